@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  credence
+  VERSION 0.1.0
+  DESCRIPTION "Probabilistic modelling in C++20, on compiled gradients"
+  LANGUAGES C CXX)
+
+option(CREDENCE_LLVM "Compile traced programs to native code" ON)
+option(CREDENCE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CREDENCE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CREDENCE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CREDENCE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+# Options are aggregates with defaults, so leaving out an initialiser is normal.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CREDENCE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+add_subdirectory(credence)
+include(cmake/install.cmake)
+
+if(CREDENCE_TESTS)
+  enable_testing()
+endif()
+if(CREDENCE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(CREDENCE_BENCHMARKS OR CREDENCE_TESTS)
+  add_subdirectory(bench/models)
+endif()
+if(CREDENCE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(CREDENCE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,6 @@
+add_executable(posteriors posteriors.cpp)
+target_link_libraries(posteriors PRIVATE posterior_models fmt::fmt)
+
+find_package(benchmark REQUIRED)
+add_executable(overhead overhead.cpp)
+target_link_libraries(overhead PRIVATE credence::credence benchmark::benchmark_main)

@@ -1,0 +1,36 @@
+// The fixed costs of the core: what a call takes when there is next to no
+// arithmetic.
+#include <benchmark/benchmark.h>
+
+#include <credence/credence.hpp>
+
+namespace cr = credence;
+
+namespace {
+
+cr::Tensor polynomial(const cr::Tensor& x) { return x * x + x; }
+
+template <class F>
+void time_calls(benchmark::State& state, const F& f) {
+  const cr::Tensor x = cr::ones({});
+  f(x);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(f(x));
+}
+
+void eager_scalar_op(benchmark::State& state) {
+  time_calls(state, [](const cr::Tensor& x) { return x + x; });
+}
+
+void eager_gradient(benchmark::State& state) {
+  time_calls(state, cr::grad(polynomial));
+}
+
+void compiled_call(benchmark::State& state) {
+  time_calls(state, cr::function(polynomial));
+}
+
+}  // namespace
+
+BENCHMARK(eager_scalar_op);
+BENCHMARK(eager_gradient);
+BENCHMARK(compiled_call);

@@ -1,0 +1,19 @@
+# What the library itself needs. None of it reaches a user's build.
+find_package(Boost 1.74 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+
+set(BLA_VENDOR OpenBLAS)
+find_package(BLAS REQUIRED)
+find_path(CREDENCE_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(CREDENCE_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+if(CREDENCE_LLVM)
+  find_package(LLVM CONFIG QUIET HINTS /usr/lib/llvm-19)
+  if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 15)
+    message(FATAL_ERROR "credence needs LLVM 15 or later for native code (Debian: llvm-19-dev). "
+                        "Set LLVM_DIR, or pass -DCREDENCE_LLVM=OFF to use the slower interpreter.")
+  endif()
+endif()

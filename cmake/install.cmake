@@ -1,0 +1,18 @@
+include(CMakePackageConfigHelpers)
+
+# A fixed `lib`, so that the package is found at the same place under every prefix.
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where the library is installed")
+include(GNUInstallDirs)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/credence)
+
+install(TARGETS credence EXPORT credence FILE_SET HEADERS)
+install(EXPORT credence NAMESPACE credence:: FILE credence-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(credence-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/credence-config-version.cmake DESTINATION ${package_dir})
+
+# The paths are relative to the file, so the prefix can be chosen at install time, or moved.
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/credence.pc.in credence.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/credence.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

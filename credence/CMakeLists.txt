@@ -1,0 +1,38 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS *.hpp)
+list(FILTER public_headers EXCLUDE REGEX "/credence/[a-z]+/detail/")
+if(NOT CREDENCE_LLVM)
+  list(FILTER sources EXCLUDE REGEX "/compiler/detail/native/")
+endif()
+
+add_library(credence SHARED ${sources})
+add_library(credence::credence ALIAS credence)
+target_sources(credence PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES
+                               ${public_headers})
+target_compile_features(credence PUBLIC cxx_std_20)
+set_target_properties(
+  credence
+  PROPERTIES VERSION ${PROJECT_VERSION}
+             SOVERSION ${PROJECT_VERSION_MAJOR}
+             VISIBILITY_INLINES_HIDDEN ON
+             LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+# Eager kernels round after every operation, on every CPU.
+target_compile_options(credence PRIVATE -ffp-contract=off -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(credence PRIVATE -fvect-cost-model=dynamic -fversion-loops-for-strides)
+endif()
+target_link_options(credence PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+                    LINKER:-Bsymbolic-functions)
+target_include_directories(credence SYSTEM PRIVATE ${CREDENCE_CBLAS_INCLUDE_DIR}
+                                                   ${CREDENCE_RANDOM123_INCLUDE_DIR})
+target_link_libraries(credence PRIVATE BLAS::BLAS Boost::headers Eigen3::Eigen fmt::fmt
+                                       nlohmann_json::nlohmann_json Threads::Threads)
+
+set_source_files_properties(compiler/backend.cpp
+                            PROPERTIES COMPILE_DEFINITIONS CREDENCE_LLVM=$<BOOL:${CREDENCE_LLVM}>)
+if(CREDENCE_LLVM)
+  set_source_files_properties(compiler/detail/native/jit.cpp
+                              PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIRS}")
+  target_link_libraries(credence PRIVATE LLVM)
+endif()

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <credence/autodiff/detail/linearize.hpp>
+#include <credence/autodiff/detail/selection.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/interpreter.hpp>
+#include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/manipulation.hpp>
+
+namespace credence::detail {
+namespace {
+
+bool any_present(const Tangents& tangents) {
+  return std::ranges::any_of(tangents,
+                             [](const Tangent& t) { return t.has_value(); });
+}
+
+// The values of `program` that its linear nodes read, and that do not depend on
+// the tangents.
+Tangents known_values(const Program& program, const Tangents& known,
+                      const std::vector<bool>& linear) {
+  Tangents values(program.types.size());
+  for (std::size_t i = 0; i < known.size(); ++i)
+    values[program.inputs[i]] = known[i];
+  for (const Constant& constant : program.constants)
+    values[constant.id] = constant.value;
+  const std::vector<bool> needed = dependencies(program, program.outputs);
+  for (const Node& node : program.nodes) {
+    if (any_marked(linear, node.inputs) || !any_marked(needed, node.outputs))
+      continue;
+    const ScopeGuard scope(node.scope);
+    Tensors inputs;
+    for (const ValueId id : node.inputs) inputs.push_back(values[id].value());
+    const Tensors results = replay(node, inputs);
+    for (int i = 0; i < node.outputs.size(); ++i)
+      values[node.outputs[i]] = results[i];
+  }
+  return values;
+}
+
+}  // namespace
+
+Tape Tape::record(const std::string& name, const FlatFunction& f,
+                  const Tensors& inputs) {
+  Trace trace(Trace::Kind::tape, name);
+  Tensors watched;
+  for (const Tensor& input : inputs)
+    watched.push_back(trace.add_known_input(input));
+  Program program = trace.finish(f(watched));
+  return {std::move(program), std::move(trace.values())};
+}
+
+Tensors Tape::outputs() const { return pick(values, program.outputs); }
+
+Tangents Tape::push(const Tangents& tangents) const {
+  const std::vector<bool> needed = dependencies(program, program.outputs);
+  Tangents all(program.types.size());
+  for (std::size_t i = 0; i < tangents.size(); ++i)
+    all[program.inputs[i]] = tangents[i];
+  for (const Node& node : program.nodes) {
+    const Tangents incoming = pick(all, node.inputs);
+    if (!any_marked(needed, node.outputs) || !any_present(incoming)) continue;
+    const auto floating = [&](ValueId id) {
+      return is_floating(program.types[id].dtype);
+    };
+    if (std::none_of(node.outputs.begin(), node.outputs.end(), floating))
+      continue;
+
+    const ScopeGuard scope(node.scope);
+    const Tangents outgoing =
+        node.primitive->jvp({{*node.primitive, node.attributes()},
+                             pick(values, node.inputs),
+                             pick(values, node.outputs),
+                             incoming});
+    for (int i = 0; i < node.outputs.size(); ++i) {
+      const Type& type = program.types[node.outputs[i]];
+      const Tangent& tangent = outgoing[i];
+      if (tangent)
+        all[node.outputs[i]] =
+            broadcast_to(promote(*tangent, type.dtype), type.shape);
+    }
+  }
+  return pick(all, program.outputs);
+}
+
+Tangents push_through(const Program& program, const Tensors& inputs,
+                      const Tangents& tangents) {
+  const Selection moving = Selection::present(tangents);
+  const auto f = [&](const Tensors& watched) {
+    const Tangents replaced = moving.unpack(watched);
+    Tensors all = inputs;
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i] = replaced[i].value_or(all[i]);
+    return interpret(program, all);
+  };
+  const Tensors seeds = moving.pack(tangents);
+  return Tape::record("jvp", f, moving.pack({inputs.begin(), inputs.end()}))
+      .push({seeds.begin(), seeds.end()});
+}
+
+Tangents transpose_program(const Program& program, const Tangents& known,
+                           const Tangents& cotangents) {
+  std::vector<bool> linear(program.types.size());
+  for (std::size_t i = 0; i < known.size(); ++i)
+    linear[program.inputs[i]] = !known[i].has_value();
+  linear = dependents(program, std::move(linear));
+  const Tangents values = known_values(program, known, linear);
+
+  Tangents totals(program.types.size());
+  const auto accumulate = [&](ValueId id, const Tangent& cotangent) {
+    if (!cotangent || !linear[id]) return;
+    const Type& type = program.types[id];
+    totals[id] = add_tangents(
+        totals[id], sum_to_shape(promote(*cotangent, type.dtype), type.shape));
+  };
+  for (std::size_t i = 0; i < cotangents.size(); ++i)
+    accumulate(program.outputs[i], cotangents[i]);
+
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend();
+       ++node) {
+    Tangents upstream;
+    for (const ValueId id : node->outputs)
+      upstream.push_back(std::exchange(totals[id], {}));
+    if (!any_present(upstream)) continue;
+    const Primitive& primitive = *node->primitive;
+    if (primitive.transpose == nullptr) fail_not_linear(primitive);
+    const ScopeGuard scope(node->scope);
+    const Tangents downstream =
+        primitive.transpose({{primitive, node->attributes()},
+                             program.types_of(node->inputs),
+                             pick(values, node->inputs),
+                             upstream});
+    for (int i = 0; i < node->inputs.size(); ++i)
+      accumulate(node->inputs[i], downstream[i]);
+  }
+  return pick(totals, program.inputs);
+}
+
+}  // namespace credence::detail

@@ -1,0 +1,63 @@
+#include <credence/bijectors/detail/triangles.hpp>
+#include <credence/bijectors/detail/vectors.hpp>
+#include <credence/tensor/detail/matrices.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence::detail {
+namespace {
+
+// The row-major positions of the triangle's entries.
+std::vector<std::int64_t> lower_positions(std::int64_t size, int offset) {
+  std::vector<std::int64_t> positions;
+  for (std::int64_t row = 0; row < size; ++row) {
+    for (std::int64_t column = 0; column <= row + offset; ++column) {
+      positions.push_back((row * size) + column);
+    }
+  }
+  return positions;
+}
+
+}  // namespace
+
+Tensor fill_lower(const Tensor& entries, int offset,
+                  std::string_view function) {
+  const std::int64_t count = entries.shape(-1);
+  std::int64_t side = 0;
+  while (side * (side + 1) / 2 < count) ++side;
+  if (side * (side + 1) / 2 != count) {
+    fail<ShapeError>(
+        "{}: {} numbers do not fill a triangle. The nearest counts are {} and "
+        "{}.",
+        function, count, side * (side - 1) / 2, side * (side + 1) / 2);
+  }
+  const std::int64_t size = side - offset;
+  std::vector<std::int64_t> sources(size * size,
+                                    count);  // past the entries stands a zero
+  std::int64_t next = 0;
+  for (const std::int64_t position : lower_positions(size, offset))
+    sources[position] = next++;
+  return take(pad(entries, 0, 1, {.axis = -1}), tensor(sources, {size, size}),
+              -1);
+}
+
+Tensor read_lower(const Tensor& matrix, int offset, std::string_view function) {
+  require_square(matrix.shape(), function);
+  const std::int64_t size = matrix.shape(-1);
+  return take(reshape(matrix, batch_of(matrix.shape()) + Shape{size * size}),
+              tensor(lower_positions(size, offset)), -1);
+}
+
+Tensor is_lower(const Tensor& matrix) {
+  return all(triu(matrix, 1) == 0, {-2, -1});
+}
+
+Tensor is_cholesky_factor(const Tensor& matrix) {
+  return is_lower(matrix) && all(diagonal(matrix) > 0, -1) &&
+         all(isfinite(matrix), {-2, -1});
+}
+
+Tensor is_correlation_factor(const Tensor& matrix) {
+  return is_cholesky_factor(matrix) && all(has_unit_length(matrix), -1);
+}
+
+}  // namespace credence::detail

@@ -1,0 +1,64 @@
+#include <credence/bijectors/detail/triangles.hpp>
+#include <credence/bijectors/detail/vectors.hpp>
+#include <credence/bijectors/triangular.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/matrices.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+namespace {
+
+Tensor with_diagonal(const Tensor& matrix, const Tensor& values) {
+  return where(eye(matrix.shape(-1), DType::boolean), expand_dims(values, -1),
+               matrix);
+}
+
+}  // namespace
+
+FillTriangular::FillTriangular(BijectorOptions options)
+    : Bijector({"FillTriangular", 1, options.validate_args, 2}) {}
+
+Mapped FillTriangular::do_forward(const Tensor& x) const {
+  return {detail::fill_lower(x, 0, name()), 0};
+}
+
+Mapped FillTriangular::do_inverse(const Tensor& y) const {
+  return {detail::read_lower(y, 0, name()), 0};
+}
+
+Tensor FillTriangular::do_in_range(const Tensor& y) const {
+  return detail::is_lower(y);
+}
+
+TransformDiagonal::TransformDiagonal(AnyBijector diagonal)
+    : Bijector({"TransformDiagonal(" + diagonal.name() + ")", 2}),
+      diagonal_(std::move(diagonal)) {
+  if (diagonal_.min_event_ndims() != 0 ||
+      diagonal_.inverse_min_event_ndims() != 0) {
+    detail::fail<ShapeError>(
+        "TransformDiagonal: {} must map scalars to scalars.", diagonal_.name());
+  }
+}
+
+Mapped TransformDiagonal::do_forward(const Tensor& x) const {
+  detail::require_square(x.shape(), name());
+  const auto [value, log_det] = diagonal_.forward_and_log_det(diagonal(x), 1);
+  return {with_diagonal(x, value), log_det};
+}
+
+Mapped TransformDiagonal::do_inverse(const Tensor& y) const {
+  detail::require_square(y.shape(), name());
+  const auto [value, log_det] = diagonal_.inverse_and_log_det(diagonal(y), 1);
+  return {with_diagonal(y, value), log_det};
+}
+
+Tensor TransformDiagonal::do_in_domain(const Tensor& x) const {
+  return detail::all_over(diagonal_.in_domain(diagonal(x)), 1);
+}
+
+Tensor TransformDiagonal::do_in_range(const Tensor& y) const {
+  return detail::all_over(diagonal_.in_range(diagonal(y)), 1);
+}
+
+}  // namespace credence

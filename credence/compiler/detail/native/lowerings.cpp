@@ -1,0 +1,180 @@
+#include <credence/compiler/detail/native/lowerings.hpp>
+#include <credence/compiler/detail/native/vector_math.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/primitives.hpp>
+#include <map>
+
+namespace credence::detail::ir {
+namespace {
+
+struct Operands {
+  const Node& node;
+  const std::vector<Value>& values;
+  bool sole_use;
+
+  const Value& operator[](std::size_t i) const { return values[i]; }
+};
+
+using In = const Operands&;
+
+Value is_zero(const Value& x) { return equal(x, x.like(0)); }
+
+Value plus(const Value& a, const Value& b) {
+  return binary("fadd contract", "add", a, b);
+}
+
+// `a` where it `wins` or is NaN, and otherwise `b`.
+Value choose(const Value& wins, const Value& a, const Value& b) {
+  const Value ordered = select(wins, a, b);
+  return a.kind.is_floating() ? select(compare("uno", "", a, a), a, ordered)
+                              : ordered;
+}
+
+Value maximum(const Value& a, const Value& b) {
+  return choose(less(b, a), a, b);
+}
+Value minimum(const Value& a, const Value& b) {
+  return choose(less(a, b), a, b);
+}
+
+Value absolute(const Value& x) {
+  if (x.kind.is_floating()) return call("fabs", {x});
+  const Value negative = less(x, x.like(0));
+  return select(negative, -x, x);
+}
+
+Value cast(const Value& x, DType to) {
+  const DType from = x.kind.dtype;
+  if (to == DType::boolean) return compare("une", "ne", x, x.like(0));
+  if (from == DType::boolean)
+    return convert(is_floating(to) ? "uitofp" : "zext", x, to);
+  if (is_floating(from) && is_floating(to))
+    return convert(to > from ? "fpext" : "fptrunc", x, to);
+  if (is_floating(to)) return convert("sitofp", x, to);
+  if (is_integer(from)) return convert(to > from ? "sext" : "trunc", x, to);
+  const Kind kind = x.kind.as(to);
+  return x.builder->intrinsic(
+      kind, "fptosi.sat." + kind.suffix() + "." + x.kind.suffix(), {x});
+}
+
+// The sum that follows takes care of NaN in `a` or `b`.
+Value plus_excess(const Value& a, const Value& b, const Value& gap) {
+  const Value top = select(less(b, a), a, b);
+  return top + softplus_excess(gap);
+}
+
+Value logaddexp(const Value& a, const Value& b) {
+  const Value same = equal(a, b);
+  return plus_excess(a, b, select(same, a.like(0), a - b));
+}
+
+// Philox4x32-10, with each 32-bit word in a 64-bit lane.
+Value philox(const Value& key, const Value& counter, const Value& stream) {
+  const auto low = [](const Value& x) { return x & x.like_bits(0xFFFFFFFF); };
+  std::array words{low(counter), counter >> 32, low(stream), stream >> 32};
+  std::array keys{low(key), key >> 32};
+  for (int round = 0; round < 10; ++round) {
+    const Value first = words[0] * key.like_bits(0xD2511F53);
+    const Value second = words[2] * key.like_bits(0xCD9E8D57);
+    const auto mix = [](const Value& product, const Value& word,
+                        const Value& round_key) {
+      return binary("", "xor", binary("", "xor", product >> 32, word),
+                    round_key);
+    };
+    words = {mix(second, words[1], keys[0]), low(second),
+             mix(first, words[3], keys[1]), low(first)};
+    keys = {low(keys[0] + key.like_bits(0x9E3779B9)),
+            low(keys[1] + key.like_bits(0xBB67AE85))};
+  }
+  return (words[1] << 32) | words[0];
+}
+
+Value zero_where(const Value& condition, const Value& a, const Value& b) {
+  return select(condition, a.like(0), a * b);
+}
+
+const std::map<std::string_view, Value (*)(In)>& table() {
+  static const std::map<std::string_view, Value (*)(In)> lowerings{
+      {"add", [](In x) { return plus(x[0], x[1]); }},
+      {"subtract",
+       [](In x) { return binary("fsub contract", "sub", x[0], x[1]); }},
+      {"multiply",
+       [](In x) {
+         return binary(x.sole_use ? "fmul contract" : "fmul", "mul", x[0],
+                       x[1]);
+       }},
+      {"divide", [](In x) { return x[0] / x[1]; }},
+      {"negative", [](In x) { return -x[0]; }},
+      {"tangent_times",
+       [](In x) { return zero_where(is_zero(x[0]), x[0], x[1]); }},
+      {"tangents_times",
+       [](In x) {
+         return zero_where(is_zero(x[0]) | is_zero(x[1]), x[0], x[1]);
+       }},
+      {"abs", [](In x) { return absolute(x[0]); }},
+      {"maximum", [](In x) { return maximum(x[0], x[1]); }},
+      {"minimum", [](In x) { return minimum(x[0], x[1]); }},
+      {"floor", [](In x) { return call("floor", x.values); }},
+      {"round", [](In x) { return call("nearbyint", x.values); }},
+      {"equal", [](In x) { return equal(x[0], x[1]); }},
+      {"not_equal", [](In x) { return compare("une", "ne", x[0], x[1]); }},
+      {"less", [](In x) { return less(x[0], x[1]); }},
+      {"less_equal",
+       [](In x) {
+         return compare("ole",
+                        x[0].kind.dtype == DType::boolean ? "ule" : "sle", x[0],
+                        x[1]);
+       }},
+      {"where", [](In x) { return select(x[0], x[1], x[2]); }},
+      {"cast", [](In x) { return cast(x[0], x.node.get<ToDType>().dtype); }},
+      {"sqrt", [](In x) { return call("sqrt", x.values); }},
+      {"exp", [](In x) { return exp(x[0]); }},
+      {"expm1", [](In x) { return expm1(x[0]); }},
+      {"log", [](In x) { return log(x[0]); }},
+      {"log1p", [](In x) { return log1p(x[0]); }},
+      {"tanh", [](In x) { return tanh(x[0]); }},
+      {"sigmoid", [](In x) { return sigmoid(x[0]); }},
+      {"softplus", [](In x) { return plus_excess(x[0], x[0].like(0), x[0]); }},
+      {"logaddexp", [](In x) { return logaddexp(x[0], x[1]); }},
+      {"philox", [](In x) { return philox(x[0], x[1], x[2]); }},
+      {"shift_right", [](In x) { return binary("", "lshr", x[0], x[1]); }},
+  };
+  return lowerings;
+}
+
+// Calls the function that the eager kernel uses, once for each lane.
+Value call_for_lanes(const Primitive& primitive,
+                     const std::vector<Value>& operands) {
+  const Kind kind = operands[0].kind;
+  const auto address = reinterpret_cast<std::uintptr_t>(primitive.scalar);
+  return from_lanes(kind.lanes, [&](int i) {
+    const Value a = cast(lane(operands.front(), i), DType::float64);
+    const Value b = operands.size() == 1
+                        ? a
+                        : cast(lane(operands.back(), i), DType::float64);
+    const std::string instruction =
+        fmt::format("call double inttoptr (i64 {} to ptr)({}, {}) ; {}",
+                    address, a.typed(), b.typed(), primitive.name);
+    return cast(a.builder->value(a.kind, instruction), kind.dtype);
+  });
+}
+
+}  // namespace
+
+bool is_inlinable(const Primitive& primitive) {
+  return table().contains(primitive.name) || primitive.scalar != nullptr;
+}
+
+Value lower(const Node& node, const std::vector<Value>& operands,
+            bool sole_use) {
+  const auto found = table().find(node.primitive->name);
+  return found != table().end() ? found->second({node, operands, sole_use})
+                                : call_for_lanes(*node.primitive, operands);
+}
+
+Value combine(const Primitive& reduction, const Value& a, const Value& b) {
+  if (&reduction == &max_p) return maximum(a, b);
+  return &reduction == &min_p ? minimum(a, b) : plus(a, b);
+}
+
+}  // namespace credence::detail::ir

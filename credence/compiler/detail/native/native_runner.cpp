@@ -1,0 +1,68 @@
+#include <credence/compiler/detail/native/jit.hpp>
+#include <credence/compiler/detail/native/lowerings.hpp>
+#include <credence/compiler/detail/native/module.hpp>
+#include <credence/compiler/detail/runner.hpp>
+#include <exception>
+
+namespace credence::detail {
+namespace {
+
+class NativeRunner final : public Runner {
+ public:
+  NativeRunner(const Program& program, int bound_inputs)
+      : plan_(make_plan(program, ir::is_inlinable)),
+        module_(ir::write_module(plan_, bound_inputs, ir::host_vector_bytes())),
+        code_(ir::load_module(module_.text)) {}
+
+  std::size_t workspace_bytes() const override { return plan_.workspace_bytes; }
+
+  void run(const Frame& frame) const override {
+    Context context{module_.sites, nullptr};
+    const auto entry = reinterpret_cast<ir::Entry>(code_.get());
+    if (entry(frame.bound, frame.inputs, frame.outputs, frame.workspace,
+              call_kernel, &context) != 0) {
+      std::rethrow_exception(context.failure);
+    }
+  }
+
+  void explain(Explanation& explanation) const override {
+    explanation.loops = to_string(plan_);
+    explanation.llvm_ir = module_.text;
+  }
+
+ private:
+  struct Context {
+    const std::vector<ir::KernelSite>& sites;
+    std::exception_ptr failure;
+  };
+
+  static int call_kernel(void* opaque, int number,
+                         void* const* addresses) noexcept {
+    Context& context = *static_cast<Context*>(opaque);
+    const auto& [node, inputs, outputs] = context.sites[number];
+    try {
+      node->primitive->kernel({{*node->primitive, node->attributes()},
+                               inputs,
+                               outputs,
+                               addresses,
+                               addresses + inputs.size()});
+      return 0;
+    } catch (...) {
+      context.failure = std::current_exception();
+      return 1;
+    }
+  }
+
+  Plan plan_;
+  ir::Module module_;
+  std::shared_ptr<void> code_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Runner> make_native_runner(const Program& program,
+                                                 int bound_inputs) {
+  return std::make_unique<NativeRunner>(program, bound_inputs);
+}
+
+}  // namespace credence::detail

@@ -1,0 +1,19 @@
+// Transcendental functions as straight-line vector code, for float32 and
+// float64. They treat infinities, NaN, signed zeros and subnormal numbers as
+// the C library does.
+#pragma once
+
+#include <credence/compiler/detail/native/ir.hpp>
+
+namespace credence::detail::ir {
+
+Value exp(const Value& x);
+Value expm1(const Value& x);
+Value log(const Value& x);
+Value log1p(const Value& x);
+Value tanh(const Value& x);
+Value sigmoid(const Value& x);
+/// log(1 + exp(-|x|)), which softplus and logaddexp add to a maximum.
+Value softplus_excess(const Value& x);
+
+}  // namespace credence::detail::ir

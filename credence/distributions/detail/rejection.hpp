@@ -1,0 +1,20 @@
+#pragma once
+
+#include <credence/tensor/random.hpp>
+#include <functional>
+
+namespace credence::detail {
+
+struct Proposal {
+  Tensor value;
+  Tensor accepted;
+};
+
+/// For each element, the first proposal that is accepted. Each attempt has its
+/// own key, so an element's draw does not depend on the others. The attempts
+/// are bounded: an element that is never accepted, as happens with NaN
+/// parameters, is NaN. No derivative passes through.
+Tensor first_accepted(const Key& key, const Shape& shape,
+                      const std::function<Proposal(const Key&)>& propose);
+
+}  // namespace credence::detail

@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <credence/bijectors/detail/vectors.hpp>
+#include <credence/distributions/distribution.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::drop_last;
+using detail::fail;
+using detail::infinity;
+
+Distribution::Distribution(DistributionInfo info) : info_(std::move(info)) {
+  detail::validate_shape(batch_shape() + event_shape(), name());
+  if (!is_floating(dtype())) {
+    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", name(),
+                    dtype());
+  }
+}
+
+Distribution::Distribution(std::string name,
+                           std::vector<NamedParameter> parameters,
+                           Shape event_shape)
+    : info_{std::move(name), {}, std::move(event_shape)},
+      parameters_(std::move(parameters)) {
+  // Integers, such as a count of trials, have no say in the dtype.
+  detail::Tensors reals;
+  for (const NamedParameter& each : parameters_) {
+    if (is_floating(each.value.dtype())) reals.push_back(each.value);
+  }
+  info_.dtype = detail::common_dtype(reals, detail::AtLeast::floating);
+  is_weak_ = std::ranges::all_of(reals, &Tensor::is_weak);
+
+  for (auto& [label, value, constraint, event_ndims] : parameters_) {
+    if (value.ndim() < event_ndims) {
+      fail<ShapeError>("{}: {} has shape {}, but must have at least {} axes.",
+                       info_.name, label, value.shape(), event_ndims);
+    }
+    const std::optional<Shape> batch = detail::try_broadcast(
+        info_.batch_shape, drop_last(value.shape(), event_ndims));
+    if (!batch) {
+      fail<ShapeError>(
+          "{}: {} has shape {}, which does not broadcast with {}, the batch "
+          "shape of the "
+          "parameters before it.",
+          info_.name, label, value.shape(), info_.batch_shape);
+    }
+    info_.batch_shape = *batch;
+    value = validity_.require(constraint, detail::promote(value, info_.dtype),
+                              info_.name + ": " + label, event_ndims);
+  }
+}
+
+void Distribution::require(const Tensor& holds, const Tensor& value,
+                           const std::string& what, const std::string& rule,
+                           int event_ndims) {
+  validity_.require(holds, value, name() + ": " + what, rule, event_ndims);
+}
+
+const Tensor& Distribution::parameter(std::string_view name) const {
+  const auto found =
+      std::ranges::find(parameters_, name, &NamedParameter::name);
+  if (found == parameters_.end()) {
+    fail<ValueError>("{} has no parameter '{}'. Its parameters are: {}.",
+                     info_.name, name,
+                     detail::join(parameters_, ", ",
+                                  [](const auto& each) { return each.name; }));
+  }
+  return found->value;
+}
+
+void Distribution::fail_to_offer(const char* method) const {
+  fail<TypeError>("{} does not offer {}.", name(), method);
+}
+
+Tensor Distribution::argument(const Tensor& x, const char* method) const {
+  const int event_ndims = event_shape().ndim();
+  if (x.ndim() < event_ndims || x.shape().last(event_ndims) != event_shape()) {
+    fail<ShapeError>(
+        "{}::{}: the value has shape {}, but must end in the event shape {}.",
+        name(), method, x.shape(), event_shape());
+  }
+  if (!detail::try_broadcast(x.shape(), batch_shape() + event_shape())) {
+    fail<ShapeError>(
+        "{}::{}: the value's shape {} does not broadcast with the batch shape "
+        "{}.",
+        name(), method, x.shape(), batch_shape());
+  }
+  if (x.is_weak() || !is_floating(x.dtype())) return astype(x, dtype());
+  return is_weak_ ? x : astype(x, promote_types(x.dtype(), dtype()));
+}
+
+Shape Distribution::whole_shape(const Shape& sample_shape) const {
+  const Shape shape = sample_shape + batch_shape() + event_shape();
+  detail::validate_shape(shape, name() + "::sample");
+  return shape;
+}
+
+Tensor Distribution::finish(const Tensor& result, const Shape& shape,
+                            int event_ndims, DType dtype) const {
+  if (!broadcasts_to(result.shape(), shape)) {
+    fail<ShapeError>(
+        "{}: one of its methods gives shape {}, where shape {} is due.", name(),
+        result.shape(), shape);
+  }
+  return broadcast_to(astype(validity_.mark(result, event_ndims), dtype),
+                      shape);
+}
+
+Tensor Distribution::per_event(const Tensor& result, const Tensor& x) const {
+  const Shape shape = broadcast_shapes(
+      drop_last(x.shape(), event_shape().ndim()), batch_shape());
+  return finish(result, shape, 0, x.dtype());
+}
+
+Tensor Distribution::per_element(const Tensor& result) const {
+  return finish(result, whole_shape({}), event_shape().ndim(), dtype());
+}
+
+Tensor Distribution::sample(const Key& key, const Shape& sample_shape) const {
+  const Shape shape = whole_shape(sample_shape);
+  return finish(do_sample(key, shape), shape, event_shape().ndim(), dtype());
+}
+
+SampleAndLogProb Distribution::sample_and_log_prob(
+    const Key& key, const Shape& sample_shape) const {
+  const Shape shape = whole_shape(sample_shape);
+  const auto [draws, density] = do_sample_and_log_prob(key, shape);
+  const Tensor x = finish(draws, shape, event_shape().ndim(), dtype());
+  return {x, per_event(density, x)};
+}
+
+Tensor Distribution::log_prob(const Tensor& x) const {
+  const Tensor value = argument(x, "log_prob");
+  const Support set = support();
+  const int event_ndims = event_shape().ndim();
+  const Tensor inside =
+      detail::all_over(set.contains(value), event_ndims - set.event_ndims());
+  // NaN in the value, or in a bound of the support, must not pass for an
+  // impossible value.
+  Tensor unknown = isnan(value);
+  for (const std::optional<Tensor>& end : {set.low(), set.high()}) {
+    if (end) unknown = unknown || isnan(*end);
+  }
+  const Tensor outside = where(any(unknown, Axes::last(event_ndims)),
+                               detail::not_a_number, -infinity);
+  return per_event(where(inside, do_log_prob(value), outside), value);
+}
+
+Tensor Distribution::log_prob_inside(const Tensor& x) const {
+  const Tensor value = argument(x, "log_prob");
+  return per_event(do_log_prob(value), value);
+}
+
+Tensor Distribution::prob(const Tensor& x) const { return exp(log_prob(x)); }
+
+Tensor Distribution::tail(const Tensor& x, const char* method, Method inside,
+                          double below, double above) const {
+  if (event_shape().ndim() > 0) fail_to_offer(method);
+  const Tensor value = argument(x, method);
+  const Support set = support();
+  const Tensor point = set.is_discrete() ? floor(value) : value;
+  const Tensor low = set.low().value_or(-infinity);
+  const Tensor under = point < low || point == -infinity;
+  const Tensor over = point >= set.high().value_or(infinity);
+  const Tensor result = where(isnan(value), value, (this->*inside)(point));
+  return per_event(where(under, below, where(over, above, result)), value);
+}
+
+Tensor Distribution::cdf(const Tensor& x) const {
+  return tail(x, "cdf", &Distribution::do_cdf, 0, 1);
+}
+
+Tensor Distribution::log_cdf(const Tensor& x) const {
+  return tail(x, "log_cdf", &Distribution::do_log_cdf, -infinity, 0);
+}
+
+Tensor Distribution::survival_function(const Tensor& x) const {
+  return tail(x, "survival_function", &Distribution::do_survival, 1, 0);
+}
+
+Tensor Distribution::log_survival_function(const Tensor& x) const {
+  return tail(x, "log_survival_function", &Distribution::do_log_survival, 0,
+              -infinity);
+}
+
+Tensor Distribution::quantile(const Tensor& p) const {
+  if (event_shape().ndim() > 0) fail_to_offer("quantile");
+  const Tensor level = argument(p, "quantile");
+  const Support set = support();
+  const Tensor end = where(
+      level == 0, set.low().value_or(-infinity),
+      where(level == 1, set.high().value_or(infinity), detail::not_a_number));
+  const Tensor inside = level > 0 && level < 1;
+  return per_event(where(inside, do_quantile(where(inside, level, 0.5)), end),
+                   level);
+}
+
+Tensor Distribution::mean() const { return per_element(do_mean()); }
+Tensor Distribution::variance() const { return per_element(do_variance()); }
+Tensor Distribution::stddev() const { return sqrt(variance()); }
+Tensor Distribution::mode() const { return per_element(do_mode()); }
+Tensor Distribution::entropy() const {
+  return finish(do_entropy(), batch_shape(), 0, dtype());
+}
+
+SampleAndLogProb Distribution::do_sample_and_log_prob(
+    const Key& key, const Shape& whole_shape) const {
+  const Tensor x =
+      astype(broadcast_to(do_sample(key, whole_shape), whole_shape), dtype());
+  return {x, do_log_prob(x)};
+}
+
+Tensor Distribution::do_log_cdf(const Tensor& /*x*/) const {
+  fail_to_offer("a cdf");
+}
+Tensor Distribution::do_cdf(const Tensor& x) const {
+  return exp(do_log_cdf(x));
+}
+Tensor Distribution::do_log_survival(const Tensor& x) const {
+  return log1mexp(do_log_cdf(x));
+}
+Tensor Distribution::do_survival(const Tensor& x) const {
+  return exp(do_log_survival(x));
+}
+Tensor Distribution::do_quantile(const Tensor& /*p*/) const {
+  fail_to_offer("quantile");
+}
+Tensor Distribution::do_mean() const { fail_to_offer("mean"); }
+Tensor Distribution::do_variance() const { fail_to_offer("variance"); }
+Tensor Distribution::do_mode() const { fail_to_offer("mode"); }
+Tensor Distribution::do_entropy() const { fail_to_offer("entropy"); }
+
+}  // namespace credence

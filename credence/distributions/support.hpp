@@ -1,0 +1,68 @@
+#pragma once
+
+#include <credence/bijectors/bijector.hpp>
+#include <credence/tensor/tensor.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace credence {
+
+/// What defines a support. The named ones are made by the functions of
+/// `Support`.
+struct SupportInfo {
+  std::string description;  ///< completes "the value must be "
+  int event_ndims = 0;      ///< how many last axes `contains` judges together
+  std::function<Tensor(const Tensor&)> contains;
+  std::function<AnyBijector()>
+      bijector;  ///< from unconstrained numbers onto the set, if any
+  bool is_discrete = false;
+  std::optional<Tensor>
+      low;  ///< for scalars, the ends; none stands for infinity
+  std::optional<Tensor> high;
+};
+
+/// The set of values that a distribution or a parameter can take. It includes
+/// its finite ends. Bounds are tensors that broadcast, and may be infinite.
+class Support {
+ public:
+  explicit Support(SupportInfo info);
+
+  static Support real();
+  static Support positive();
+  static Support greater_than(const Tensor& low);
+  static Support less_than(const Tensor& high);
+  static Support interval(const Tensor& low, const Tensor& high);
+  /// Whole numbers from `low` to `high`.
+  static Support integers(const Tensor& low, const Tensor& high);
+
+  /// Vectors in ascending order.
+  static Support ordered();
+  static Support positive_ordered();
+  /// Vectors without a negative element that sum to 1.
+  static Support simplex();
+  static Support sum_to_zero();
+
+  /// Cholesky factors of correlation matrices.
+  static Support correlation_cholesky();
+  /// Lower triangular matrices with a positive diagonal.
+  static Support covariance_cholesky();
+
+  const std::string& description() const { return info_.description; }
+  int event_ndims() const { return info_.event_ndims; }
+  bool is_discrete() const { return info_.is_discrete; }
+  const std::optional<Tensor>& low() const { return info_.low; }
+  const std::optional<Tensor>& high() const { return info_.high; }
+
+  /// For each event of `x`, whether it lies in the set. NaN never does.
+  Tensor contains(const Tensor& x) const;
+
+  /// The default map from unconstrained numbers onto the set. A discrete set
+  /// has none, and gives a `TypeError`.
+  AnyBijector bijector() const;
+
+ private:
+  SupportInfo info_;
+};
+
+}  // namespace credence

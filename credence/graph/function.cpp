@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <atomic>
+#include <credence/compiler/detail/executable.hpp>
+#include <credence/compiler/detail/recent_cache.hpp>
+#include <credence/graph/function.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/interpreter.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <mutex>
+
+namespace credence::detail {
+namespace {
+
+// One signature's program. It is compiled only once it is called on concrete
+// tensors.
+class Traced {
+ public:
+  Traced(Program program, std::shared_ptr<const void> like)
+      : program_(std::move(program)),
+        like_(std::move(like)),
+        closed_(std::ranges::all_of(program_.constants, is_concrete,
+                                    &Constant::value)) {}
+
+  const Program& program() const { return program_; }
+  const std::shared_ptr<const void>& like() const { return like_; }
+  /// Whether it captured no tensor of an enclosing trace, and so outlives that.
+  bool is_closed() const { return closed_; }
+
+  const Executable& executable(Backend backend) {
+    if (!ready_.load(std::memory_order_acquire)) {
+      const std::scoped_lock lock(mutex_);
+      if (!executable_)
+        executable_ =
+            std::make_unique<Executable>(program_, Tensors(), backend);
+      ready_.store(true, std::memory_order_release);
+    }
+    return *executable_;
+  }
+
+ private:
+  Program program_;
+  std::shared_ptr<const void> like_;
+  bool closed_;
+  std::mutex mutex_;
+  std::atomic<bool> ready_ = false;
+  std::unique_ptr<const Executable> executable_;
+};
+
+template <class T>
+void append_bytes(std::string& key, T value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+void write_signature(std::string& key, const std::type_info& type,
+                     const Flattened& arguments) {
+  key.clear();
+  append_bytes(key, reinterpret_cast<std::uintptr_t>(&type));
+  append_bytes(key, arguments.leaves.size());
+  for (const Tensor& leaf : arguments.leaves) {
+    const Type& own = type_of(leaf);
+    append_bytes(key, (own.shape.ndim() * 16) +
+                          (2 * static_cast<int>(own.dtype)) +
+                          (own.weak ? 1 : 0));
+    for (const std::int64_t size : own.shape) append_bytes(key, size);
+  }
+  key += arguments.structure;
+}
+
+}  // namespace
+
+struct TraceCache::State {
+  explicit State(FunctionOptions given)
+      : options(std::move(given)), programs(options.cache_size) {}
+
+  std::shared_ptr<Traced> find(const std::type_info& type, Flattened& arguments,
+                               const Tracer& tracer) {
+    for (Tensor& leaf : arguments.leaves) {
+      if (!is_concrete(leaf)) leaf = Tensor(live(leaf, options.name));
+    }
+    thread_local std::string reused_key;
+    write_signature(reused_key, type, arguments);
+    if (std::shared_ptr<Traced> traced = programs.find(reused_key))
+      return traced;
+
+    std::string key = reused_key;  // tracing may call other functions
+    Trace trace(Trace::Kind::body, options.name);
+    const Results results =
+        tracer(trace.add_inputs(types_of(arguments.leaves)));
+    auto traced =
+        std::make_shared<Traced>(trace.finish(results.leaves), results.like);
+    ++trace_count;
+    if (traced->is_closed()) programs.insert(std::move(key), traced);
+    return traced;
+  }
+
+  FunctionOptions options;
+  RecentCache<Traced> programs;
+  std::atomic<std::size_t> trace_count = 0;
+};
+
+TraceCache::TraceCache(FunctionOptions options) {
+  if (options.cache_size < 1) {
+    fail<ValueError>("function: cache_size is {}, but must be at least 1.",
+                     options.cache_size);
+  }
+  state_ = std::make_shared<State>(std::move(options));
+}
+
+TraceCache::Results TraceCache::call(const std::type_info& type,
+                                     Flattened arguments,
+                                     const Tracer& tracer) const {
+  const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
+  if (traced->is_closed() &&
+      std::ranges::all_of(arguments.leaves, is_concrete)) {
+    return {traced->executable(state_->options.backend)(arguments.leaves),
+            traced->like()};
+  }
+  return {interpret(traced->program(), arguments.leaves), traced->like()};
+}
+
+Explanation TraceCache::explain(const std::type_info& type, Flattened arguments,
+                                const Tracer& tracer) const {
+  const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
+  Explanation explanation;
+  if (traced->is_closed())
+    explanation = traced->executable(state_->options.backend).explain();
+  explanation.traced = to_string(traced->program());
+  return explanation;
+}
+
+std::size_t TraceCache::trace_count() const { return state_->trace_count; }
+
+}  // namespace credence::detail

@@ -1,0 +1,36 @@
+#include <credence/inference/detail/model_run.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence::detail {
+
+ModelRun::ModelRun() : depth_(active_traces().size()) {}
+
+void ModelRun::begin_site(const char* function, const std::string& name) {
+  if (name.empty()) fail<ValueError>("{}: a site needs a name.", function);
+  if (active_traces().size() != depth_) {
+    fail<GraphError>(
+        "{}: the site '{}' is inside scan, cond, while_loop or another "
+        "transform. Declare it once "
+        "outside, with an axis for the steps, and pass it in.",
+        function, name);
+  }
+  if (!names_.insert(name).second) {
+    fail<ValueError>(
+        "{}: the site name '{}' is used twice. Give each site its own name, or "
+        "give one site a "
+        "shape.",
+        function, name);
+  }
+}
+
+Tensor ModelRun::log_density() const {
+  Tensor total = zeros({});
+  for (const Site& site : sites_) {
+    if (site.kind != Site::Kind::record) total += sum(site.log_density);
+  }
+  return total;
+}
+
+}  // namespace credence::detail

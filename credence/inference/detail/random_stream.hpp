@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cmath>
+#include <credence/tensor/detail/philox.hpp>
+#include <credence/tensor/random.hpp>
+#include <cstdint>
+#include <span>
+
+namespace credence::detail {
+
+/// One key's random numbers, in order, for host code.
+class RandomStream {
+ public:
+  explicit RandomStream(const Key& key)
+      : key_(key.bits().item<std::int64_t>()) {}
+
+  /// From the open interval (0, 1).
+  double uniform() {
+    return (static_cast<double>(philox(key_, counter_++, 0) >> 12U) + 0.5) *
+           0x1p-52;
+  }
+
+  /// Marsaglia's polar method.
+  void fill_normal(std::span<double> values) {
+    for (std::size_t i = 0; i < values.size(); i += 2) {
+      double x = 0;
+      double y = 0;
+      double square = 1;
+      for (int attempt = 0; square >= 1 && attempt < 64; ++attempt) {
+        x = (2 * uniform()) - 1;
+        y = (2 * uniform()) - 1;
+        square = (x * x) + (y * y);
+      }
+      const double scale = std::sqrt(-2 * std::log(square) / square);
+      values[i] = x * scale;
+      if (i + 1 < values.size()) values[i + 1] = y * scale;
+    }
+  }
+
+ private:
+  std::uint64_t key_;
+  std::uint64_t counter_ = 0;
+};
+
+}  // namespace credence::detail

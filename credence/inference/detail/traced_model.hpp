@@ -1,0 +1,81 @@
+#pragma once
+
+#include <credence/compiler/detail/executable.hpp>
+#include <credence/inference/detail/model_run.hpp>
+#include <credence/inference/model.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace credence::detail {
+
+/// A site, as values of the model's program.
+struct TracedSite {
+  std::string name;
+  Site::Kind kind;
+  Type type;  ///< of its value
+  ValueId value = -1;
+  ValueId log_density = -1;
+
+  // For a latent site:
+  std::int64_t offset =
+      0;  ///< where its unconstrained numbers start in the vector of all
+  std::int64_t free_size = 0;
+  std::string support;
+  ValueId free = -1;       ///< an input: its unconstrained numbers
+  ValueId candidate = -1;  ///< an input: a constrained value to convert
+  ValueId candidate_free = -1;
+  ValueId candidate_inside = -1;
+
+  bool is_latent() const { return kind == Site::Kind::latent; }
+  bool is_kept() const { return is_latent() || kind == Site::Kind::record; }
+};
+
+/// One trace of a model function, on data of one signature.
+class TracedModel {
+ public:
+  TracedModel(const AnyModel& model, const TensorMap& data);
+
+  /// Whether tracing on `data` would give this same program.
+  bool accepts(const TensorMap& data) const;
+
+  const std::vector<TracedSite>& sites() const { return sites_; }
+  std::int64_t dimension() const { return dimension_; }
+
+  // These take the data, then each latent site's unconstrained numbers.
+
+  /// Gives the log density with its Jacobian, then its gradient for each latent
+  /// site.
+  Program gradient_program() const;
+  /// Gives the value of each latent or recorded site.
+  Program values_program() const;
+  /// Gives `outputs`. It also takes the candidate of `site`, if that is given.
+  Program extract(std::vector<ValueId> outputs,
+                  const TracedSite* site = nullptr) const;
+
+  /// The slice of `point` that belongs to each latent site.
+  Tensors split(std::span<const double> point) const;
+
+ private:
+  Program program_;
+  std::vector<std::string> data_names_;
+  std::vector<ValueId> data_;
+  std::vector<TracedSite> sites_;
+  std::vector<Guard> guards_;
+  std::int64_t dimension_ = 0;
+};
+
+/// A traced model and its compiled code, bound to data.
+struct BoundModel {
+  std::shared_ptr<const TracedModel> traced;
+  TensorMap data;
+  Executable gradient;
+  Executable values;
+
+  /// Runs a program from `traced` at `point`, with `more` as its last inputs.
+  Tensors evaluate(const Program& program, std::span<const double> point,
+                   const Tensors& more = {}) const;
+};
+
+}  // namespace credence::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <credence/inference/detail/chains.hpp>
+#include <credence/inference/fit.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace credence::detail {
+
+/// Collects what is wrong with a fit, and puts it in plain words.
+class Findings {
+ public:
+  explicit Findings(const Fit& fit) : fit_(fit) {}
+
+  void add(const SummaryRow& row, const Chains& chains);
+  std::vector<std::string> warnings() const;
+
+ private:
+  // The rows that have one problem, each with how bad it is.
+  using Rows = std::vector<std::pair<double, std::string>>;
+
+  void add_sampler_warnings(std::vector<std::string>& warnings) const;
+
+  const Fit& fit_;
+  Rows not_finite_;
+  Rows constant_;
+  Rows high_rhat_;
+  Rows low_ess_;
+  std::map<std::int64_t, Rows> stuck_;  // by chain
+  bool too_short_ = false;
+};
+
+}  // namespace credence::detail

@@ -1,0 +1,55 @@
+#include <credence/inference/detail/chains.hpp>
+#include <credence/inference/diagnostics.hpp>
+#include <credence/tensor/conversion.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+
+namespace credence {
+
+using detail::Chains;
+
+namespace {
+
+Tensor for_each_entry(const char* function, const Tensor& draws,
+                      double (Chains::*measure)() const) {
+  if (draws.ndim() < 2) {
+    detail::fail<ShapeError>(
+        "{}: the draws have shape {}, but must be [chains, draws, ...]. For "
+        "one chain, use "
+        "expand_dims(draws, 0).",
+        function, draws.shape());
+  }
+  const Shape shape = detail::drop_first(draws.shape(), 2);
+  if (draws.size() == 0) return full(shape, detail::not_a_number);
+  const Tensor real = astype(draws, DType::float64);
+  std::vector<double> results(shape.element_count());
+  for (std::int64_t i = 0; i < std::ssize(results); ++i)
+    results[i] = (Chains(real, i).*measure)();
+  return tensor(results, shape);
+}
+
+}  // namespace
+
+Tensor rhat(const Tensor& draws) {
+  return for_each_entry("rhat", draws, &Chains::rhat);
+}
+
+Tensor ess_bulk(const Tensor& draws) {
+  return for_each_entry("ess_bulk", draws, &Chains::ess_bulk);
+}
+
+Tensor ess_tail(const Tensor& draws) {
+  return for_each_entry("ess_tail", draws, &Chains::ess_tail);
+}
+
+Tensor ess_mean(const Tensor& draws) {
+  return for_each_entry("ess_mean", draws, &Chains::ess_mean);
+}
+
+Tensor mcse_mean(const Tensor& draws) {
+  return for_each_entry("mcse_mean", draws, &Chains::mcse_mean);
+}
+
+}  // namespace credence

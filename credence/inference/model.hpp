@@ -1,0 +1,96 @@
+#pragma once
+
+#include <concepts>
+#include <credence/distributions/distribution.hpp>
+#include <credence/distributions/support.hpp>
+#include <credence/tensor/tensor_map.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace credence {
+
+namespace detail {
+class ModelRun;
+}  // namespace detail
+
+struct SiteOptions {
+  /// The site's whole shape, to which the distribution broadcasts. By default,
+  /// that of one draw.
+  std::optional<Shape> shape;
+  /// Restricts the site to this set, without renormalising its density.
+  std::optional<Support> support;
+};
+
+/// What a model function declares its sites on. Each site has a name of its
+/// own.
+class Model {
+ public:
+  explicit Model(detail::ModelRun& run) : run_(run) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model() = default;
+
+  /// An unknown quantity with the given prior.
+  Tensor sample(const std::string& name, const Distribution& prior,
+                const SiteOptions& options = {});
+  Tensor sample(const std::string& name, const Distribution& prior,
+                const Shape& shape);
+
+  /// An unknown quantity with a flat prior on `support`.
+  Tensor parameter(const std::string& name,
+                   const Support& support = Support::real(),
+                   const Shape& shape = {});
+
+  /// Data drawn from `distribution`, which must broadcast to the data's shape.
+  void observe(const std::string& name, const Distribution& distribution,
+               const Tensor& value);
+
+  /// Adds a likelihood written by hand, with one element for each observation.
+  void log_likelihood(const std::string& name, const Tensor& pointwise);
+
+  /// Adds the sum of `log_density` to the log density.
+  void factor(const std::string& name, const Tensor& log_density);
+
+  /// Keeps a derived quantity with the draws, and returns it.
+  Tensor record(const std::string& name, const Tensor& value);
+
+ private:
+  detail::ModelRun& run_;
+};
+
+/// A model that captures its data.
+template <class F>
+concept ClosedModel = std::invocable<F&, Model&>;
+
+/// A model that takes its data as an argument, and so can be bound to new data.
+template <class F>
+concept DataModel = std::invocable<F&, Model&, const TensorMap&>;
+
+/// Holds a model function of either form.
+class AnyModel {
+ public:
+  template <DataModel F>
+  AnyModel(F model) : call_(std::move(model)) {}
+
+  template <ClosedModel F>
+    requires(!DataModel<F>)
+  AnyModel(F model)
+      : call_([closed = std::move(model)](Model& m, const TensorMap&) mutable {
+          closed(m);
+        }) {}
+
+  void operator()(Model& m, const TensorMap& data) const { call_(m, data); }
+
+ private:
+  std::function<void(Model&, const TensorMap&)> call_;
+};
+
+/// The log density of `model` with its unknowns at `values`: in constrained
+/// space, with no Jacobian, and -inf outside a site's support. It can be
+/// differentiated and compiled like any function.
+Tensor log_joint(const AnyModel& model, const TensorMap& values,
+                 const TensorMap& data = {});
+
+}  // namespace credence

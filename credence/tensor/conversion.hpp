@@ -1,0 +1,14 @@
+#pragma once
+
+#include <credence/tensor/tensor.hpp>
+
+namespace credence {
+
+/// `x` in `dtype`, and no longer weak. Floats become integers by rounding
+/// towards zero and stopping at the ends of the range, with 0 for NaN.
+Tensor astype(const Tensor& x, DType dtype);
+
+/// `x`, as a constant to every derivative.
+Tensor stop_gradient(const Tensor& x);
+
+}  // namespace credence

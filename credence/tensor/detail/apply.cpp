@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/primitive.hpp>
+#include <credence/tensor/detail/trace.hpp>
+
+namespace credence::detail {
+namespace {
+
+TypeRefs type_refs(std::span<const Tensor> tensors) {
+  TypeRefs types;
+  for (const Tensor& x : tensors) types.push_back(&type_of(x));
+  return types;
+}
+
+void run_kernel(const Call& call, std::span<const Tensor> inputs,
+                std::span<Tensor> results) {
+  const TypeRefs input_types = type_refs(inputs);
+  Types types = call.primitive.infer({call, input_types});
+  SmallVector<const void*, 4> sources;
+  for (const Tensor& x : inputs) sources.push_back(x.impl().data);
+  SmallVector<void*, 2> targets;
+  for (int i = 0; i < types.size(); ++i) {
+    validate_shape(types[i].shape, call.primitive.name);
+    Fresh fresh = allocate(std::move(types[i]));
+    targets.push_back(fresh.data);
+    results[i] = std::move(fresh.tensor);
+  }
+  call.primitive.kernel({call, input_types, type_refs(results), sources.begin(),
+                         targets.begin()});
+}
+
+// A shape with a symbol in it has no elements yet, even if it is made from
+// concrete tensors.
+bool mentions_symbol(const Attributes& attributes) {
+  if (const auto* to = std::get_if<ToShape>(&attributes))
+    return has_symbol(to->shape);
+  const auto* bound = std::get_if<IndexBound>(&attributes);
+  return bound != nullptr && has_symbol(bound->size);
+}
+
+// The innermost trace of any input, or a body further in than that. Null means:
+// evaluate now.
+Trace* recording_trace(std::span<const Tensor> inputs,
+                       const Attributes& attributes) {
+  Trace* target = nullptr;
+  for (const Tensor& x : inputs) {
+    if (is_concrete(x)) continue;
+    Trace* trace = x.impl().trace->trace;
+    if (target == nullptr || trace->level() > target->level()) target = trace;
+  }
+  if (target == nullptr && !mentions_symbol(attributes)) return nullptr;
+  const std::vector<Trace*>& stack = active_traces();
+  for (auto trace = stack.rbegin(); trace != stack.rend() && *trace != target;
+       ++trace) {
+    if ((*trace)->kind() == Trace::Kind::body) return *trace;
+  }
+  return target;
+}
+
+}  // namespace
+
+Types infer(const Primitive& primitive, std::span<const Tensor> inputs,
+            const Attributes& attributes) {
+  Types types = primitive.infer({{primitive, attributes}, type_refs(inputs)});
+  for (const Type& type : types) validate_shape(type.shape, primitive.name);
+  return types;
+}
+
+Tensors evaluate(const Primitive& primitive, std::span<const Tensor> inputs,
+                 const Attributes& attributes) {
+  if (primitive.evaluate != nullptr)
+    return primitive.evaluate({primitive, attributes}, inputs);
+  Tensors results(infer(primitive, inputs, attributes).size());
+  run_kernel({primitive, attributes}, inputs, results);
+  return results;
+}
+
+Tensors apply_all(const Primitive& primitive, std::span<const Tensor> inputs,
+                  const Attributes& attributes) {
+  Tensors operands;
+  operands.reserve(inputs.size());
+  for (const Tensor& x : inputs) operands.push_back(live(x, primitive.name));
+  Trace* trace = recording_trace(operands, attributes);
+  return trace != nullptr ? trace->process({primitive, attributes}, operands)
+                          : evaluate(primitive, operands, attributes);
+}
+
+Tensor apply(const Primitive& primitive, std::initializer_list<Tensor> inputs,
+             const Attributes& attributes) {
+  if (primitive.evaluate != nullptr ||
+      !std::ranges::all_of(inputs, is_concrete) ||
+      mentions_symbol(attributes)) {
+    return std::move(apply_all(primitive, inputs, attributes)[0]);
+  }
+  Tensor result;
+  run_kernel({primitive, attributes}, inputs, {&result, 1});
+  return result;
+}
+
+}  // namespace credence::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <credence/tensor/detail/primitive.hpp>
+#include <credence/tensor/detail/scope.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace credence::detail {
+
+using ValueIds = SmallVector<ValueId, 3>;
+
+/// One use of a primitive.
+struct Node {
+  const Primitive* primitive = nullptr;
+  std::shared_ptr<const Attributes>
+      stored_attributes;  ///< null where there are none
+  ValueIds inputs;
+  ValueIds outputs;
+  Scope scope;
+
+  const Attributes& attributes() const {
+    return stored_attributes ? *stored_attributes : no_attributes;
+  }
+  template <class T>
+  const T& get() const {
+    return std::get<T>(attributes());
+  }
+  bool is(const Primitive& other) const { return primitive == &other; }
+  /// Whether this node, or one in its bodies, has an effect.
+  bool has_effect() const;
+};
+
+/// A tensor that a program captured: concrete, or a value of an enclosing
+/// trace.
+struct Constant {
+  ValueId id;
+  Tensor value;
+};
+
+/// A straight line of nodes, each of which follows those that it reads. Loops
+/// and branches are nodes that hold further programs, whose only constants are
+/// concrete scalars.
+struct Program {
+  std::vector<Type> types;  ///< of every value
+  std::vector<ValueId> inputs;
+  std::vector<Constant> constants;
+  std::vector<Node> nodes;
+  std::vector<ValueId> outputs;
+
+  int value_count() const { return static_cast<int>(types.size()); }
+  std::vector<Type> types_of(const std::vector<ValueId>& ids) const;
+  TypeRefs types_of(const ValueIds& ids) const;
+  /// The number of nodes, with those of all bodies.
+  std::size_t total_nodes() const;
+};
+
+/// Whether `x` is one concrete number, which may stand in a body and in machine
+/// code.
+inline bool is_literal(const Tensor& x) {
+  return is_concrete(x) && x.ndim() == 0;
+}
+
+/// Turns the constants that are not literals into the first inputs, and returns
+/// them.
+Tensors lift_constants(Program& program);
+
+/// Marks every value that depends on one of the values already marked.
+std::vector<bool> dependents(const Program& program, std::vector<bool> marked);
+
+/// Marks `roots` and every value that they depend on.
+std::vector<bool> dependencies(const Program& program,
+                               const std::vector<ValueId>& roots);
+
+/// Whether any of `ids` is marked.
+bool any_marked(const std::vector<bool>& marked, const ValueIds& ids);
+
+/// A listing with one line for each node.
+std::string to_string(const Program& program);
+
+}  // namespace credence::detail

@@ -1,0 +1,222 @@
+#include <credence/tensor/arithmetic.hpp>
+#include <credence/tensor/comparison.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/factorizations.hpp>
+#include <credence/tensor/detail/matrices.hpp>
+#include <credence/tensor/detail/primitives.hpp>
+#include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/linalg.hpp>
+#include <credence/tensor/manipulation.hpp>
+#include <credence/tensor/matrix.hpp>
+#include <credence/tensor/reduction.hpp>
+
+namespace credence {
+namespace detail {
+namespace {
+
+Tensor flipped(const Tensor& x) { return matrix_transpose(x); }
+
+Tensor symmetric_part(const Tensor& x) { return 0.5 * (x + flipped(x)); }
+
+Tensor identity_like(const Tensor& matrix) {
+  return eye(matrix.shape(-1), matrix.dtype());
+}
+
+Types infer_square(const InferCall& call) {
+  require_square(call[0].shape, call.primitive.name);
+  return {{call[0].shape, call[0].dtype}};
+}
+
+Types infer_solve(const InferCall& call) {
+  const Shape& a = call[0].shape;
+  const Shape& b = call[1].shape;
+  return {
+      {broadcast_for(call.primitive.name, batch_of(a), batch_of(b)) + b.last(2),
+       call[0].dtype}};
+}
+
+// Murray (2016), "Differentiation of the Cholesky decomposition".
+Tangents cholesky_jvp(const JvpCall& call) {
+  const Tensor& factor = call.outputs[0];
+  const Tensor half =
+      solve_triangular(factor, symmetric_part(call.tangents[0].value()));
+  const Tensor whitened = solve_triangular(factor, flipped(half));
+  return {matmul(factor, tril(whitened) * (1 - 0.5 * identity_like(factor)))};
+}
+
+// dx = A^-1 (db - dA x), with dA as the solve reads it.
+Tangents solve_jvp(const JvpCall& call, const Tangent& matrix_change) {
+  const Tangent pushed =
+      matrix_change ? -matmul(*matrix_change, call.outputs[0]) : Tangent();
+  const Tensor change = add_tangents(call.tangents[1], pushed).value();
+  return {apply(call.primitive, {call.inputs[0], change}, call.attributes)};
+}
+
+Tangents qr_jvp(const JvpCall& call) {
+  const Tensor& q = call.outputs[0];
+  const Tensor& change = call.tangents[0].value();
+  const auto leading = [&](const Tensor& x) {
+    return slice(x, 0, q.shape(-1), {.axis = -1});
+  };
+  const Tensor scaled = flipped(
+      solve_triangular(leading(call.outputs[1]), flipped(leading(change)),
+                       {.lower = false, .transposed = true}));
+  // Q' dQ is skew, and dR R^-1 is upper triangular; they add up to `inside`.
+  const Tensor inside = matmul(flipped(q), scaled);
+  const Tensor below = tril(inside, -1);
+  const Tensor skew = below - flipped(below);
+  return {scaled + matmul(q, skew - inside),
+          triu(matmul(flipped(q), change) - matmul(skew, call.outputs[1]))};
+}
+
+Tangents eigh_jvp(const JvpCall& call) {
+  const Tensor& values = call.outputs[0];
+  const Tensor& vectors = call.outputs[1];
+  const Tensor change = symmetric_part(call.tangents[0].value());
+  const Tensor rotated = matmul(flipped(vectors), matmul(change, vectors));
+  const Tensor gaps = expand_dims(values, -2) - expand_dims(values, -1);
+  const Tensor weights = where(identity_like(vectors) == 1, 0, 1 / gaps);
+  return {diagonal(rotated), matmul(vectors, tangent_times(rotated, weights))};
+}
+
+constexpr Primitive cholesky_p{.name = "cholesky",
+                               .infer = infer_square,
+                               .kernel = cholesky_kernel,
+                               .jvp = cholesky_jvp,
+                               .batch = batch_by_broadcasting};
+
+constexpr Primitive solve_triangular_p{
+    .name = "solve_triangular",
+    .infer = infer_solve,
+    .kernel = solve_triangular_kernel,
+    .jvp =
+        [](const JvpCall& call) {
+          const auto& [lower, transposed] = call.get<Triangle>();
+          Tangent change = call.tangents[0];
+          if (change) change = lower ? tril(*change) : triu(*change);
+          if (change && transposed) change = flipped(*change);
+          return solve_jvp(call, change);
+        },
+    .transpose = [](const TransposeCall& call) -> Tangents {
+      const auto& [lower, transposed] = call.get<Triangle>();
+      return {{},
+              solve_triangular(call.constant(0), call.cotangent(),
+                               {lower, !transposed})};
+    },
+    .batch = batch_by_broadcasting};
+
+constexpr Primitive solve_p{
+    .name = "solve",
+    .infer = infer_solve,
+    .kernel = solve_kernel,
+    .jvp =
+        [](const JvpCall& call) { return solve_jvp(call, call.tangents[0]); },
+    .transpose = [](const TransposeCall& call) -> Tangents {
+      return {{}, solve(flipped(call.constant(0)), call.cotangent())};
+    },
+    .batch = batch_by_broadcasting};
+
+constexpr Primitive slogdet_p{
+    .name = "slogdet",
+    .infer =
+        [](const InferCall& call) {
+          const Type matrices = infer_square(call)[0];
+          return Types(2, matrices.with_shape(batch_of(matrices.shape)));
+        },
+    .kernel = slogdet_kernel,
+    .jvp = [](const JvpCall& call) -> Tangents {
+      const Tensor slopes = flipped(inv(call.inputs[0]));
+      return {{},
+              sum(tangent_times(call.tangents[0].value(), slopes), {-2, -1})};
+    },
+    .batch = batch_by_broadcasting};
+
+constexpr Primitive qr_p{.name = "qr",
+                         .infer = [](const InferCall& call) -> Types {
+                           const Shape& shape = call[0].shape;
+                           require_axes(shape, 2, "qr", "the argument");
+                           const std::int64_t rank =
+                               std::min(known_size(shape, -2, "qr"),
+                                        known_size(shape, -1, "qr"));
+                           return {{shape.with(-1, rank), call[0].dtype},
+                                   {shape.with(-2, rank), call[0].dtype}};
+                         },
+                         .kernel = qr_kernel,
+                         .jvp = qr_jvp,
+                         .batch = batch_by_broadcasting};
+
+constexpr Primitive eigh_p{
+    .name = "eigh",
+    .infer = [](const InferCall& call) -> Types {
+      const Type vectors = infer_square(call)[0];
+      return {vectors.with_shape(drop_last(vectors.shape, 1)), vectors};
+    },
+    .kernel = eigh_kernel,
+    .jvp = eigh_jvp,
+    .batch = batch_by_broadcasting};
+
+Tensor apply_solve(const Primitive& primitive, const Tensor& matrix,
+                   const Tensor& b, const Attributes& attributes) {
+  require_square(matrix.shape(), primitive.name);
+  require_axes(b.shape(), 1, primitive.name, "b");
+  const Tensor columns = b.ndim() == 1 ? expand_dims(b, 1) : b;
+  if (columns.shape(-2) != matrix.shape(-1)) {
+    fail<ShapeError>(
+        "{}: the matrix has shape {}, so b of shape {} must have {} rows.",
+        primitive.name, matrix.shape(), b.shape(), matrix.shape(-1));
+  }
+  const Tensor x =
+      apply_all(primitive, promote_all({matrix, columns}, AtLeast::floating),
+                attributes)[0];
+  return b.ndim() == 1 ? squeeze(x, -1) : x;
+}
+
+Tensors factorize(const Primitive& primitive, const Tensor& matrix) {
+  return apply_all(primitive, Tensors{floating(matrix)});
+}
+
+}  // namespace
+}  // namespace detail
+
+Tensor cholesky(const Tensor& matrix) {
+  return detail::factorize(detail::cholesky_p, matrix)[0];
+}
+
+Tensor solve_triangular(const Tensor& matrix, const Tensor& b,
+                        TriangularOptions options) {
+  return detail::apply_solve(
+      detail::solve_triangular_p, matrix, b,
+      detail::Triangle{options.lower, options.transposed});
+}
+
+Tensor solve(const Tensor& matrix, const Tensor& b) {
+  return detail::apply_solve(detail::solve_p, matrix, b, detail::no_attributes);
+}
+
+Tensor inv(const Tensor& matrix) {
+  detail::require_square(matrix.shape(), "inv");
+  return solve(matrix, detail::identity_like(matrix));
+}
+
+SignedLogDet slogdet(const Tensor& matrix) {
+  const detail::Tensors results = detail::factorize(detail::slogdet_p, matrix);
+  return {results[0], results[1]};
+}
+
+Tensor logdet(const Tensor& matrix) {
+  const SignedLogDet det = slogdet(matrix);
+  return where(det.sign < 0, detail::not_a_number, det.log_abs_det);
+}
+
+QrFactors qr(const Tensor& matrix) {
+  const detail::Tensors results = detail::factorize(detail::qr_p, matrix);
+  return {results[0], results[1]};
+}
+
+Eigensystem eigh(const Tensor& matrix) {
+  const detail::Tensors results = detail::factorize(detail::eigh_p, matrix);
+  return {results[0], results[1]};
+}
+
+}  // namespace credence

@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <credence/tensor/arithmetic.hpp>
+#include <credence/tensor/check.hpp>
+#include <credence/tensor/comparison.hpp>
+#include <credence/tensor/conversion.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/detail/strides.hpp>
+#include <credence/tensor/indexing.hpp>
+#include <credence/tensor/manipulation.hpp>
+#include <credence/tensor/reduction.hpp>
+#include <credence/tensor/sorting.hpp>
+#include <numeric>
+
+namespace credence {
+namespace detail {
+namespace {
+
+void argsort_kernel(const KernelCall& call) {
+  const AroundAxis view(call.input(0).shape, call.get<OnAxis>().axis);
+  thread_local std::vector<std::int64_t>
+      order;  // kept, so that repeated calls do not allocate
+  order.resize(view.size);
+  dispatch(call.input(0).dtype, [&]<class T>(T) {
+    view.for_each_lane([&](std::int64_t start, std::int64_t /*lane*/) {
+      const auto rank = [&](std::int64_t i) {
+        const T value = call.read<T>(0)[start + (i * view.inner)];
+        const bool missing = value != value;
+        return std::tuple(missing, missing ? T() : value, i);
+      };
+      std::iota(order.begin(), order.end(), 0);
+      std::sort(order.begin(), order.end(),
+                [&](auto a, auto b) { return rank(a) < rank(b); });
+      for (std::int64_t i = 0; i < view.size; ++i) {
+        call.write<std::int64_t>()[start + (i * view.inner)] = order[i];
+      }
+    });
+  });
+}
+
+constexpr Primitive argsort_p{
+    .name = "argsort",
+    .infer = [](const InferCall& call) -> Types {
+      return {{call[0].shape, DType::int64}};
+    },
+    .kernel = argsort_kernel,
+    .batch = [](const BatchCall& call) -> Tensors {
+      return {argsort(call.inputs[0], call.get<OnAxis>().axis + 1)};
+    }};
+
+using Reduction = Tensor (*)(const Tensor&, const Axes&, ReduceOptions);
+
+Tensor first_extreme(const Tensor& x, int given_axis, Reduction extreme,
+                     const char* function) {
+  const int axis = resolve_axis(given_axis, x.shape(), function);
+  const std::int64_t size = known_size(x.shape(), axis, function);
+  if (size == 0) {
+    fail<ShapeError>(
+        "{}: axis {} of the shape {} has no elements to choose from.", function,
+        axis, x.shape());
+  }
+  const Tensor wins = x == extreme(x, axis, {.keepdims = true}) || isnan(x);
+  const Tensor positions =
+      reshape(arange(size), unit_shape(x.ndim()).with(axis, size));
+  return min(where(wins, positions, size), axis);
+}
+
+}  // namespace
+}  // namespace detail
+
+Tensor argsort(const Tensor& x, int axis) {
+  return detail::apply(
+      detail::argsort_p, {x},
+      detail::OnAxis{detail::resolve_axis(axis, x.shape(), "argsort")});
+}
+
+Tensor sort(const Tensor& x, int axis) {
+  return take_along_axis(
+      x, argsort(x, detail::resolve_axis(axis, x.shape(), "sort")), axis);
+}
+
+Tensor argmax(const Tensor& x, int axis) {
+  return detail::first_extreme(x, axis, max, "argmax");
+}
+
+Tensor argmax(const Tensor& x) { return argmax(flatten(x), 0); }
+
+Tensor argmin(const Tensor& x, int axis) {
+  return detail::first_extreme(x, axis, min, "argmin");
+}
+
+Tensor argmin(const Tensor& x) { return argmin(flatten(x), 0); }
+
+Tensor quantile(const Tensor& x, const Tensor& p) {
+  if (x.size() == 0)
+    detail::fail<ShapeError>("quantile: the shape {} has no elements.",
+                             x.shape());
+  check(p >= 0 && p <= 1, p, "quantile: p", "must be from 0 to 1.");
+  const Tensor sorted = sort(flatten(detail::floating(x)));
+  const Tensor position = astype(p, DType::float64) * (x.size() - 1);
+  const Tensor low = take(sorted, floor(position));
+  const Tensor high = take(sorted, ceil(position));
+  const Tensor weight = astype(position - floor(position), sorted.dtype());
+  const Tensor between =
+      where(low == high && isinf(low), low, low + weight * (high - low));
+  return where(isnan(sorted[-1]), sorted[-1], between);
+}
+
+}  // namespace credence
