@@ -1,5 +1,4 @@
-// The fixed costs of the core: what a call takes when there is next to no
-// arithmetic.
+// The fixed costs of the core: what a call takes when there is next to no arithmetic.
 #include <benchmark/benchmark.h>
 
 #include <credence/credence.hpp>
@@ -21,13 +20,9 @@ void eager_scalar_op(benchmark::State& state) {
   time_calls(state, [](const cr::Tensor& x) { return x + x; });
 }
 
-void eager_gradient(benchmark::State& state) {
-  time_calls(state, cr::grad(polynomial));
-}
+void eager_gradient(benchmark::State& state) { time_calls(state, cr::grad(polynomial)); }
 
-void compiled_call(benchmark::State& state) {
-  time_calls(state, cr::function(polynomial));
-}
+void compiled_call(benchmark::State& state) { time_calls(state, cr::function(polynomial)); }
 
 }  // namespace
 

@@ -1,5 +1,4 @@
-// Differentiates a loss, compiles it, shows what the compiler made of it, and
-// descends along it.
+// Differentiates a loss, compiles it, shows what the compiler made of it, and descends along it.
 #include <credence/credence.hpp>
 #include <iostream>
 
@@ -13,8 +12,7 @@ int main() try {
       cr::Bernoulli::from_logits(cr::matmul(features, truth)).sample(label_key);
 
   const auto loss = [&](const cr::Tensor& weights) {
-    return cr::mean(
-        cr::softplus((1 - 2 * labels) * cr::matmul(features, weights)));
+    return cr::mean(cr::softplus((1 - 2 * labels) * cr::matmul(features, weights)));
   };
   const auto step = cr::function(cr::value_and_grad(loss));
 

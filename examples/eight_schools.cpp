@@ -1,5 +1,5 @@
-// Coaching effects in eight schools, partially pooled. The data are from Rubin
-// (1981), "Estimation in parallel randomized experiments".
+// Coaching effects in eight schools, partially pooled. The data are from Rubin (1981), "Estimation
+// in parallel randomized experiments".
 #include <credence/credence.hpp>
 #include <iostream>
 
@@ -7,14 +7,12 @@ namespace cr = credence;
 
 int main() try {
   const cr::Tensor effect = cr::tensor({28., 8., -3., 7., -1., 1., 18., 12.});
-  const cr::Tensor standard_error =
-      cr::tensor({15., 10., 16., 11., 9., 11., 10., 18.});
+  const cr::Tensor standard_error = cr::tensor({15., 10., 16., 11., 9., 11., 10., 18.});
 
   const auto schools = [&](cr::Model& m) {
     const cr::Tensor mu = m.sample("mu", cr::Normal(0, 5));
     const cr::Tensor tau = m.sample("tau", cr::HalfCauchy(5));
-    // Sampling standardised effects (the non-centred form) spares the sampler a
-    // funnel.
+    // Sampling standardised effects (the non-centred form) spares the sampler a funnel.
     const cr::Tensor z = m.sample("z", cr::Normal(0, 1), {8});
     const cr::Tensor theta = m.record("theta", mu + tau * z);
     m.observe("effect", cr::Normal(theta, standard_error), effect);
@@ -23,9 +21,7 @@ int main() try {
   const cr::Fit fit = cr::nuts(schools, {.seed = 1, .target_accept = 0.95});
   std::cout << fit.summary({"mu", "tau", "theta"});
   std::cout << "\nP(school 0 beats school 2) = "
-            << cr::mean(cr::take(fit["theta"], 0, -1) >
-                        cr::take(fit["theta"], 2, -1))
-            << '\n';
+            << cr::mean(cr::take(fit["theta"], 0, -1) > cr::take(fit["theta"], 2, -1)) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

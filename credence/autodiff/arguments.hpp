@@ -1,5 +1,4 @@
-// How the transforms pass C++ arguments and results through functions of flat
-// lists of tensors.
+// How the transforms pass C++ arguments and results through functions of flat lists of tensors.
 #pragma once
 
 #include <credence/tensor/tree.hpp>
@@ -12,8 +11,7 @@ namespace credence::detail {
 
 /// A C++ number as a tensor, and any other type as it is.
 template <class T>
-using AsTree =
-    std::conditional_t<Scalar<std::decay_t<T>>, Tensor, std::decay_t<T>>;
+using AsTree = std::conditional_t<Scalar<std::decay_t<T>>, Tensor, std::decay_t<T>>;
 
 /// The parameter types that a callable declares; none if they cannot be known.
 template <class F>
@@ -27,8 +25,7 @@ struct Parameters<R (*)(A...) noexcept(Safe)> {
 };
 
 template <class R, class C, class... A, bool Safe>
-struct Parameters<R (C::*)(A...) const noexcept(Safe)>
-    : Parameters<R (*)(A...)> {};
+struct Parameters<R (C::*)(A...) const noexcept(Safe)> : Parameters<R (*)(A...)> {};
 
 template <class R, class C, class... A, bool Safe>
 struct Parameters<R (C::*)(A...) noexcept(Safe)> : Parameters<R (*)(A...)> {};
@@ -52,8 +49,8 @@ auto argument_type() {
   }
 }
 
-/// The type in which argument `I` reaches `F`. A number becomes a tensor,
-/// unless `F` declares that it takes a C++ number there.
+/// The type in which argument `I` reaches `F`. A number becomes a tensor, unless `F` declares
+/// that it takes a C++ number there.
 template <class F, std::size_t I, class Given>
 using Argument = typename decltype(argument_type<F, I, Given>())::type;
 
@@ -89,8 +86,7 @@ auto unless_nothing([[maybe_unused]] T result) {
 template <class F, class Arguments>
 class FlatCall {
  public:
-  using Result =
-      decltype(call_for_tree(std::declval<F&>(), std::declval<Arguments>()));
+  using Result = decltype(call_for_tree(std::declval<F&>(), std::declval<Arguments>()));
 
   FlatCall(F& f, Arguments like) : f_(f), like_(std::move(like)) {}
 
@@ -106,9 +102,7 @@ class FlatCall {
 
   /// The latest result, once the function has run.
   const Result& result() const { return result_.value(); }
-  Result result(const Tensors& leaves) const {
-    return tree_unflatten(result(), leaves);
-  }
+  Result result(const Tensors& leaves) const { return tree_unflatten(result(), leaves); }
 
  private:
   F& f_;
@@ -122,8 +116,7 @@ class Transformed {
  public:
   using Wrapped = F;
 
-  explicit Transformed(F f, Rule rule = {})
-      : f_(std::move(f)), rule_(std::move(rule)) {}
+  explicit Transformed(F f, Rule rule = {}) : f_(std::move(f)), rule_(std::move(rule)) {}
 
   template <class... Args>
   auto operator()(const Args&... args) const {

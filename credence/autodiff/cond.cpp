@@ -22,28 +22,24 @@ Tensors on_both(const Call& call, const Tensor& predicate, F f) {
 
 Tensors evaluate_cond(const Call& call, std::span<const Tensor> inputs) {
   const auto& both = call.get<Branches>();
-  return interpret(inputs[0].item<bool>() ? *both.if_true : *both.if_false,
-                   inputs.subspan(1));
+  return interpret(inputs[0].item<bool>() ? *both.if_true : *both.if_false, inputs.subspan(1));
 }
 
 Tangents cond_jvp(const JvpCall& call) {
   const Selection results = Selection::floating(call.outputs);
-  return results.unpack(
-      on_both(call, call.inputs[0], [&](const Program& branch) {
-        return results.pack(
-            push_through(branch, part(call.inputs, 1), part(call.tangents, 1)),
-            types_of(call.outputs));
-      }));
+  return results.unpack(on_both(call, call.inputs[0], [&](const Program& branch) {
+    return results.pack(push_through(branch, part(call.inputs, 1), part(call.tangents, 1)),
+                        types_of(call.outputs));
+  }));
 }
 
 Tangents cond_transpose(const TransposeCall& call) {
   const Tangents known = part(call.known, 1);
   const Selection linear = Selection::absent(known);
-  const Tensors pulled =
-      on_both(call, call.constant(0), [&](const Program& branch) {
-        return linear.pack(transpose_program(branch, known, call.cotangents),
-                           branch.types_of(branch.inputs));
-      });
+  const Tensors pulled = on_both(call, call.constant(0), [&](const Program& branch) {
+    return linear.pack(transpose_program(branch, known, call.cotangents),
+                       branch.types_of(branch.inputs));
+  });
   return joined(Tangents(1), linear.unpack(pulled));
 }
 
@@ -55,15 +51,13 @@ Tensors cond_batch(const BatchCall& call) {
   });
 }
 
-std::vector<Type> common_types(const Tensors& if_true,
-                               const Tensors& if_false) {
+std::vector<Type> common_types(const Tensors& if_true, const Tensors& if_false) {
   std::vector<Type> types;
   for (std::size_t i = 0; i < if_true.size(); ++i) {
     const std::array both{if_true[i], if_false[i]};
     if (both[0].shape() != both[1].shape()) {
       fail<ShapeError>(
-          "cond: tensor {} of the result has shape {} if true and {} if false, "
-          "but must have one "
+          "cond: tensor {} of the result has shape {} if true and {} if false, but must have one "
           "shape.",
           i, both[0].shape(), both[1].shape());
     }
@@ -88,10 +82,7 @@ Program with_result_types(Program branch, const std::vector<Type>& types) {
 
 constinit const Primitive cond_p{
     .name = "cond",
-    .infer =
-        [](const InferCall& call) {
-          return result_types(call.get<Branches>().if_true);
-        },
+    .infer = [](const InferCall& call) { return result_types(call.get<Branches>().if_true); },
     .jvp = cond_jvp,
     .transpose = cond_transpose,
     .batch = cond_batch,
@@ -101,24 +92,20 @@ Tensors flat_cond(const Tensor& predicate, const FlatFunction& if_true,
                   const FlatFunction& if_false) {
   require_predicate(predicate, "cond", "the predicate");
   const Tensor& choice = live(predicate, "cond");
-  if (is_concrete(choice))
-    return choice.item<bool>() ? if_true({}) : if_false({});
+  if (is_concrete(choice)) return choice.item<bool>() ? if_true({}) : if_false({});
 
   Tensors true_results;
   Tensors false_results;
-  Program first =
-      record(Trace::Kind::body, "cond", {},
-             [&](const Tensors& none) { return true_results = if_true(none); });
-  Program second = record(
-      Trace::Kind::body, "cond", {},
-      [&](const Tensors& none) { return false_results = if_false(none); });
+  Program first = record(Trace::Kind::body, "cond", {},
+                         [&](const Tensors& none) { return true_results = if_true(none); });
+  Program second = record(Trace::Kind::body, "cond", {},
+                          [&](const Tensors& none) { return false_results = if_false(none); });
   const std::vector<Type> types = common_types(true_results, false_results);
   first = with_result_types(std::move(first), types);
   second = with_result_types(std::move(second), types);
   const Tensors captures = lift_constants(first, second);
-  return apply_all(
-      cond_p, joined(Tensors{choice}, captures),
-      Branches{as_body(std::move(first)), as_body(std::move(second))});
+  return apply_all(cond_p, joined(Tensors{choice}, captures),
+                   Branches{as_body(std::move(first)), as_body(std::move(second))});
 }
 
 }  // namespace credence::detail

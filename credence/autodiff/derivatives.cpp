@@ -16,35 +16,30 @@ Tensors differentiable(const char* function, Tensors x) {
     if (x[i].is_weak()) x[i] = floating(x[i]);
     if (is_floating(x[i].dtype())) continue;
     fail<TypeError>(
-        "{}: tensor {} of the argument is {}, but must be floating. Convert it "
-        "with astype, or "
+        "{}: tensor {} of the argument is {}, but must be floating. Convert it with astype, or "
         "pass it as a further argument.",
         function, i, x[i].dtype());
   }
   return x;
 }
 
-// Tangents or cotangents from the user, checked against the values that they
-// belong to.
+// Tangents or cotangents from the user, checked against the values that they belong to.
 Tangents as_seeds(const char* function, const char* what, const Tensors& seeds,
                   const std::vector<Type>& types) {
   Tangents checked(seeds.size());
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     if (seeds[i].shape() != types[i].shape) {
-      fail<ShapeError>(
-          "{}: {} {} has shape {}, but belongs to a tensor of shape {}.",
-          function, what, i, seeds[i].shape(), types[i].shape);
+      fail<ShapeError>("{}: {} {} has shape {}, but belongs to a tensor of shape {}.", function,
+                       what, i, seeds[i].shape(), types[i].shape);
     }
-    if (is_floating(types[i].dtype))
-      checked[i] = astype(seeds[i], types[i].dtype);
+    if (is_floating(types[i].dtype)) checked[i] = astype(seeds[i], types[i].dtype);
   }
   return checked;
 }
 
 Tensors with_zeros(const Tangents& tangents, const std::vector<Type>& types) {
   Tensors dense;
-  for (std::size_t i = 0; i < types.size(); ++i)
-    dense.push_back(or_zeros(tangents[i], types[i]));
+  for (std::size_t i = 0; i < types.size(); ++i) dense.push_back(or_zeros(tangents[i], types[i]));
   return dense;
 }
 
@@ -54,24 +49,22 @@ class Linearization {
   Linearization(const char* name, const FlatFunction& f, const Tensors& x) {
     const Tape tape = Tape::record(name, f, differentiable(name, x));
     value_ = tape.outputs();
-    linear_ = record(
-        Trace::Kind::partial, name, tape.program.types_of(tape.program.inputs),
-        [&](const Tensors& seeds) {
-          Tensors tangents;
-          // Nothing is pulled back through an output without a tangent.
-          for (const Tangent& t : tape.push({seeds.begin(), seeds.end()})) {
-            tangents.push_back(t.value_or(0));
-          }
-          return tangents;
-        });
+    linear_ = record(Trace::Kind::partial, name, tape.program.types_of(tape.program.inputs),
+                     [&](const Tensors& seeds) {
+                       Tensors tangents;
+                       // Nothing is pulled back through an output without a tangent.
+                       for (const Tangent& t : tape.push({seeds.begin(), seeds.end()})) {
+                         tangents.push_back(t.value_or(0));
+                       }
+                       return tangents;
+                     });
   }
 
   const Tensors& value() const { return value_; }
 
   Tensors pull(const Tangents& cotangents) const {
-    return with_zeros(
-        transpose_program(linear_, Tangents(linear_.inputs.size()), cotangents),
-        linear_.types_of(linear_.inputs));
+    return with_zeros(transpose_program(linear_, Tangents(linear_.inputs.size()), cotangents),
+                      linear_.types_of(linear_.inputs));
   }
 
  private:
@@ -81,8 +74,8 @@ class Linearization {
 
 void require_floating_result(const char* function, const Tensor& result) {
   if (is_floating(result.dtype()) || result.is_weak()) return;
-  fail<TypeError>("{}: the function's result is {}, but must be floating.",
-                  function, result.dtype());
+  fail<TypeError>("{}: the function's result is {}, but must be floating.", function,
+                  result.dtype());
 }
 
 }  // namespace
@@ -92,27 +85,23 @@ ValueAndTangent<Tensors> flat_jvp(const FlatFunction& f, const Tensors& x,
   const Tensors point = differentiable("jvp", x);
   const Tangents seeds = as_seeds("jvp", "tangent", tangents, types_of(point));
   const Tape tape = Tape::record("jvp", f, point);
-  return {tape.outputs(),
-          with_zeros(tape.push(seeds), types_of(tape.outputs()))};
+  return {tape.outputs(), with_zeros(tape.push(seeds), types_of(tape.outputs()))};
 }
 
-ValueAndPullback<Tensors, Tensors> flat_vjp(const FlatFunction& f,
-                                            const Tensors& x) {
+ValueAndPullback<Tensors, Tensors> flat_vjp(const FlatFunction& f, const Tensors& x) {
   const auto linear = std::make_shared<const Linearization>("vjp", f, x);
-  return {linear->value(), [linear](const Tensors& cotangents) {
-            return linear->pull(as_seeds("vjp", "cotangent", cotangents,
-                                         types_of(linear->value())));
-          }};
+  return {
+      linear->value(), [linear](const Tensors& cotangents) {
+        return linear->pull(as_seeds("vjp", "cotangent", cotangents, types_of(linear->value())));
+      }};
 }
 
-ValueAndGradient<Tensors> flat_gradient(const FlatFunction& f,
-                                        const Tensors& x) {
+ValueAndGradient<Tensors> flat_gradient(const FlatFunction& f, const Tensors& x) {
   const Linearization linear("grad", f, x);
   const Tensor& value = linear.value()[0];
   if (value.ndim() != 0) {
     fail<ShapeError>(
-        "grad: the function's result has shape {}, but must be a scalar. Sum "
-        "it, or use jacobian.",
+        "grad: the function's result has shape {}, but must be a scalar. Sum it, or use jacobian.",
         value.shape());
   }
   require_floating_result("grad", value);
@@ -129,8 +118,8 @@ std::vector<Tensors> flat_jacobian(const FlatFunction& f, const Tensors& x) {
       cotangents[rows.size()] = seed[0];
       return linear.pull(cotangents);
     };
-    const Tensor basis = reshape(eye(result.size(), result.dtype()),
-                                 Shape{result.size()} + result.shape());
+    const Tensor basis =
+        reshape(eye(result.size(), result.dtype()), Shape{result.size()} + result.shape());
     Tensors blocks = flat_vmap(pull, {basis}, {0}, 0);
     for (Tensor& block : blocks)
       block = reshape(block, result.shape() + drop_first(block.shape(), 1));

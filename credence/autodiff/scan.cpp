@@ -42,8 +42,7 @@ Types infer_scan(const InferCall& call) {
 Tensors evaluate_scan(const Call& call, std::span<const Tensor> inputs) {
   const auto& scan = call.get<Scan>();
   std::vector<Fresh> stacked;
-  for (const Type& type :
-       part(infer(call.primitive, inputs, call.attributes), scan.carries)) {
+  for (const Type& type : part(infer(call.primitive, inputs, call.attributes), scan.carries)) {
     stacked.push_back(allocate(type));
   }
   const Interpreter body(*scan.body);
@@ -55,13 +54,11 @@ Tensors evaluate_scan(const Call& call, std::span<const Tensor> inputs) {
       arguments[i] = share(inputs[i], type, row * type.size());
     }
     const Tensors results = body.run(arguments);
-    std::copy_n(results.begin(), scan.carries,
-                arguments.begin() + scan.captures);
+    std::copy_n(results.begin(), scan.carries, arguments.begin() + scan.captures);
     for (std::size_t i = 0; i < stacked.size(); ++i) {
       const TensorImpl& output = results[scan.carries + i].impl();
       const std::size_t bytes = output.type.bytes();
-      std::memcpy(static_cast<char*>(stacked[i].data) + (row * bytes),
-                  output.data, bytes);
+      std::memcpy(static_cast<char*>(stacked[i].data) + (row * bytes), output.data, bytes);
     }
   }
   Tensors results = part(arguments, scan.captures, scan.carries);
@@ -69,13 +66,11 @@ Tensors evaluate_scan(const Call& call, std::span<const Tensor> inputs) {
   return results;
 }
 
-// Also stacks the carries that go into each step, from which a derivative
-// recomputes that step.
+// Also stacks the carries that go into each step, from which a derivative recomputes that step.
 Attributes keep_history(const Attributes& attributes) {
   Scan scan = std::get<Scan>(attributes);
   Program body = *scan.body;
-  body.outputs =
-      joined(body.outputs, part(body.inputs, scan.captures, scan.carries));
+  body.outputs = joined(body.outputs, part(body.inputs, scan.captures, scan.carries));
   scan.body = as_body(std::move(body));
   return scan;
 }
@@ -85,30 +80,25 @@ Tangents scan_jvp(const JvpCall& call) {
   const auto& scan = call.get<Scan>();
   const Operands<Tensor> values(scan, call.inputs);
   const Operands<Tangent> tangents(scan, call.tangents);
-  const Tensors history =
-      part(call.outputs, call.outputs.size() - scan.carries);
+  const Tensors history = part(call.outputs, call.outputs.size() - scan.carries);
   const Tensors rows = joined(history, values.sequences);
   const Selection carried = Selection::floating(values.carries);
   const Selection moving = Selection::present(tangents.sequences);
   const Selection results = Selection::floating(call.outputs);
 
   const auto step = [&](const Tensors& in) {
-    const Tensors point =
-        joined(values.captures, part(in, carried.size(), rows.size()));
-    const Tangents seeds =
-        joined(tangents.captures, carried.unpack(in),
-               moving.unpack(in, carried.size() + rows.size()));
+    const Tensors point = joined(values.captures, part(in, carried.size(), rows.size()));
+    const Tangents seeds = joined(tangents.captures, carried.unpack(in),
+                                  moving.unpack(in, carried.size() + rows.size()));
     return results.pack(push_through(*scan.body, point, seeds),
                         scan.body->types_of(scan.body->outputs));
   };
-  return results.unpack(record_scan(
-      step, carried.pack(tangents.carries, types_of(values.carries)),
-      joined(rows, moving.pack(tangents.sequences)),
-      {scan.length, scan.reverse}));
+  return results.unpack(record_scan(step, carried.pack(tangents.carries, types_of(values.carries)),
+                                    joined(rows, moving.pack(tangents.sequences)),
+                                    {scan.length, scan.reverse}));
 }
 
-// A scan in the other direction. It also carries the running cotangents of the
-// captures.
+// A scan in the other direction. It also carries the running cotangents of the captures.
 Tangents scan_transpose(const TransposeCall& call) {
   const auto& scan = call.get<Scan>();
   const Operands<Tangent> known(scan, call.known);
@@ -124,26 +114,22 @@ Tangents scan_transpose(const TransposeCall& call) {
 
   const auto step = [&](const Tensors& in) {
     Operands<Tangent> pulled(
-        scan,
-        transpose_program(
-            *scan.body,
-            joined(known.captures, no_carries, known_rows.unpack(in, carries)),
-            joined(carried.unpack(in),
-                   seeded.unpack(in, carries + known_rows.size()))));
+        scan, transpose_program(
+                  *scan.body, joined(known.captures, no_carries, known_rows.unpack(in, carries)),
+                  joined(carried.unpack(in), seeded.unpack(in, carries + known_rows.size()))));
     const Tangents sums = summed.unpack(in, carried.size());
     for (int i = 0; i < scan.captures; ++i) {
       pulled.captures[i] = add_tangents(sums[i], pulled.captures[i]);
     }
-    return joined(carried.pack(pulled.carries, types.carries),
-                  summed.pack(pulled.captures),
+    return joined(carried.pack(pulled.carries, types.carries), summed.pack(pulled.captures),
                   linear_rows.pack(pulled.sequences, types.sequences));
   };
-  const Tensors results = record_scan(
-      step,
-      joined(carried.pack(call.cotangents, types.carries),
-             summed.pack(Tangents(scan.captures), types.captures)),
-      joined(known_rows.pack(known.sequences), seeded.pack(upstream_rows)),
-      {scan.length, !scan.reverse});
+  const Tensors results =
+      record_scan(step,
+                  joined(carried.pack(call.cotangents, types.carries),
+                         summed.pack(Tangents(scan.captures), types.captures)),
+                  joined(known_rows.pack(known.sequences), seeded.pack(upstream_rows)),
+                  {scan.length, !scan.reverse});
   return joined(summed.unpack(results, carried.size()), carried.unpack(results),
                 linear_rows.unpack(results, carries));
 }
@@ -158,15 +144,13 @@ Tensors scan_batch(const BatchCall& call) {
   }
   for (std::size_t i = 0; i < operands.sequences.size(); ++i) {
     Tensor& sequence = operands.sequences[i];
-    if (batched[scan.captures + scan.carries + i])
-      sequence = moveaxis(sequence, 0, 1);
+    if (batched[scan.captures + scan.carries + i]) sequence = moveaxis(sequence, 0, 1);
   }
   const auto step = [&](const Tensors& in) {
-    return run_batched(*scan.body, joined(operands.captures, in), batched,
-                       call.size);
+    return run_batched(*scan.body, joined(operands.captures, in), batched, call.size);
   };
-  Tensors results = record_scan(step, operands.carries, operands.sequences,
-                                {scan.length, scan.reverse});
+  Tensors results =
+      record_scan(step, operands.carries, operands.sequences, {scan.length, scan.reverse});
   for (std::size_t i = scan.carries; i < results.size(); ++i)
     results[i] = moveaxis(results[i], 1, 0);
   return results;
@@ -182,39 +166,33 @@ constinit const Primitive scan_p{.name = "scan",
                                  .evaluate = evaluate_scan,
                                  .keep_residuals = keep_history};
 
-Tensors record_scan(const FlatFunction& step, Tensors carries,
-                    const Tensors& sequences, const ScanPlan& plan) {
+Tensors record_scan(const FlatFunction& step, Tensors carries, const Tensors& sequences,
+                    const ScanPlan& plan) {
   std::vector<Type> rows;
   for (const Tensor& sequence : sequences) rows.push_back(row_type(sequence));
   Program body = record_step("scan", plan.kind, step, carries, rows);
   const Tensors captures = lift_constants(body);
-  return apply_all(
-      scan_p, joined(captures, carries, sequences),
-      Scan{as_body(std::move(body)), static_cast<int>(captures.size()),
-           static_cast<int>(carries.size()), plan.length, plan.reverse});
+  return apply_all(scan_p, joined(captures, carries, sequences),
+                   Scan{as_body(std::move(body)), static_cast<int>(captures.size()),
+                        static_cast<int>(carries.size()), plan.length, plan.reverse});
 }
 
-Tensors flat_scan(const FlatFunction& step, const Tensors& carries,
-                  const Tensors& sequences, bool reverse) {
+Tensors flat_scan(const FlatFunction& step, const Tensors& carries, const Tensors& sequences,
+                  bool reverse) {
   if (sequences.empty()) {
-    fail<ValueError>(
-        "scan: there is no tensor to scan over. To repeat a step, scan over "
-        "arange.");
+    fail<ValueError>("scan: there is no tensor to scan over. To repeat a step, scan over arange.");
   }
   for (std::size_t i = 0; i < sequences.size(); ++i) {
     const Shape& shape = sequences[i].shape();
-    if (shape.ndim() == 0)
-      fail<ShapeError>("scan: sequence {} is a scalar, and has no rows.", i);
+    if (shape.ndim() == 0) fail<ShapeError>("scan: sequence {} is a scalar, and has no rows.", i);
     if (known_size(shape, 0, "scan") != sequences[0].shape(0)) {
       fail<ShapeError>(
-          "scan: sequence {} has shape {} and sequence 0 has shape {}, but all "
-          "must have the same "
+          "scan: sequence {} has shape {} and sequence 0 has shape {}, but all must have the same "
           "number of rows.",
           i, shape, sequences[0].shape());
     }
   }
-  return record_scan(step, carries, sequences,
-                     {sequences[0].shape(0), reverse});
+  return record_scan(step, carries, sequences, {sequences[0].shape(0), reverse});
 }
 
 }  // namespace credence::detail

@@ -20,15 +20,13 @@ Tensor Bijector::do_in_domain(const Tensor& /*x*/) const { return true; }
 Tensor Bijector::do_in_range(const Tensor& /*y*/) const { return true; }
 
 int Bijector::least_ndims(Direction direction) const {
-  return direction == Direction::forward ? min_event_ndims()
-                                         : inverse_min_event_ndims();
+  return direction == Direction::forward ? min_event_ndims() : inverse_min_event_ndims();
 }
 
 Tensor Bijector::argument(Direction direction, const Tensor& given) const {
   if (given.ndim() < least_ndims(direction)) {
-    fail<ShapeError>(
-        "{}: the argument has shape {}, but must have at least {} axes.",
-        name(), given.shape(), least_ndims(direction));
+    fail<ShapeError>("{}: the argument has shape {}, but must have at least {} axes.", name(),
+                     given.shape(), least_ndims(direction));
   }
   return detail::floating(given);
 }
@@ -46,14 +44,11 @@ Mapped Bijector::map(Direction direction, const Tensor& given) const {
   const Tensor x = argument(direction, given);
   if (info_.validate_args) {
     const Tensor inside = forwards ? do_in_domain(x) : do_in_range(x);
-    const Shape events =
-        inside.shape() + detail::unit_shape(least_ndims(direction));
-    check(
-        reshape(inside, events), x, name() + (forwards ? ": x" : ": y"),
-        fmt::format(
-            "{} must lie in the bijector's {}.",
-            least_ndims(direction) == 0 ? "it" : "the event that it belongs to",
-            forwards ? "domain" : "range"));
+    const Shape events = inside.shape() + detail::unit_shape(least_ndims(direction));
+    check(reshape(inside, events), x, name() + (forwards ? ": x" : ": y"),
+          fmt::format("{} must lie in the bijector's {}.",
+                      least_ndims(direction) == 0 ? "it" : "the event that it belongs to",
+                      forwards ? "domain" : "range"));
   }
   return forwards ? do_forward(x) : do_inverse(x);
 }
@@ -64,59 +59,44 @@ Mapped Bijector::summed(Direction direction, const Tensor& given,
   const int extra = event_ndims.value_or(least) - least;
   Mapped mapped = map(direction, given);
   if (extra < 0 || least + extra > given.ndim()) {
-    fail<ShapeError>(
-        "{}: event_ndims is {}, but must be from {} to {} for the shape {}.",
-        name(), least + extra, least, given.ndim(), given.shape());
+    fail<ShapeError>("{}: event_ndims is {}, but must be from {} to {} for the shape {}.", name(),
+                     least + extra, least, given.ndim(), given.shape());
   }
-  const Direction back =
-      direction == Direction::forward ? Direction::inverse : Direction::forward;
-  const Shape batch =
-      detail::drop_last(mapped.value.shape(), least_ndims(back));
+  const Direction back = direction == Direction::forward ? Direction::inverse : Direction::forward;
+  const Shape batch = detail::drop_last(mapped.value.shape(), least_ndims(back));
   if (!broadcasts_to(mapped.log_det.shape(), batch)) {
     fail<ShapeError>(
-        "{}: the log-determinant has shape {}, but must broadcast to {}, with "
-        "one entry for each "
+        "{}: the log-determinant has shape {}, but must broadcast to {}, with one entry for each "
         "event of {} axes. Sum it over the event.",
         name(), mapped.log_det.shape(), batch, least);
   }
-  // A constant log-determinant counts once for each element, so it is broadcast
-  // before the sum.
-  const Tensor each =
-      broadcast_to(astype(mapped.log_det, mapped.value.dtype()), batch);
+  // A constant log-determinant counts once for each element, so it is broadcast before the sum.
+  const Tensor each = broadcast_to(astype(mapped.log_det, mapped.value.dtype()), batch);
   mapped.log_det = sum(each, Axes::last(extra));
   return mapped;
 }
 
-Tensor Bijector::forward(const Tensor& x) const {
-  return map(Direction::forward, x).value;
-}
+Tensor Bijector::forward(const Tensor& x) const { return map(Direction::forward, x).value; }
 
-Tensor Bijector::inverse(const Tensor& y) const {
-  return map(Direction::inverse, y).value;
-}
+Tensor Bijector::inverse(const Tensor& y) const { return map(Direction::inverse, y).value; }
 
-Mapped Bijector::forward_and_log_det(const Tensor& x,
-                                     std::optional<int> event_ndims) const {
+Mapped Bijector::forward_and_log_det(const Tensor& x, std::optional<int> event_ndims) const {
   return summed(Direction::forward, x, event_ndims);
 }
 
-Mapped Bijector::inverse_and_log_det(const Tensor& y,
-                                     std::optional<int> event_ndims) const {
+Mapped Bijector::inverse_and_log_det(const Tensor& y, std::optional<int> event_ndims) const {
   return summed(Direction::inverse, y, event_ndims);
 }
 
-Tensor Bijector::forward_log_det_jacobian(
-    const Tensor& x, std::optional<int> event_ndims) const {
+Tensor Bijector::forward_log_det_jacobian(const Tensor& x, std::optional<int> event_ndims) const {
   return forward_and_log_det(x, event_ndims).log_det;
 }
 
-Tensor Bijector::inverse_log_det_jacobian(
-    const Tensor& y, std::optional<int> event_ndims) const {
+Tensor Bijector::inverse_log_det_jacobian(const Tensor& y, std::optional<int> event_ndims) const {
   return inverse_and_log_det(y, event_ndims).log_det;
 }
 
-// Traces the map and throws the program away, so that no bijector has to state
-// its shapes.
+// Traces the map and throws the program away, so that no bijector has to state its shapes.
 Shape Bijector::mapped_shape(Direction direction, const Shape& shape) const {
   detail::validate_shape(shape, name());
   detail::Trace trace(detail::Trace::Kind::body, name());

@@ -21,22 +21,18 @@ struct Mapped {
 };
 
 struct BijectorOptions {
-  /// Make a value outside the domain a `DomainError`, in compiled code too.
-  /// Otherwise it gives NaN.
+  /// Make a value outside the domain a `DomainError`, in compiled code too. Otherwise it gives NaN.
   bool validate_args = false;
 };
 
 struct BijectorInfo {
   std::string name;
-  int min_event_ndims =
-      0;  ///< how many last axes of its input the map treats as one event
+  int min_event_ndims = 0;  ///< how many last axes of its input the map treats as one event
   bool validate_args = false;
-  std::optional<int>
-      inverse_min_event_ndims;  ///< the same for its output, if that differs
+  std::optional<int> inverse_min_event_ndims;  ///< the same for its output, if that differs
 };
 
-/// A differentiable one-to-one map. To write one, override `do_forward` and
-/// `do_inverse`.
+/// A differentiable one-to-one map. To write one, override `do_forward` and `do_inverse`.
 class Bijector {
  public:
   virtual ~Bijector() = default;
@@ -50,17 +46,12 @@ class Bijector {
   Tensor forward(const Tensor& x) const;
   Tensor inverse(const Tensor& y) const;
 
-  /// The value and the log-determinant, which is summed over the last
-  /// `event_ndims` axes of the argument: by default, the fewest that the map
-  /// allows.
-  Mapped forward_and_log_det(const Tensor& x,
-                             std::optional<int> event_ndims = {}) const;
-  Mapped inverse_and_log_det(const Tensor& y,
-                             std::optional<int> event_ndims = {}) const;
-  Tensor forward_log_det_jacobian(const Tensor& x,
-                                  std::optional<int> event_ndims = {}) const;
-  Tensor inverse_log_det_jacobian(const Tensor& y,
-                                  std::optional<int> event_ndims = {}) const;
+  /// The value and the log-determinant, which is summed over the last `event_ndims` axes of the
+  /// argument: by default, the fewest that the map allows.
+  Mapped forward_and_log_det(const Tensor& x, std::optional<int> event_ndims = {}) const;
+  Mapped inverse_and_log_det(const Tensor& y, std::optional<int> event_ndims = {}) const;
+  Tensor forward_log_det_jacobian(const Tensor& x, std::optional<int> event_ndims = {}) const;
+  Tensor inverse_log_det_jacobian(const Tensor& y, std::optional<int> event_ndims = {}) const;
 
   /// The shape of `forward(x)` for `x` of this shape.
   Shape forward_shape(const Shape& shape) const;
@@ -81,8 +72,7 @@ class Bijector {
   friend class AnyBijector;
   enum class Direction : bool { forward, inverse };
 
-  /// `log_det` is for one event of `min_event_ndims` axes, and need only
-  /// broadcast to the batch.
+  /// `log_det` is for one event of `min_event_ndims` axes, and need only broadcast to the batch.
   virtual Mapped do_forward(const Tensor& x) const = 0;
   virtual Mapped do_inverse(const Tensor& y) const = 0;
   /// By default, everywhere.
@@ -92,8 +82,7 @@ class Bijector {
   int least_ndims(Direction direction) const;
   Tensor argument(Direction direction, const Tensor& given) const;
   Mapped map(Direction direction, const Tensor& given) const;
-  Mapped summed(Direction direction, const Tensor& given,
-                std::optional<int> event_ndims) const;
+  Mapped summed(Direction direction, const Tensor& given, std::optional<int> event_ndims) const;
   Shape mapped_shape(Direction direction, const Shape& shape) const;
 
   BijectorInfo info_;
@@ -103,9 +92,8 @@ namespace detail {
 
 /// What is passed by mistake often enough to deserve its own message.
 template <class T>
-concept Mistakable =
-    std::is_base_of_v<Bijector, T> || std::is_base_of_v<Distribution, T> ||
-    std::is_same_v<T, Tensor> || Scalar<T>;
+concept Mistakable = std::is_base_of_v<Bijector, T> || std::is_base_of_v<Distribution, T> ||
+                     std::is_same_v<T, Tensor> || Scalar<T>;
 
 }  // namespace detail
 
@@ -128,39 +116,25 @@ class AnyBijector final : public Bijector {
   template <class T>
   static std::shared_ptr<const Bijector> hold(const T& given) {
     static_assert(!std::is_same_v<T, Tensor> && !Scalar<T>,
-                  "credence expected a Bijector, but was given a Tensor, such "
-                  "as a sample. To "
-                  "transform a sample, call bijector.forward(sample); to add "
-                  "or multiply by a "
+                  "credence expected a Bijector, but was given a Tensor, such as a sample. To "
+                  "transform a sample, call bijector.forward(sample); to add or multiply by a "
                   "tensor, use Shift(tensor) or Scale(tensor).");
     static_assert(!std::is_base_of_v<Distribution, T>,
-                  "credence expected a Bijector, but was given a Distribution. "
-                  "Are the arguments "
-                  "swapped? Write TransformedDistribution(distribution, "
-                  "Chain({bijectors...})).");
+                  "credence expected a Bijector, but was given a Distribution. Are the arguments "
+                  "swapped? Write TransformedDistribution(distribution, Chain({bijectors...})).");
     static_assert(!std::is_same_v<T, Bijector>,
-                  "credence cannot copy a Bijector through its base class. "
-                  "Take an AnyBijector.");
-    if constexpr (std::is_base_of_v<Bijector, T> &&
-                  !std::is_same_v<T, Bijector>) {
+                  "credence cannot copy a Bijector through its base class. Take an AnyBijector.");
+    if constexpr (std::is_base_of_v<Bijector, T> && !std::is_same_v<T, Bijector>) {
       return std::make_shared<const T>(given);
     } else {
       return nullptr;
     }
   }
 
-  Mapped do_forward(const Tensor& x) const override {
-    return held_->do_forward(x);
-  }
-  Mapped do_inverse(const Tensor& y) const override {
-    return held_->do_inverse(y);
-  }
-  Tensor do_in_domain(const Tensor& x) const override {
-    return held_->do_in_domain(x);
-  }
-  Tensor do_in_range(const Tensor& y) const override {
-    return held_->do_in_range(y);
-  }
+  Mapped do_forward(const Tensor& x) const override { return held_->do_forward(x); }
+  Mapped do_inverse(const Tensor& y) const override { return held_->do_inverse(y); }
+  Tensor do_in_domain(const Tensor& x) const override { return held_->do_in_domain(x); }
+  Tensor do_in_range(const Tensor& y) const override { return held_->do_in_range(y); }
 
   std::shared_ptr<const Bijector> held_;
 };

@@ -8,31 +8,26 @@ namespace credence {
 
 using detail::infinity;
 
-constinit const Constraint Constraint::real{
-    "be a number.", [](const Tensor& x) { return x == x; }, true};
+constinit const Constraint Constraint::real{"be a number.", [](const Tensor& x) { return x == x; },
+                                            true};
 constinit const Constraint Constraint::finite{"be finite.", isfinite, true};
 constinit const Constraint Constraint::nonzero{
-    "be finite and not 0.",
-    [](const Tensor& x) { return x != 0 && isfinite(x); }};
+    "be finite and not 0.", [](const Tensor& x) { return x != 0 && isfinite(x); }};
 constinit const Constraint Constraint::positive{
-    "be positive and finite.",
-    [](const Tensor& x) { return x > 0 && x < infinity; }};
+    "be positive and finite.", [](const Tensor& x) { return x > 0 && x < infinity; }};
 constinit const Constraint Constraint::nonnegative{
-    "be finite and at least 0.",
-    [](const Tensor& x) { return x >= 0 && x < infinity; }};
+    "be finite and at least 0.", [](const Tensor& x) { return x >= 0 && x < infinity; }};
 constinit const Constraint Constraint::probability{
     "be from 0 to 1. For log-odds, use from_logits.",
     [](const Tensor& x) { return x >= 0 && x <= 1; }};
 constinit const Constraint Constraint::whole{
-    "be a whole number.",
-    [](const Tensor& x) { return x == floor(x) && isfinite(x); }};
+    "be a whole number.", [](const Tensor& x) { return x == floor(x) && isfinite(x); }};
 constinit const Constraint Constraint::count{
     "be a whole number of at least 0.",
     [](const Tensor& x) { return x == floor(x) && x >= 0 && x < infinity; }};
 
-void Validity::require(const Tensor& holds, const Tensor& value,
-                       const std::string& subject, const std::string& rule,
-                       int event_ndims) {
+void Validity::require(const Tensor& holds, const Tensor& value, const std::string& subject,
+                       const std::string& rule, int event_ndims) {
   if (holds.has_value()) return check(holds, value, subject, rule);
   const Tensor each = all(holds, Axes::last(event_ndims));
   valid_ = valid_ ? *valid_ && each : each;
@@ -42,21 +37,19 @@ Tensor Validity::require(const Constraint& constraint, const Tensor& value,
                          const std::string& subject, int event_ndims) {
   const Tensor real = detail::floating(value);
   if (real.has_value() || !constraint.shows_itself) {
-    require(constraint.holds(real), real, subject,
-            std::string("must ") + constraint.rule, event_ndims);
+    require(constraint.holds(real), real, subject, std::string("must ") + constraint.rule,
+            event_ndims);
   }
   return real;
 }
 
 Tensor Validity::mark(const Tensor& result, int event_ndims) const {
   if (!valid_) return result;
-  const Tensor valid =
-      reshape(*valid_, valid_->shape() + detail::unit_shape(event_ndims));
+  const Tensor valid = reshape(*valid_, valid_->shape() + detail::unit_shape(event_ndims));
   return result * where(valid, 1.0, detail::not_a_number);
 }
 
-Tensor checked(const Constraint& constraint, const Tensor& value,
-               const std::string& subject) {
+Tensor checked(const Constraint& constraint, const Tensor& value, const std::string& subject) {
   Validity validity;
   const Tensor real = validity.require(constraint, value, subject);
   return validity.mark(real);

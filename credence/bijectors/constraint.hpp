@@ -11,8 +11,8 @@ namespace credence {
 struct Constraint {
   const char* rule;  ///< completes "... is -2, but must "
   Tensor (*holds)(const Tensor& value);
-  /// Whether a value that breaks the rule makes results NaN or infinite with no
-  /// help, so that compiled code need not test it.
+  /// Whether a value that breaks the rule makes results NaN or infinite with no help, so that
+  /// compiled code need not test it.
   bool shows_itself = false;
 
   static const Constraint real;  ///< anything but NaN
@@ -25,32 +25,27 @@ struct Constraint {
   static const Constraint count;
 };
 
-/// Checks the parameters of one object. A known value that is invalid is a
-/// `DomainError` at once. One that compiled code will compute cannot be, and
-/// instead makes `mark` give NaN.
+/// Checks the parameters of one object. A known value that is invalid is a `DomainError` at once.
+/// One that compiled code will compute cannot be, and instead makes `mark` give NaN.
 class Validity {
  public:
-  /// `subject` and `rule` are as for `check`. The last `event_ndims` axes
-  /// belong to one batch member.
-  void require(const Tensor& holds, const Tensor& value,
-               const std::string& subject, const std::string& rule,
-               int event_ndims = 0);
+  /// `subject` and `rule` are as for `check`. The last `event_ndims` axes belong to one batch
+  /// member.
+  void require(const Tensor& holds, const Tensor& value, const std::string& subject,
+               const std::string& rule, int event_ndims = 0);
   /// `value` as a floating tensor, once `constraint` is required of it.
-  Tensor require(const Constraint& constraint, const Tensor& value,
-                 const std::string& subject, int event_ndims = 0);
+  Tensor require(const Constraint& constraint, const Tensor& value, const std::string& subject,
+                 int event_ndims = 0);
 
-  /// `result`, with NaN in value and derivative wherever a batch member is
-  /// invalid.
+  /// `result`, with NaN in value and derivative wherever a batch member is invalid.
   Tensor mark(const Tensor& result, int event_ndims = 0) const;
 
  private:
   std::optional<Tensor> valid_;
 };
 
-/// `value` as a floating tensor that follows `constraint`: as by `Validity`, an
-/// invalid element is a `DomainError` if it is known, and otherwise becomes
-/// NaN.
-Tensor checked(const Constraint& constraint, const Tensor& value,
-               const std::string& subject);
+/// `value` as a floating tensor that follows `constraint`: as by `Validity`, an invalid element is
+/// a `DomainError` if it is known, and otherwise becomes NaN.
+Tensor checked(const Constraint& constraint, const Tensor& value, const std::string& subject);
 
 }  // namespace credence

@@ -4,8 +4,8 @@
 
 namespace credence {
 
-/// From n (n - 1) / 2 numbers onto the Cholesky factor of a correlation matrix.
-/// Their tanh are its partial correlations, row by row.
+/// From n (n - 1) / 2 numbers onto the Cholesky factor of a correlation matrix. Their tanh are its
+/// partial correlations, row by row.
 class CorrelationCholesky final : public Bijector {
  public:
   explicit CorrelationCholesky(BijectorOptions options = {});

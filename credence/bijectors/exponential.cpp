@@ -3,8 +3,7 @@
 
 namespace credence {
 
-Exp::Exp(BijectorOptions options)
-    : Bijector({"Exp", 0, options.validate_args}) {}
+Exp::Exp(BijectorOptions options) : Bijector({"Exp", 0, options.validate_args}) {}
 
 Mapped Exp::do_forward(const Tensor& x) const { return {exp(x), x}; }
 

@@ -18,12 +18,10 @@ Mapped Cumsum::do_forward(const Tensor& x) const { return {cumsum(x), 0}; }
 
 Mapped Cumsum::do_inverse(const Tensor& y) const { return {differences(y), 0}; }
 
-Ascending::Ascending(BijectorOptions options)
-    : Bijector({"Ascending", 1, options.validate_args}) {}
+Ascending::Ascending(BijectorOptions options) : Bijector({"Ascending", 1, options.validate_args}) {}
 
 Mapped Ascending::do_forward(const Tensor& x) const {
-  return {cumsum(where(is_first(x), x, exp(x))),
-          sum(where(is_first(x), 0, x), -1)};
+  return {cumsum(where(is_first(x), x, exp(x))), sum(where(is_first(x), 0, x), -1)};
 }
 
 Mapped Ascending::do_inverse(const Tensor& y) const {
@@ -31,8 +29,6 @@ Mapped Ascending::do_inverse(const Tensor& y) const {
   return {x, -sum(where(is_first(x), 0, x), -1)};
 }
 
-Tensor Ascending::do_in_range(const Tensor& y) const {
-  return detail::is_ascending(y);
-}
+Tensor Ascending::do_in_range(const Tensor& y) const { return detail::is_ascending(y); }
 
 }  // namespace credence

@@ -28,8 +28,6 @@ Mapped Sigmoid::do_inverse(const Tensor& y) const {
   return {below - above, log(high_ - low_) - below - above};
 }
 
-Tensor Sigmoid::do_in_range(const Tensor& y) const {
-  return y >= low_ && y <= high_;
-}
+Tensor Sigmoid::do_in_range(const Tensor& y) const { return y >= low_ && y <= high_; }
 
 }  // namespace credence

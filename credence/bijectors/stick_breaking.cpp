@@ -16,25 +16,20 @@ Tensor offsets(const Tensor& free) {
 StickBreaking::StickBreaking(BijectorOptions options)
     : Bijector({"StickBreaking", 1, options.validate_args}) {}
 
-// Everything stays in logarithms, so that no part rounds to 0 beside one that
-// is nearly 1.
+// Everything stays in logarithms, so that no part rounds to 0 beside one that is nearly 1.
 Mapped StickBreaking::do_forward(const Tensor& x) const {
   const Tensor logits = x - offsets(x);
   const Tensor log_left = pad(cumsum(log_sigmoid(-logits)), 1, 0, {.axis = -1});
-  const Tensor log_parts =
-      log_left + pad(log_sigmoid(logits), 0, 1, {.axis = -1});
+  const Tensor log_parts = log_left + pad(log_sigmoid(logits), 0, 1, {.axis = -1});
   return {exp(log_parts), sum(log_parts, -1)};
 }
 
 Mapped StickBreaking::do_inverse(const Tensor& y) const {
   detail::require_nonempty(y, name());
   const Tensor later = detail::sums_from(detail::without_first(y));
-  return {log(detail::without_last(y)) - log(later) + offsets(later),
-          -sum(log(y), -1)};
+  return {log(detail::without_last(y)) - log(later) + offsets(later), -sum(log(y), -1)};
 }
 
-Tensor StickBreaking::do_in_range(const Tensor& y) const {
-  return detail::is_simplex(y);
-}
+Tensor StickBreaking::do_in_range(const Tensor& y) const { return detail::is_simplex(y); }
 
 }  // namespace credence

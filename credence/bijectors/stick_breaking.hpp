@@ -4,9 +4,8 @@
 
 namespace credence {
 
-/// From K - 1 numbers onto the simplex of K. Part i takes the share
-/// sigmoid(x[i] - log(K - 1 - i)) of what is left, so that zeros give equal
-/// parts.
+/// From K - 1 numbers onto the simplex of K. Part i takes the share sigmoid(x[i] - log(K - 1 - i))
+/// of what is left, so that zeros give equal parts.
 class StickBreaking final : public Bijector {
  public:
   explicit StickBreaking(BijectorOptions options = {});

@@ -4,8 +4,7 @@
 
 namespace credence {
 
-/// From K - 1 numbers onto the K that sum to 0, keeping lengths and angles (a
-/// Helmert basis).
+/// From K - 1 numbers onto the K that sum to 0, keeping lengths and angles (a Helmert basis).
 class SumToZero final : public Bijector {
  public:
   explicit SumToZero(BijectorOptions options = {});

@@ -10,8 +10,7 @@ namespace credence {
 namespace {
 
 Tensor with_diagonal(const Tensor& matrix, const Tensor& values) {
-  return where(eye(matrix.shape(-1), DType::boolean), expand_dims(values, -1),
-               matrix);
+  return where(eye(matrix.shape(-1), DType::boolean), expand_dims(values, -1), matrix);
 }
 
 }  // namespace
@@ -27,17 +26,13 @@ Mapped FillTriangular::do_inverse(const Tensor& y) const {
   return {detail::read_lower(y, 0, name()), 0};
 }
 
-Tensor FillTriangular::do_in_range(const Tensor& y) const {
-  return detail::is_lower(y);
-}
+Tensor FillTriangular::do_in_range(const Tensor& y) const { return detail::is_lower(y); }
 
 TransformDiagonal::TransformDiagonal(AnyBijector diagonal)
-    : Bijector({"TransformDiagonal(" + diagonal.name() + ")", 2}),
-      diagonal_(std::move(diagonal)) {
-  if (diagonal_.min_event_ndims() != 0 ||
-      diagonal_.inverse_min_event_ndims() != 0) {
-    detail::fail<ShapeError>(
-        "TransformDiagonal: {} must map scalars to scalars.", diagonal_.name());
+    : Bijector({"TransformDiagonal(" + diagonal.name() + ")", 2}), diagonal_(std::move(diagonal)) {
+  if (diagonal_.min_event_ndims() != 0 || diagonal_.inverse_min_event_ndims() != 0) {
+    detail::fail<ShapeError>("TransformDiagonal: {} must map scalars to scalars.",
+                             diagonal_.name());
   }
 }
 

@@ -15,8 +15,7 @@ class FillTriangular final : public Bijector {
   Tensor do_in_range(const Tensor& y) const override;
 };
 
-/// `diagonal`, a bijector of scalars, applied to the diagonal of a square
-/// matrix.
+/// `diagonal`, a bijector of scalars, applied to the diagonal of a square matrix.
 class TransformDiagonal final : public Bijector {
  public:
   explicit TransformDiagonal(AnyBijector diagonal);

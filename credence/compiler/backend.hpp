@@ -8,9 +8,8 @@ namespace credence {
 
 /// What runs a traced program.
 enum class Backend : std::uint8_t {
-  automatic,  ///< native code where the library has it and the program is not
-              ///< huge
-  native,  ///< vector code for this CPU; a `ValueError` in a build without LLVM
+  automatic,    ///< native code where the library has it and the program is not huge
+  native,       ///< vector code for this CPU; a `ValueError` in a build without LLVM
   interpreter,  ///< the eager kernels, one node after another
 };
 
@@ -19,9 +18,8 @@ bool has_native_backend();
 
 /// A program at each stage of compilation, as text for people to read.
 struct Explanation {
-  std::string traced;  ///< as it was recorded
-  std::string
-      prelude;  ///< the work on data and constants alone, which runs once
+  std::string traced;     ///< as it was recorded
+  std::string prelude;    ///< the work on data and constants alone, which runs once
   std::string optimized;  ///< what is left to do at each call, after the passes
   std::string loops;      ///< how that is fused; empty for the interpreter
   std::string llvm_ir;    ///< empty for the interpreter

@@ -12,8 +12,8 @@ using std::numbers::ln2;
 using std::numbers::pi;
 
 Cauchy::Cauchy(const Tensor& loc, const Tensor& scale)
-    : Distribution("Cauchy", {{"loc", loc, Constraint::finite},
-                              {"scale", scale, Constraint::positive}}) {}
+    : Distribution("Cauchy",
+                   {{"loc", loc, Constraint::finite}, {"scale", scale, Constraint::positive}}) {}
 
 Support Cauchy::support() const { return Support::real(); }
 

@@ -17,21 +17,13 @@ Chance::Chance(const Distribution& distribution, const std::string& name)
 
 Tensor Chance::logits() const { return from_logits_ ? value_ : logit(value_); }
 
-Tensor Chance::success() const {
-  return from_logits_ ? sigmoid(value_) : value_;
-}
+Tensor Chance::success() const { return from_logits_ ? sigmoid(value_) : value_; }
 
-Tensor Chance::failure() const {
-  return from_logits_ ? sigmoid(-value_) : 1 - value_;
-}
+Tensor Chance::failure() const { return from_logits_ ? sigmoid(-value_) : 1 - value_; }
 
-Tensor Chance::log_success() const {
-  return from_logits_ ? log_sigmoid(value_) : log(value_);
-}
+Tensor Chance::log_success() const { return from_logits_ ? log_sigmoid(value_) : log(value_); }
 
-Tensor Chance::log_failure() const {
-  return from_logits_ ? log_sigmoid(-value_) : log1p(-value_);
-}
+Tensor Chance::log_failure() const { return from_logits_ ? log_sigmoid(-value_) : log1p(-value_); }
 
 Tensor Chance::entropy() const {
   return -detail::tangent_times(success(), log_success()) -

@@ -16,16 +16,13 @@ using detail::infinity;
 Distribution::Distribution(DistributionInfo info) : info_(std::move(info)) {
   detail::validate_shape(batch_shape() + event_shape(), name());
   if (!is_floating(dtype())) {
-    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", name(),
-                    dtype());
+    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", name(), dtype());
   }
 }
 
-Distribution::Distribution(std::string name,
-                           std::vector<NamedParameter> parameters,
+Distribution::Distribution(std::string name, std::vector<NamedParameter> parameters,
                            Shape event_shape)
-    : info_{std::move(name), {}, std::move(event_shape)},
-      parameters_(std::move(parameters)) {
+    : info_{std::move(name), {}, std::move(event_shape)}, parameters_(std::move(parameters)) {
   // Integers, such as a count of trials, have no say in the dtype.
   detail::Tensors reals;
   for (const NamedParameter& each : parameters_) {
@@ -36,15 +33,14 @@ Distribution::Distribution(std::string name,
 
   for (auto& [label, value, constraint, event_ndims] : parameters_) {
     if (value.ndim() < event_ndims) {
-      fail<ShapeError>("{}: {} has shape {}, but must have at least {} axes.",
-                       info_.name, label, value.shape(), event_ndims);
+      fail<ShapeError>("{}: {} has shape {}, but must have at least {} axes.", info_.name, label,
+                       value.shape(), event_ndims);
     }
-    const std::optional<Shape> batch = detail::try_broadcast(
-        info_.batch_shape, drop_last(value.shape(), event_ndims));
+    const std::optional<Shape> batch =
+        detail::try_broadcast(info_.batch_shape, drop_last(value.shape(), event_ndims));
     if (!batch) {
       fail<ShapeError>(
-          "{}: {} has shape {}, which does not broadcast with {}, the batch "
-          "shape of the "
+          "{}: {} has shape {}, which does not broadcast with {}, the batch shape of the "
           "parameters before it.",
           info_.name, label, value.shape(), info_.batch_shape);
     }
@@ -54,20 +50,16 @@ Distribution::Distribution(std::string name,
   }
 }
 
-void Distribution::require(const Tensor& holds, const Tensor& value,
-                           const std::string& what, const std::string& rule,
-                           int event_ndims) {
+void Distribution::require(const Tensor& holds, const Tensor& value, const std::string& what,
+                           const std::string& rule, int event_ndims) {
   validity_.require(holds, value, name() + ": " + what, rule, event_ndims);
 }
 
 const Tensor& Distribution::parameter(std::string_view name) const {
-  const auto found =
-      std::ranges::find(parameters_, name, &NamedParameter::name);
+  const auto found = std::ranges::find(parameters_, name, &NamedParameter::name);
   if (found == parameters_.end()) {
-    fail<ValueError>("{} has no parameter '{}'. Its parameters are: {}.",
-                     info_.name, name,
-                     detail::join(parameters_, ", ",
-                                  [](const auto& each) { return each.name; }));
+    fail<ValueError>("{} has no parameter '{}'. Its parameters are: {}.", info_.name, name,
+                     detail::join(parameters_, ", ", [](const auto& each) { return each.name; }));
   }
   return found->value;
 }
@@ -79,15 +71,12 @@ void Distribution::fail_to_offer(const char* method) const {
 Tensor Distribution::argument(const Tensor& x, const char* method) const {
   const int event_ndims = event_shape().ndim();
   if (x.ndim() < event_ndims || x.shape().last(event_ndims) != event_shape()) {
-    fail<ShapeError>(
-        "{}::{}: the value has shape {}, but must end in the event shape {}.",
-        name(), method, x.shape(), event_shape());
+    fail<ShapeError>("{}::{}: the value has shape {}, but must end in the event shape {}.", name(),
+                     method, x.shape(), event_shape());
   }
   if (!detail::try_broadcast(x.shape(), batch_shape() + event_shape())) {
-    fail<ShapeError>(
-        "{}::{}: the value's shape {} does not broadcast with the batch shape "
-        "{}.",
-        name(), method, x.shape(), batch_shape());
+    fail<ShapeError>("{}::{}: the value's shape {} does not broadcast with the batch shape {}.",
+                     name(), method, x.shape(), batch_shape());
   }
   if (x.is_weak() || !is_floating(x.dtype())) return astype(x, dtype());
   return is_weak_ ? x : astype(x, promote_types(x.dtype(), dtype()));
@@ -99,20 +88,17 @@ Shape Distribution::whole_shape(const Shape& sample_shape) const {
   return shape;
 }
 
-Tensor Distribution::finish(const Tensor& result, const Shape& shape,
-                            int event_ndims, DType dtype) const {
+Tensor Distribution::finish(const Tensor& result, const Shape& shape, int event_ndims,
+                            DType dtype) const {
   if (!broadcasts_to(result.shape(), shape)) {
-    fail<ShapeError>(
-        "{}: one of its methods gives shape {}, where shape {} is due.", name(),
-        result.shape(), shape);
+    fail<ShapeError>("{}: one of its methods gives shape {}, where shape {} is due.", name(),
+                     result.shape(), shape);
   }
-  return broadcast_to(astype(validity_.mark(result, event_ndims), dtype),
-                      shape);
+  return broadcast_to(astype(validity_.mark(result, event_ndims), dtype), shape);
 }
 
 Tensor Distribution::per_event(const Tensor& result, const Tensor& x) const {
-  const Shape shape = broadcast_shapes(
-      drop_last(x.shape(), event_shape().ndim()), batch_shape());
+  const Shape shape = broadcast_shapes(drop_last(x.shape(), event_shape().ndim()), batch_shape());
   return finish(result, shape, 0, x.dtype());
 }
 
@@ -125,8 +111,8 @@ Tensor Distribution::sample(const Key& key, const Shape& sample_shape) const {
   return finish(do_sample(key, shape), shape, event_shape().ndim(), dtype());
 }
 
-SampleAndLogProb Distribution::sample_and_log_prob(
-    const Key& key, const Shape& sample_shape) const {
+SampleAndLogProb Distribution::sample_and_log_prob(const Key& key,
+                                                   const Shape& sample_shape) const {
   const Shape shape = whole_shape(sample_shape);
   const auto [draws, density] = do_sample_and_log_prob(key, shape);
   const Tensor x = finish(draws, shape, event_shape().ndim(), dtype());
@@ -137,16 +123,14 @@ Tensor Distribution::log_prob(const Tensor& x) const {
   const Tensor value = argument(x, "log_prob");
   const Support set = support();
   const int event_ndims = event_shape().ndim();
-  const Tensor inside =
-      detail::all_over(set.contains(value), event_ndims - set.event_ndims());
-  // NaN in the value, or in a bound of the support, must not pass for an
-  // impossible value.
+  const Tensor inside = detail::all_over(set.contains(value), event_ndims - set.event_ndims());
+  // NaN in the value, or in a bound of the support, must not pass for an impossible value.
   Tensor unknown = isnan(value);
   for (const std::optional<Tensor>& end : {set.low(), set.high()}) {
     if (end) unknown = unknown || isnan(*end);
   }
-  const Tensor outside = where(any(unknown, Axes::last(event_ndims)),
-                               detail::not_a_number, -infinity);
+  const Tensor outside =
+      where(any(unknown, Axes::last(event_ndims)), detail::not_a_number, -infinity);
   return per_event(where(inside, do_log_prob(value), outside), value);
 }
 
@@ -157,8 +141,8 @@ Tensor Distribution::log_prob_inside(const Tensor& x) const {
 
 Tensor Distribution::prob(const Tensor& x) const { return exp(log_prob(x)); }
 
-Tensor Distribution::tail(const Tensor& x, const char* method, Method inside,
-                          double below, double above) const {
+Tensor Distribution::tail(const Tensor& x, const char* method, Method inside, double below,
+                          double above) const {
   if (event_shape().ndim() > 0) fail_to_offer(method);
   const Tensor value = argument(x, method);
   const Support set = support();
@@ -183,52 +167,36 @@ Tensor Distribution::survival_function(const Tensor& x) const {
 }
 
 Tensor Distribution::log_survival_function(const Tensor& x) const {
-  return tail(x, "log_survival_function", &Distribution::do_log_survival, 0,
-              -infinity);
+  return tail(x, "log_survival_function", &Distribution::do_log_survival, 0, -infinity);
 }
 
 Tensor Distribution::quantile(const Tensor& p) const {
   if (event_shape().ndim() > 0) fail_to_offer("quantile");
   const Tensor level = argument(p, "quantile");
   const Support set = support();
-  const Tensor end = where(
-      level == 0, set.low().value_or(-infinity),
-      where(level == 1, set.high().value_or(infinity), detail::not_a_number));
+  const Tensor end = where(level == 0, set.low().value_or(-infinity),
+                           where(level == 1, set.high().value_or(infinity), detail::not_a_number));
   const Tensor inside = level > 0 && level < 1;
-  return per_event(where(inside, do_quantile(where(inside, level, 0.5)), end),
-                   level);
+  return per_event(where(inside, do_quantile(where(inside, level, 0.5)), end), level);
 }
 
 Tensor Distribution::mean() const { return per_element(do_mean()); }
 Tensor Distribution::variance() const { return per_element(do_variance()); }
 Tensor Distribution::stddev() const { return sqrt(variance()); }
 Tensor Distribution::mode() const { return per_element(do_mode()); }
-Tensor Distribution::entropy() const {
-  return finish(do_entropy(), batch_shape(), 0, dtype());
-}
+Tensor Distribution::entropy() const { return finish(do_entropy(), batch_shape(), 0, dtype()); }
 
-SampleAndLogProb Distribution::do_sample_and_log_prob(
-    const Key& key, const Shape& whole_shape) const {
-  const Tensor x =
-      astype(broadcast_to(do_sample(key, whole_shape), whole_shape), dtype());
+SampleAndLogProb Distribution::do_sample_and_log_prob(const Key& key,
+                                                      const Shape& whole_shape) const {
+  const Tensor x = astype(broadcast_to(do_sample(key, whole_shape), whole_shape), dtype());
   return {x, do_log_prob(x)};
 }
 
-Tensor Distribution::do_log_cdf(const Tensor& /*x*/) const {
-  fail_to_offer("a cdf");
-}
-Tensor Distribution::do_cdf(const Tensor& x) const {
-  return exp(do_log_cdf(x));
-}
-Tensor Distribution::do_log_survival(const Tensor& x) const {
-  return log1mexp(do_log_cdf(x));
-}
-Tensor Distribution::do_survival(const Tensor& x) const {
-  return exp(do_log_survival(x));
-}
-Tensor Distribution::do_quantile(const Tensor& /*p*/) const {
-  fail_to_offer("quantile");
-}
+Tensor Distribution::do_log_cdf(const Tensor& /*x*/) const { fail_to_offer("a cdf"); }
+Tensor Distribution::do_cdf(const Tensor& x) const { return exp(do_log_cdf(x)); }
+Tensor Distribution::do_log_survival(const Tensor& x) const { return log1mexp(do_log_cdf(x)); }
+Tensor Distribution::do_survival(const Tensor& x) const { return exp(do_log_survival(x)); }
+Tensor Distribution::do_quantile(const Tensor& /*p*/) const { fail_to_offer("quantile"); }
 Tensor Distribution::do_mean() const { fail_to_offer("mean"); }
 Tensor Distribution::do_variance() const { fail_to_offer("variance"); }
 Tensor Distribution::do_mode() const { fail_to_offer("mode"); }

@@ -24,8 +24,7 @@ struct NamedParameter {
   std::string name;
   Tensor value;
   Constraint constraint = Constraint::finite;
-  int event_ndims =
-      0;  ///< how many of its last axes belong to one member of the batch
+  int event_ndims = 0;  ///< how many of its last axes belong to one member of the batch
 };
 
 struct SampleAndLogProb {
@@ -34,10 +33,10 @@ struct SampleAndLogProb {
   auto fields() { return std::tie(sample, log_prob); }
 };
 
-/// A batch of probability distributions over events of one shape. Values have
-/// the shape sample + batch + event, and are floating even where they are whole
-/// numbers. To write one, override `support`, `do_log_prob` and `do_sample`;
-/// the other methods are then a `TypeError` until they too are overridden.
+/// A batch of probability distributions over events of one shape. Values have the shape
+/// sample + batch + event, and are floating even where they are whole numbers. To write one,
+/// override `support`, `do_log_prob` and `do_sample`; the other methods are then a `TypeError`
+/// until they too are overridden.
 class Distribution {
  public:
   virtual ~Distribution() = default;
@@ -53,13 +52,11 @@ class Distribution {
 
   /// Draws of shape `sample_shape` + batch + event.
   Tensor sample(const Key& key, const Shape& sample_shape = {}) const;
-  SampleAndLogProb sample_and_log_prob(const Key& key,
-                                       const Shape& sample_shape = {}) const;
+  SampleAndLogProb sample_and_log_prob(const Key& key, const Shape& sample_shape = {}) const;
 
   /// The log density or log mass of each event; -inf outside the support.
   Tensor log_prob(const Tensor& x) const;
-  /// `log_prob` for values that are known to lie in the support, which it does
-  /// not test.
+  /// `log_prob` for values that are known to lie in the support, which it does not test.
   Tensor log_prob_inside(const Tensor& x) const;
   Tensor prob(const Tensor& x) const;
 
@@ -69,8 +66,7 @@ class Distribution {
   /// P[X > x].
   Tensor survival_function(const Tensor& x) const;
   Tensor log_survival_function(const Tensor& x) const;
-  /// The smallest x in the support with `cdf(x) >= p`; NaN unless p is from 0
-  /// to 1.
+  /// The smallest x in the support with `cdf(x) >= p`; NaN unless p is from 0 to 1.
   Tensor quantile(const Tensor& p) const;
 
   // A moment that diverges is infinite, and one that is undefined is NaN.
@@ -84,8 +80,7 @@ class Distribution {
  protected:
   explicit Distribution(DistributionInfo info);
   /// Takes the dtype and the batch shape from the parameters.
-  Distribution(std::string name, std::vector<NamedParameter> parameters,
-               Shape event_shape = {});
+  Distribution(std::string name, std::vector<NamedParameter> parameters, Shape event_shape = {});
   Distribution(const Distribution&) = default;
   Distribution& operator=(const Distribution&) = default;
 
@@ -97,20 +92,17 @@ class Distribution {
     return values;
   }
 
-  /// In a constructor, adds a rule that involves more than one element of the
-  /// parameters.
-  void require(const Tensor& holds, const Tensor& value,
-               const std::string& what, const std::string& rule,
-               int event_ndims = 0);
+  /// In a constructor, adds a rule that involves more than one element of the parameters.
+  void require(const Tensor& holds, const Tensor& value, const std::string& what,
+               const std::string& rule, int event_ndims = 0);
 
  private:
-  /// These may take it that `x` is floating and in the support, and that `p` is
-  /// inside (0, 1). Results need only broadcast to their full shape.
+  /// These may take it that `x` is floating and in the support, and that `p` is inside (0, 1).
+  /// Results need only broadcast to their full shape.
   virtual Tensor do_log_prob(const Tensor& x) const = 0;
   /// `whole_shape` is sample + batch + event.
   virtual Tensor do_sample(const Key& key, const Shape& whole_shape) const = 0;
-  virtual SampleAndLogProb do_sample_and_log_prob(
-      const Key& key, const Shape& whole_shape) const;
+  virtual SampleAndLogProb do_sample_and_log_prob(const Key& key, const Shape& whole_shape) const;
   virtual Tensor do_log_cdf(const Tensor& x) const;
   /// By default from `do_log_cdf`.
   virtual Tensor do_cdf(const Tensor& x) const;
@@ -128,18 +120,15 @@ class Distribution {
   [[noreturn]] void fail_to_offer(const char* method) const;
   Tensor argument(const Tensor& x, const char* method) const;
   Shape whole_shape(const Shape& sample_shape) const;
-  Tensor finish(const Tensor& result, const Shape& shape, int event_ndims,
-                DType dtype) const;
+  Tensor finish(const Tensor& result, const Shape& shape, int event_ndims, DType dtype) const;
   Tensor per_event(const Tensor& result, const Tensor& x) const;
   Tensor per_element(const Tensor& result) const;
-  Tensor tail(const Tensor& x, const char* method, Method inside, double below,
-              double above) const;
+  Tensor tail(const Tensor& x, const char* method, Method inside, double below, double above) const;
 
   DistributionInfo info_;
   std::vector<NamedParameter> parameters_;
   Validity validity_;
-  bool is_weak_ = false;  // made from C++ numbers alone, so that it follows its
-                          // arguments' dtype
+  bool is_weak_ = false;  // made from C++ numbers alone, so that it follows its arguments' dtype
 };
 
 }  // namespace credence

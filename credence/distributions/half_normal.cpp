@@ -48,11 +48,9 @@ Tensor HalfNormal::do_log_survival(const Tensor& x) const {
 
 Tensor HalfNormal::do_quantile(const Tensor& p) const {
   const auto [scale] = parameters<1>();
-  // Forming 1 - p loses the digits of a small p, and one step of Newton's
-  // method restores them.
+  // Forming 1 - p loses the digits of a small p, and one step of Newton's method restores them.
   const Tensor z = -ndtri((1 - p) / 2);
-  const Tensor correction =
-      (erf(z / sqrt2) - p) * exp(0.5 * square(z) + (half_log_two_pi - ln2));
+  const Tensor correction = (erf(z / sqrt2) - p) * exp(0.5 * square(z) + (half_log_two_pi - ln2));
   return scale * where(p < 0.5, z - correction, z);
 }
 

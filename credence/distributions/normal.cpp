@@ -7,8 +7,8 @@ namespace credence {
 using detail::half_log_two_pi;
 
 Normal::Normal(const Tensor& loc, const Tensor& scale)
-    : Distribution("Normal", {{"loc", loc, Constraint::finite},
-                              {"scale", scale, Constraint::positive}}) {}
+    : Distribution("Normal",
+                   {{"loc", loc, Constraint::finite}, {"scale", scale, Constraint::positive}}) {}
 
 Support Normal::support() const { return Support::real(); }
 

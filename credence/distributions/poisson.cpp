@@ -13,9 +13,8 @@ Poisson::Poisson(const Tensor& rate)
       rate_(parameter("rate")) {}
 
 Poisson Poisson::from_log_rate(const Tensor& log_rate) {
-  constexpr Constraint below_infinity{
-      "be less than infinity.", [](const Tensor& x) { return x < infinity; },
-      true};
+  constexpr Constraint below_infinity{"be less than infinity.",
+                                      [](const Tensor& x) { return x < infinity; }, true};
   return Poisson(NamedParameter{"log_rate", log_rate, below_infinity});
 }
 

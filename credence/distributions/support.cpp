@@ -29,8 +29,7 @@ bool is_surely_finite(const Tensor& x) {
   return detail::is_concrete(x) && all(isfinite(x)).item<bool>();
 }
 
-// Onto an interval whose ends may turn out to be infinite, each element by the
-// map that suits it.
+// Onto an interval whose ends may turn out to be infinite, each element by the map that suits it.
 class OntoInterval final : public Bijector {
  public:
   OntoInterval(const Tensor& low, const Tensor& high)
@@ -39,8 +38,7 @@ class OntoInterval final : public Bijector {
         has_high_(high != detail::infinity),
         low_(low),
         high_(high),
-        between_(where(has_low_ && has_high_, low, 0),
-                 where(has_low_ && has_high_, high, 1)) {}
+        between_(where(has_low_ && has_high_, low, 0), where(has_low_ && has_high_, high, 1)) {}
 
  private:
   Mapped choose(const Mapped& both, const Mapped& above, const Mapped& below,
@@ -53,20 +51,16 @@ class OntoInterval final : public Bijector {
   }
 
   Mapped do_forward(const Tensor& x) const override {
-    return choose(between_.forward_and_log_det(x), {low_ + exp(x), x},
-                  {high_ - exp(x), x}, x);
+    return choose(between_.forward_and_log_det(x), {low_ + exp(x), x}, {high_ - exp(x), x}, x);
   }
 
   Mapped do_inverse(const Tensor& y) const override {
     const Tensor above = log(y - low_);
     const Tensor below = log(high_ - y);
-    return choose(between_.inverse_and_log_det(y), {above, -above},
-                  {below, -below}, y);
+    return choose(between_.inverse_and_log_det(y), {above, -above}, {below, -below}, y);
   }
 
-  Tensor do_in_range(const Tensor& y) const override {
-    return y >= low_ && y <= high_;
-  }
+  Tensor do_in_range(const Tensor& y) const override { return y >= low_ && y <= high_; }
 
   Tensor has_low_;
   Tensor has_high_;
@@ -77,8 +71,7 @@ class OntoInterval final : public Bijector {
 
 AnyBijector onto_interval(const Bound& low, const Bound& high) {
   if ((low && !is_surely_finite(*low)) || (high && !is_surely_finite(*high))) {
-    return OntoInterval(low.value_or(-detail::infinity),
-                        high.value_or(detail::infinity));
+    return OntoInterval(low.value_or(-detail::infinity), high.value_or(detail::infinity));
   }
   if (low && high) return Sigmoid(*low, *high);
   if (high) return Chain({Shift(*high), Scale(-1), Exp()});
@@ -88,8 +81,7 @@ AnyBijector onto_interval(const Bound& low, const Bound& high) {
 }
 
 std::string bound_text(const Tensor& bound, const char* otherwise) {
-  return detail::is_concrete(bound) && bound.ndim() == 0 ? to_string(bound)
-                                                         : otherwise;
+  return detail::is_concrete(bound) && bound.ndim() == 0 ? to_string(bound) : otherwise;
 }
 
 Support between(const Tensor& from, const Tensor& to, bool whole) {
@@ -102,8 +94,7 @@ Support between(const Tensor& from, const Tensor& to, bool whole) {
   }
   if (!is_constant(to, detail::infinity)) {
     high = detail::floating(to);
-    description += (low ? " and at most " : " of at most ") +
-                   bound_text(to, "its upper bound");
+    description += (low ? " and at most " : " of at most ") + bound_text(to, "its upper bound");
   }
   const auto contains = [low, high, whole](const Tensor& x) {
     Tensor inside = whole ? isfinite(x) && x == floor(x) : isfinite(x);
@@ -118,28 +109,20 @@ Support between(const Tensor& from, const Tensor& to, bool whole) {
 }  // namespace
 
 Support::Support(SupportInfo info) : info_(std::move(info)) {
-  if (!info_.contains)
-    detail::fail<ValueError>("Support: `contains` must be given.");
+  if (!info_.contains) detail::fail<ValueError>("Support: `contains` must be given.");
 }
 
-Support Support::real() {
-  return interval(-detail::infinity, detail::infinity);
-}
+Support Support::real() { return interval(-detail::infinity, detail::infinity); }
 
 Support Support::positive() { return greater_than(0); }
 
-Support Support::greater_than(const Tensor& low) {
-  return interval(low, detail::infinity);
-}
+Support Support::greater_than(const Tensor& low) { return interval(low, detail::infinity); }
 
-Support Support::less_than(const Tensor& high) {
-  return interval(-detail::infinity, high);
-}
+Support Support::less_than(const Tensor& high) { return interval(-detail::infinity, high); }
 
 Support Support::interval(const Tensor& low, const Tensor& high) {
   if (low.has_value() && high.has_value()) {
-    check(low <= high, high, "Support::interval: high",
-          "must be at least low.");
+    check(low <= high, high, "Support::interval: high", "must be at least low.");
   }
   return between(low, high, false);
 }
@@ -149,55 +132,48 @@ Support Support::integers(const Tensor& low, const Tensor& high) {
 }
 
 Support Support::ordered() {
-  return Support({"a vector in ascending order", 1, detail::is_ascending,
-                  [] { return Ascending(); }});
+  return Support(
+      {"a vector in ascending order", 1, detail::is_ascending, [] { return Ascending(); }});
 }
 
 Support Support::positive_ordered() {
   return Support({"a vector of positive numbers in ascending order", 1,
-                  [](const Tensor& x) {
-                    return detail::is_ascending(x) && all(x >= 0, -1);
-                  },
+                  [](const Tensor& x) { return detail::is_ascending(x) && all(x >= 0, -1); },
                   [] { return Chain({Cumsum(), Exp()}); }});
 }
 
 Support Support::simplex() {
-  return Support({"a vector of numbers of at least 0 that sum to 1", 1,
-                  detail::is_simplex, [] { return StickBreaking(); }});
+  return Support({"a vector of numbers of at least 0 that sum to 1", 1, detail::is_simplex,
+                  [] { return StickBreaking(); }});
 }
 
 Support Support::sum_to_zero() {
-  return Support({"a vector that sums to 0", 1, detail::sums_to_zero,
-                  [] { return SumToZero(); }});
+  return Support({"a vector that sums to 0", 1, detail::sums_to_zero, [] { return SumToZero(); }});
 }
 
 Support Support::correlation_cholesky() {
-  return Support(
-      {"a lower triangular matrix with a positive diagonal and rows of length "
-       "1",
-       2, detail::is_correlation_factor, [] { return CorrelationCholesky(); }});
+  return Support({"a lower triangular matrix with a positive diagonal and rows of length 1", 2,
+                  detail::is_correlation_factor, [] { return CorrelationCholesky(); }});
 }
 
 Support Support::covariance_cholesky() {
   return Support({"a lower triangular matrix with a positive diagonal", 2,
-                  detail::is_cholesky_factor, [] {
-                    return Chain({TransformDiagonal(Exp()), FillTriangular()});
-                  }});
+                  detail::is_cholesky_factor,
+                  [] { return Chain({TransformDiagonal(Exp()), FillTriangular()}); }});
 }
 
 Tensor Support::contains(const Tensor& x) const {
   if (x.ndim() < event_ndims()) {
-    detail::fail<ShapeError>("Support: a value of shape {} cannot be {}.",
-                             x.shape(), description());
+    detail::fail<ShapeError>("Support: a value of shape {} cannot be {}.", x.shape(),
+                             description());
   }
   return info_.contains(detail::floating(x));
 }
 
 AnyBijector Support::bijector() const {
   if (!info_.bijector) {
-    detail::fail<TypeError>(
-        "Support: no bijector maps unconstrained numbers onto {}.",
-        description());
+    detail::fail<TypeError>("Support: no bijector maps unconstrained numbers onto {}.",
+                            description());
   }
   return info_.bijector();
 }

@@ -8,22 +8,19 @@
 
 namespace credence {
 
-/// What defines a support. The named ones are made by the functions of
-/// `Support`.
+/// What defines a support. The named ones are made by the functions of `Support`.
 struct SupportInfo {
   std::string description;  ///< completes "the value must be "
   int event_ndims = 0;      ///< how many last axes `contains` judges together
   std::function<Tensor(const Tensor&)> contains;
-  std::function<AnyBijector()>
-      bijector;  ///< from unconstrained numbers onto the set, if any
+  std::function<AnyBijector()> bijector;  ///< from unconstrained numbers onto the set, if any
   bool is_discrete = false;
-  std::optional<Tensor>
-      low;  ///< for scalars, the ends; none stands for infinity
+  std::optional<Tensor> low;  ///< for scalars, the ends; none stands for infinity
   std::optional<Tensor> high;
 };
 
-/// The set of values that a distribution or a parameter can take. It includes
-/// its finite ends. Bounds are tensors that broadcast, and may be infinite.
+/// The set of values that a distribution or a parameter can take. It includes its finite ends.
+/// Bounds are tensors that broadcast, and may be infinite.
 class Support {
  public:
   explicit Support(SupportInfo info);
@@ -57,8 +54,8 @@ class Support {
   /// For each event of `x`, whether it lies in the set. NaN never does.
   Tensor contains(const Tensor& x) const;
 
-  /// The default map from unconstrained numbers onto the set. A discrete set
-  /// has none, and gives a `TypeError`.
+  /// The default map from unconstrained numbers onto the set. A discrete set has none, and gives a
+  /// `TypeError`.
   AnyBijector bijector() const;
 
  private:

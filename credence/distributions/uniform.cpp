@@ -5,10 +5,9 @@
 namespace credence {
 
 Uniform::Uniform(const Tensor& low, const Tensor& high)
-    : Distribution("Uniform", {{"low", low, Constraint::finite},
-                               {"high", high, Constraint::finite}}) {
-  require(low < high && isfinite(high - low), high, "high",
-          "must be greater than low.");
+    : Distribution("Uniform",
+                   {{"low", low, Constraint::finite}, {"high", high, Constraint::finite}}) {
+  require(low < high && isfinite(high - low), high, "high", "must be greater than low.");
 }
 
 Support Uniform::support() const {

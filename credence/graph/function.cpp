@@ -11,15 +11,13 @@
 namespace credence::detail {
 namespace {
 
-// One signature's program. It is compiled only once it is called on concrete
-// tensors.
+// One signature's program. It is compiled only once it is called on concrete tensors.
 class Traced {
  public:
   Traced(Program program, std::shared_ptr<const void> like)
       : program_(std::move(program)),
         like_(std::move(like)),
-        closed_(std::ranges::all_of(program_.constants, is_concrete,
-                                    &Constant::value)) {}
+        closed_(std::ranges::all_of(program_.constants, is_concrete, &Constant::value)) {}
 
   const Program& program() const { return program_; }
   const std::shared_ptr<const void>& like() const { return like_; }
@@ -29,9 +27,7 @@ class Traced {
   const Executable& executable(Backend backend) {
     if (!ready_.load(std::memory_order_acquire)) {
       const std::scoped_lock lock(mutex_);
-      if (!executable_)
-        executable_ =
-            std::make_unique<Executable>(program_, Tensors(), backend);
+      if (!executable_) executable_ = std::make_unique<Executable>(program_, Tensors(), backend);
       ready_.store(true, std::memory_order_release);
     }
     return *executable_;
@@ -51,16 +47,14 @@ void append_bytes(std::string& key, T value) {
   key.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-void write_signature(std::string& key, const std::type_info& type,
-                     const Flattened& arguments) {
+void write_signature(std::string& key, const std::type_info& type, const Flattened& arguments) {
   key.clear();
   append_bytes(key, reinterpret_cast<std::uintptr_t>(&type));
   append_bytes(key, arguments.leaves.size());
   for (const Tensor& leaf : arguments.leaves) {
     const Type& own = type_of(leaf);
-    append_bytes(key, (own.shape.ndim() * 16) +
-                          (2 * static_cast<int>(own.dtype)) +
-                          (own.weak ? 1 : 0));
+    append_bytes(key,
+                 (own.shape.ndim() * 16) + (2 * static_cast<int>(own.dtype)) + (own.weak ? 1 : 0));
     for (const std::int64_t size : own.shape) append_bytes(key, size);
   }
   key += arguments.structure;
@@ -69,8 +63,7 @@ void write_signature(std::string& key, const std::type_info& type,
 }  // namespace
 
 struct TraceCache::State {
-  explicit State(FunctionOptions given)
-      : options(std::move(given)), programs(options.cache_size) {}
+  explicit State(FunctionOptions given) : options(std::move(given)), programs(options.cache_size) {}
 
   std::shared_ptr<Traced> find(const std::type_info& type, Flattened& arguments,
                                const Tracer& tracer) {
@@ -79,15 +72,12 @@ struct TraceCache::State {
     }
     thread_local std::string reused_key;
     write_signature(reused_key, type, arguments);
-    if (std::shared_ptr<Traced> traced = programs.find(reused_key))
-      return traced;
+    if (std::shared_ptr<Traced> traced = programs.find(reused_key)) return traced;
 
     std::string key = reused_key;  // tracing may call other functions
     Trace trace(Trace::Kind::body, options.name);
-    const Results results =
-        tracer(trace.add_inputs(types_of(arguments.leaves)));
-    auto traced =
-        std::make_shared<Traced>(trace.finish(results.leaves), results.like);
+    const Results results = tracer(trace.add_inputs(types_of(arguments.leaves)));
+    auto traced = std::make_shared<Traced>(trace.finish(results.leaves), results.like);
     ++trace_count;
     if (traced->is_closed()) programs.insert(std::move(key), traced);
     return traced;
@@ -100,20 +90,16 @@ struct TraceCache::State {
 
 TraceCache::TraceCache(FunctionOptions options) {
   if (options.cache_size < 1) {
-    fail<ValueError>("function: cache_size is {}, but must be at least 1.",
-                     options.cache_size);
+    fail<ValueError>("function: cache_size is {}, but must be at least 1.", options.cache_size);
   }
   state_ = std::make_shared<State>(std::move(options));
 }
 
-TraceCache::Results TraceCache::call(const std::type_info& type,
-                                     Flattened arguments,
+TraceCache::Results TraceCache::call(const std::type_info& type, Flattened arguments,
                                      const Tracer& tracer) const {
   const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
-  if (traced->is_closed() &&
-      std::ranges::all_of(arguments.leaves, is_concrete)) {
-    return {traced->executable(state_->options.backend)(arguments.leaves),
-            traced->like()};
+  if (traced->is_closed() && std::ranges::all_of(arguments.leaves, is_concrete)) {
+    return {traced->executable(state_->options.backend)(arguments.leaves), traced->like()};
   }
   return {interpret(traced->program(), arguments.leaves), traced->like()};
 }
@@ -122,8 +108,7 @@ Explanation TraceCache::explain(const std::type_info& type, Flattened arguments,
                                 const Tracer& tracer) const {
   const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
   Explanation explanation;
-  if (traced->is_closed())
-    explanation = traced->executable(state_->options.backend).explain();
+  if (traced->is_closed()) explanation = traced->executable(state_->options.backend).explain();
   explanation.traced = to_string(traced->program());
   return explanation;
 }

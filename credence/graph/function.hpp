@@ -13,8 +13,7 @@ namespace credence {
 struct FunctionOptions {
   std::string name = "function";  ///< for messages
   Backend backend = Backend::automatic;
-  int cache_size = 32;  ///< how many signatures keep their programs; the least
-                        ///< recent goes first
+  int cache_size = 32;  ///< how many signatures keep their programs; the least recent goes first
 };
 
 namespace detail {
@@ -31,12 +30,9 @@ class TraceCache {
 
   explicit TraceCache(FunctionOptions options);
 
-  /// Runs the program for `arguments`, which come from C++ objects of type
-  /// `type`.
-  Results call(const std::type_info& type, Flattened arguments,
-               const Tracer& tracer) const;
-  Explanation explain(const std::type_info& type, Flattened arguments,
-                      const Tracer& tracer) const;
+  /// Runs the program for `arguments`, which come from C++ objects of type `type`.
+  Results call(const std::type_info& type, Flattened arguments, const Tracer& tracer) const;
+  Explanation explain(const std::type_info& type, Flattened arguments, const Tracer& tracer) const;
   std::size_t trace_count() const;
 
  private:
@@ -46,10 +42,9 @@ class TraceCache {
 
 }  // namespace detail
 
-/// A function that is traced and compiled once for each signature: the shapes,
-/// dtypes and structure of its arguments, and the values of those that are not
-/// tensors. It keeps the tensors that it captured when traced. Copies share
-/// their programs, and any thread may call them.
+/// A function that is traced and compiled once for each signature: the shapes, dtypes and structure
+/// of its arguments, and the values of those that are not tensors. It keeps the tensors that it
+/// captured when traced. Copies share their programs, and any thread may call them.
 template <class F>
 class Function {
  public:
@@ -62,18 +57,17 @@ class Function {
   auto operator()(const Args&... args) const {
     const auto arguments = detail::arguments_for<F>(args...);
     using Result = decltype(detail::call_for_tree(f_, arguments));
-    const auto results = cache_.call(
-        typeid(arguments), detail::Flattened(arguments), tracer(arguments));
-    return detail::unless_nothing(tree_unflatten(
-        *static_cast<const Result*>(results.like.get()), results.leaves));
+    const auto results =
+        cache_.call(typeid(arguments), detail::Flattened(arguments), tracer(arguments));
+    return detail::unless_nothing(
+        tree_unflatten(*static_cast<const Result*>(results.like.get()), results.leaves));
   }
 
   /// The program for these arguments, before and after the passes.
   template <class... Args>
   Explanation explain(const Args&... args) const {
     const auto arguments = detail::arguments_for<F>(args...);
-    return cache_.explain(typeid(arguments), detail::Flattened(arguments),
-                          tracer(arguments));
+    return cache_.explain(typeid(arguments), detail::Flattened(arguments), tracer(arguments));
   }
 
   /// How many times the C++ function has been traced.
@@ -86,9 +80,8 @@ class Function {
       const auto arguments = tree_unflatten(like, leaves);
       auto result = detail::call_for_tree(f_, arguments);
       detail::Tensors outputs = tree_leaves(result);
-      return detail::TraceCache::Results{
-          std::move(outputs),
-          std::make_shared<decltype(result)>(std::move(result))};
+      return detail::TraceCache::Results{std::move(outputs),
+                                         std::make_shared<decltype(result)>(std::move(result))};
     };
   }
 
@@ -96,8 +89,7 @@ class Function {
   detail::TraceCache cache_;
 };
 
-/// `f`, compiled to native code when first called. Within another trace it is
-/// inlined.
+/// `f`, compiled to native code when first called. Within another trace it is inlined.
 template <class F>
 Function<F> function(F f, FunctionOptions options = {}) {
   return Function<F>(std::move(f), std::move(options));

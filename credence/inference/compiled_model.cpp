@@ -15,21 +15,16 @@ using detail::TracedSite;
 /// The recent traces of one model function.
 class detail::ModelVariants {
  public:
-  ModelVariants(AnyModel model, Backend backend)
-      : model_(std::move(model)), backend_(backend) {}
+  ModelVariants(AnyModel model, Backend backend) : model_(std::move(model)), backend_(backend) {}
 
   BoundModel bind(const TensorMap& given) {
-    const TensorMap data =
-        tree_map([](const Tensor& x) { return read_value(x, "bind"); }, given);
+    const TensorMap data = tree_map([](const Tensor& x) { return read_value(x, "bind"); }, given);
     const Tensors leaves = tree_leaves(data);
-    const std::shared_ptr<const BoundModel> variant =
-        find_or_compile(data, leaves);
-    if (std::ranges::equal(tree_leaves(variant->data), leaves, {}, address_of,
-                           address_of)) {
+    const std::shared_ptr<const BoundModel> variant = find_or_compile(data, leaves);
+    if (std::ranges::equal(tree_leaves(variant->data), leaves, {}, address_of, address_of)) {
       return *variant;
     }
-    return {variant->traced, data, variant->gradient.bind(leaves),
-            variant->values.bind(leaves)};
+    return {variant->traced, data, variant->gradient.bind(leaves), variant->values.bind(leaves)};
   }
 
  private:
@@ -37,17 +32,16 @@ class detail::ModelVariants {
 
   static const TensorImpl* address_of(const Tensor& x) { return &x.impl(); }
 
-  std::shared_ptr<const BoundModel> find_or_compile(const TensorMap& data,
-                                                    const Tensors& leaves) {
+  std::shared_ptr<const BoundModel> find_or_compile(const TensorMap& data, const Tensors& leaves) {
     // The lock also keeps two threads from running the user's function at once.
     const std::scoped_lock lock(mutex_);
     for (const auto& variant : variants_) {
       if (variant->traced->accepts(data)) return variant;
     }
     const auto traced = std::make_shared<const TracedModel>(model_, data);
-    variants_.push_front(std::make_shared<const BoundModel>(BoundModel{
-        traced, data, Executable(traced->gradient_program(), leaves, backend_),
-        Executable(traced->values_program(), leaves, backend_)}));
+    variants_.push_front(std::make_shared<const BoundModel>(
+        BoundModel{traced, data, Executable(traced->gradient_program(), leaves, backend_),
+                   Executable(traced->values_program(), leaves, backend_)}));
     if (variants_.size() > most_kept) variants_.pop_back();
     return variants_.front();
   }
@@ -62,9 +56,8 @@ namespace {
 
 void require_size(const char* what, std::size_t size, std::int64_t dimension) {
   if (static_cast<std::int64_t>(size) == dimension) return;
-  fail<ShapeError>(
-      "CompiledModel: the {} has {} elements, but the model's dimension is {}.",
-      what, size, dimension);
+  fail<ShapeError>("CompiledModel: the {} has {} elements, but the model's dimension is {}.", what,
+                   size, dimension);
 }
 
 class Evaluator {
@@ -111,18 +104,12 @@ class Evaluator {
 
 }  // namespace
 
-CompiledModel::CompiledModel(std::shared_ptr<detail::ModelVariants> variants,
-                             const TensorMap& data)
-    : variants_(std::move(variants)),
-      bound_(std::make_shared<BoundModel>(variants_->bind(data))) {}
+CompiledModel::CompiledModel(std::shared_ptr<detail::ModelVariants> variants, const TensorMap& data)
+    : variants_(std::move(variants)), bound_(std::make_shared<BoundModel>(variants_->bind(data))) {}
 
-CompiledModel CompiledModel::bind(const TensorMap& data) const {
-  return {variants_, data};
-}
+CompiledModel CompiledModel::bind(const TensorMap& data) const { return {variants_, data}; }
 
-std::int64_t CompiledModel::dimension() const {
-  return bound_->traced->dimension();
-}
+std::int64_t CompiledModel::dimension() const { return bound_->traced->dimension(); }
 
 LogDensity CompiledModel::log_density() const { return Evaluator(bound_); }
 
@@ -139,8 +126,7 @@ TensorMap CompiledModel::constrain(std::span<const double> point) const {
 std::vector<double> CompiledModel::unconstrain(const TensorMap& values) const {
   for (const TracedSite& site : bound_->traced->sites()) {
     if (site.is_latent() && !values.contains(site.name)) {
-      fail<ValueError>("unconstrain: there is no value for the site '{}'.",
-                       site.name);
+      fail<ValueError>("unconstrain: there is no value for the site '{}'.", site.name);
     }
   }
   std::vector<double> point(dimension());
@@ -154,10 +140,8 @@ Explanation CompiledModel::explain() const {
   return explanation;
 }
 
-CompiledModel compile(const AnyModel& model, const TensorMap& data,
-                      CompileOptions options) {
-  return {std::make_shared<detail::ModelVariants>(model, options.backend),
-          data};
+CompiledModel compile(const AnyModel& model, const TensorMap& data, CompileOptions options) {
+  return {std::make_shared<detail::ModelVariants>(model, options.backend), data};
 }
 
 }  // namespace credence

@@ -20,27 +20,24 @@ struct CompileOptions {
   Backend backend = Backend::automatic;
 };
 
-/// A log density on unconstrained numbers. It returns the value at `point`, and
-/// fills in `gradient`.
-using LogDensity = std::function<double(std::span<const double> point,
-                                        std::span<double> gradient)>;
+/// A log density on unconstrained numbers. It returns the value at `point`, and fills in
+/// `gradient`.
+using LogDensity = std::function<double(std::span<const double> point, std::span<double> gradient)>;
 
-/// A model's log density and gradient as machine code, bound to data. It is
-/// immutable, and any thread may use it. Its points list each latent site's
-/// unconstrained numbers, in the model's order.
+/// A model's log density and gradient as machine code, bound to data. It is immutable, and any
+/// thread may use it. Its points list each latent site's unconstrained numbers, in the model's
+/// order.
 class CompiledModel {
  public:
-  /// The same model on other data. Only the work on the data alone runs again,
-  /// unless a name, shape or dtype has changed, or a value that the model read
-  /// in C++; then the model is traced again.
+  /// The same model on other data. Only the work on the data alone runs again, unless a name, shape
+  /// or dtype has changed, or a value that the model read in C++; then the model is traced again.
   CompiledModel bind(const TensorMap& data) const;
 
   /// The number of unconstrained numbers in a point.
   std::int64_t dimension() const;
 
-  /// The log density, Jacobian included, which is -inf where the model throws
-  /// `DomainError`. It has its own work space, so each thread needs its own
-  /// copy; calls do not allocate.
+  /// The log density, Jacobian included, which is -inf where the model throws `DomainError`. It has
+  /// its own work space, so each thread needs its own copy; calls do not allocate.
   LogDensity log_density() const;
 
   /// The latent and recorded sites at `point`.
@@ -54,17 +51,15 @@ class CompiledModel {
   const detail::BoundModel& impl() const { return *bound_; }
 
  private:
-  friend CompiledModel compile(const AnyModel&, const TensorMap&,
-                               CompileOptions);
-  CompiledModel(std::shared_ptr<detail::ModelVariants> variants,
-                const TensorMap& data);
+  friend CompiledModel compile(const AnyModel&, const TensorMap&, CompileOptions);
+  CompiledModel(std::shared_ptr<detail::ModelVariants> variants, const TensorMap& data);
 
   std::shared_ptr<detail::ModelVariants> variants_;
   std::shared_ptr<const detail::BoundModel> bound_;
 };
 
-/// Traces `model` on `data`, and compiles it. The result keeps a copy of the
-/// model function, to trace again when `bind` needs to.
+/// Traces `model` on `data`, and compiles it. The result keeps a copy of the model function, to
+/// trace again when `bind` needs to.
 CompiledModel compile(const AnyModel& model, const TensorMap& data = {},
                       CompileOptions options = {});
 

@@ -16,8 +16,7 @@ Tensor for_each_entry(const char* function, const Tensor& draws,
                       double (Chains::*measure)() const) {
   if (draws.ndim() < 2) {
     detail::fail<ShapeError>(
-        "{}: the draws have shape {}, but must be [chains, draws, ...]. For "
-        "one chain, use "
+        "{}: the draws have shape {}, but must be [chains, draws, ...]. For one chain, use "
         "expand_dims(draws, 0).",
         function, draws.shape());
   }
@@ -25,16 +24,13 @@ Tensor for_each_entry(const char* function, const Tensor& draws,
   if (draws.size() == 0) return full(shape, detail::not_a_number);
   const Tensor real = astype(draws, DType::float64);
   std::vector<double> results(shape.element_count());
-  for (std::int64_t i = 0; i < std::ssize(results); ++i)
-    results[i] = (Chains(real, i).*measure)();
+  for (std::int64_t i = 0; i < std::ssize(results); ++i) results[i] = (Chains(real, i).*measure)();
   return tensor(results, shape);
 }
 
 }  // namespace
 
-Tensor rhat(const Tensor& draws) {
-  return for_each_entry("rhat", draws, &Chains::rhat);
-}
+Tensor rhat(const Tensor& draws) { return for_each_entry("rhat", draws, &Chains::rhat); }
 
 Tensor ess_bulk(const Tensor& draws) {
   return for_each_entry("ess_bulk", draws, &Chains::ess_bulk);

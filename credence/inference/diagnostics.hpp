@@ -1,15 +1,15 @@
-// Convergence diagnostics after Vehtari, Gelman, Simpson, Carpenter and Bürkner
-// (2021). Each takes draws of shape [chains, draws, ...], and gives one number
-// for each entry of the trailing axes. That is NaN if the entry's draws are all
-// equal or not all finite, or if a chain has fewer than four.
+// Convergence diagnostics after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Each takes
+// draws of shape [chains, draws, ...], and gives one number for each entry of the trailing axes.
+// That is NaN if the entry's draws are all equal or not all finite, or if a chain has fewer than
+// four.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
 
 namespace credence {
 
-/// The larger rank-normalised split R-hat, of the draws and of their distances
-/// from the median. Above 1.01, the chains disagree.
+/// The larger rank-normalised split R-hat, of the draws and of their distances from the median.
+/// Above 1.01, the chains disagree.
 Tensor rhat(const Tensor& draws);
 
 /// The effective sample size of the rank-normalised split chains.

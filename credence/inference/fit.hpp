@@ -14,8 +14,7 @@ namespace credence {
 struct Quantity {
   std::string name;
   Tensor draws;  ///< [chains, draws, ...]
-  /// Whether it has more entries than free numbers, so that some may be
-  /// constant by construction.
+  /// Whether it has more entries than free numbers, so that some may be constant by construction.
   bool is_constrained = false;
 };
 
@@ -30,8 +29,8 @@ struct ChainInfo {
 
 /// How a Hamiltonian sampler came by its draws.
 struct SamplerRun {
-  /// Each [chains, draws]: log_density, accept_stat, energy, tree_depth,
-  /// leapfrog_steps, divergent and hit_max_depth.
+  /// Each [chains, draws]: log_density, accept_stat, energy, tree_depth, leapfrog_steps, divergent
+  /// and hit_max_depth.
   TensorMap statistics;
   std::vector<ChainInfo> chains;
   std::uint64_t seed = 0;
@@ -43,15 +42,12 @@ struct SamplerRun {
 /// Draws from a posterior.
 class Fit {
  public:
-  explicit Fit(std::vector<Quantity> quantities,
-               std::optional<SamplerRun> run = std::nullopt);
+  explicit Fit(std::vector<Quantity> quantities, std::optional<SamplerRun> run = std::nullopt);
   /// Draws from any source, each [chains, draws, ...].
-  explicit Fit(const TensorMap& draws);
+  static Fit from_draws(const TensorMap& draws);
 
   /// The draws of a latent or recorded site, as [chains, draws, ...].
-  const Tensor& operator[](std::string_view name) const {
-    return by_name_[name];
-  }
+  const Tensor& operator[](std::string_view name) const { return by_name_[name]; }
   bool contains(std::string_view name) const { return by_name_.contains(name); }
   /// In the model's order.
   const std::vector<Quantity>& quantities() const { return quantities_; }
@@ -69,9 +65,8 @@ class Fit {
   /// Estimates and diagnostics for every entry of the named sites, or of all.
   Summary summary(const std::vector<std::string>& names = {}) const;
 
-  /// Writes chain-1.csv and so on into `folder`, which is created if need be,
-  /// in Stan's format. Every number reads back exactly, and each file is
-  /// replaced whole or not at all.
+  /// Writes chain-1.csv and so on into `folder`, which is created if need be, in Stan's format.
+  /// Every number reads back exactly, and each file is replaced whole or not at all.
   void write_stan_csv(const std::string& folder) const;
 
  private:

@@ -16,15 +16,13 @@ class ModelRun;
 }  // namespace detail
 
 struct SiteOptions {
-  /// The site's whole shape, to which the distribution broadcasts. By default,
-  /// that of one draw.
-  std::optional<Shape> shape;
+  /// The site's whole shape, to which the distribution broadcasts. If empty, that of one draw.
+  Shape shape;
   /// Restricts the site to this set, without renormalising its density.
   std::optional<Support> support;
 };
 
-/// What a model function declares its sites on. Each site has a name of its
-/// own.
+/// What a model function declares its sites on. Each site has a name of its own.
 class Model {
  public:
   explicit Model(detail::ModelRun& run) : run_(run) {}
@@ -35,17 +33,14 @@ class Model {
   /// An unknown quantity with the given prior.
   Tensor sample(const std::string& name, const Distribution& prior,
                 const SiteOptions& options = {});
-  Tensor sample(const std::string& name, const Distribution& prior,
-                const Shape& shape);
+  Tensor sample(const std::string& name, const Distribution& prior, const Shape& shape);
 
   /// An unknown quantity with a flat prior on `support`.
-  Tensor parameter(const std::string& name,
-                   const Support& support = Support::real(),
+  Tensor parameter(const std::string& name, const Support& support = Support::real(),
                    const Shape& shape = {});
 
   /// Data drawn from `distribution`, which must broadcast to the data's shape.
-  void observe(const std::string& name, const Distribution& distribution,
-               const Tensor& value);
+  void observe(const std::string& name, const Distribution& distribution, const Tensor& value);
 
   /// Adds a likelihood written by hand, with one element for each observation.
   void log_likelihood(const std::string& name, const Tensor& pointwise);
@@ -77,20 +72,18 @@ class AnyModel {
   template <ClosedModel F>
     requires(!DataModel<F>)
   AnyModel(F model)
-      : call_([closed = std::move(model)](Model& m, const TensorMap&) mutable {
-          closed(m);
-        }) {}
+      : call_([closed = std::move(model)](Model& m, const TensorMap&) mutable { closed(m); }) {}
 
-  void operator()(Model& m, const TensorMap& data) const { call_(m, data); }
+  /// Adds to a `ShapeError` the names of the data whose shapes it mentions.
+  void operator()(Model& m, const TensorMap& data) const;
 
  private:
   std::function<void(Model&, const TensorMap&)> call_;
 };
 
-/// The log density of `model` with its unknowns at `values`: in constrained
-/// space, with no Jacobian, and -inf outside a site's support. It can be
-/// differentiated and compiled like any function.
-Tensor log_joint(const AnyModel& model, const TensorMap& values,
-                 const TensorMap& data = {});
+/// The log density of `model` with its unknowns at `values`: in constrained space, with no
+/// Jacobian, and -inf outside a site's support. It can be differentiated and compiled like any
+/// function.
+Tensor log_joint(const AnyModel& model, const TensorMap& values, const TensorMap& data = {});
 
 }  // namespace credence

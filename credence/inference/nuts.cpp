@@ -18,32 +18,27 @@ using detail::fail;
 namespace {
 
 void validate(const CompiledModel& model, const NutsOptions& options) {
-  const auto require = [](bool holds, const char* name, auto value,
-                          const char* rule) {
-    if (!holds)
-      fail<ValueError>("nuts: {} is {}, but must be {}.", name, value, rule);
+  const auto require = [](bool holds, const char* name, auto value, const char* rule) {
+    if (!holds) fail<ValueError>("nuts: {} is {}, but must be {}.", name, value, rule);
   };
   require(options.chains >= 1, "chains", options.chains, "at least 1");
   require(options.warmup >= 0, "warmup", options.warmup, "at least 0");
   require(options.draws >= 1, "draws", options.draws, "at least 1");
   require(options.threads >= 0, "threads", options.threads, "at least 0");
-  require(options.target_accept > 0 && options.target_accept < 1,
-          "target_accept", options.target_accept, "between 0 and 1");
-  require(options.max_depth >= 1 && options.max_depth <= 30, "max_depth",
-          options.max_depth, "from 1 to 30");
-  require(options.init_radius >= 0 && std::isfinite(options.init_radius),
-          "init_radius", options.init_radius, "finite and at least 0");
+  require(options.target_accept > 0 && options.target_accept < 1, "target_accept",
+          options.target_accept, "between 0 and 1");
+  require(options.max_depth >= 1 && options.max_depth <= 30, "max_depth", options.max_depth,
+          "from 1 to 30");
+  require(options.init_radius >= 0 && std::isfinite(options.init_radius), "init_radius",
+          options.init_radius, "finite and at least 0");
   if (!options.chain_inits.empty()) {
-    require(std::ssize(options.chain_inits) == options.chains,
-            "the number of chain_inits", options.chain_inits.size(),
-            "the number of chains");
-    if (!options.init.empty())
-      fail<ValueError>("nuts: give init or chain_inits, but not both.");
+    require(std::ssize(options.chain_inits) == options.chains, "the number of chain_inits",
+            options.chain_inits.size(), "the number of chains");
+    if (!options.init.empty()) fail<ValueError>("nuts: give init or chain_inits, but not both.");
   }
   if (model.dimension() == 0) {
     fail<ValueError>(
-        "nuts: the model has nothing to sample. Declare a site with sample or "
-        "parameter.");
+        "nuts: the model has nothing to sample. Declare a site with sample or parameter.");
   }
 }
 
@@ -55,9 +50,8 @@ struct Chain {
   ChainInfo info;
 };
 
-void run_chain(const CompiledModel& model, const NutsOptions& options,
-               Chain& chain, detail::DrawStore::Writer writer,
-               const std::function<bool()>& proceed) {
+void run_chain(const CompiledModel& model, const NutsOptions& options, Chain& chain,
+               detail::DrawStore::Writer writer, const std::function<bool()>& proceed) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point mark = Clock::now();
   const auto lap = [&] {
@@ -70,18 +64,15 @@ void run_chain(const CompiledModel& model, const NutsOptions& options,
   std::ranges::copy(chain.start, point.position.data());
   system.evaluate(point);
   detail::NoUTurn sampler(system, chain.random, dimension, options.max_depth);
-  detail::Warmup warmup(system, chain.random, point, options.warmup,
-                        options.target_accept);
+  detail::Warmup warmup(system, chain.random, point, options.warmup, options.target_accept);
 
   for (int i = 0; i < options.warmup && proceed(); ++i) {
-    const detail::Transition transition =
-        sampler.step(point, warmup.step_size());
+    const detail::Transition transition = sampler.step(point, warmup.step_size());
     warmup.update(point, transition);
   }
   chain.info.warmup_seconds = lap();
   chain.info.step_size = warmup.step_size();
-  chain.info.inverse_mass.assign(system.inverse_mass().begin(),
-                                 system.inverse_mass().end());
+  chain.info.inverse_mass.assign(system.inverse_mass().begin(), system.inverse_mass().end());
 
   for (int i = 0; i < options.draws && proceed(); ++i) {
     chain.transitions.push_back(sampler.step(point, chain.info.step_size));
@@ -125,29 +116,24 @@ Fit nuts(const CompiledModel& model, const NutsOptions& options) {
   std::vector<Chain> chains;
   for (int i = 0; i < options.chains; ++i) {
     Chain chain{detail::RandomStream(Key(options.seed).fold_in(i))};
-    const TensorMap& supplied =
-        options.chain_inits.empty() ? options.init : options.chain_inits[i];
-    chain.start =
-        detail::find_start(model, supplied, options.init_radius, chain.random);
+    const TensorMap& supplied = options.chain_inits.empty() ? options.init : options.chain_inits[i];
+    chain.start = detail::find_start(model, supplied, options.init_radius, chain.random);
     chain.info.start = model.constrain(chain.start);
     chains.push_back(std::move(chain));
   }
 
   std::optional<ProgressBar> bar;
   if (options.progress) {
-    bar.emplace("Sampling", options.chains *
-                                (std::int64_t{options.warmup} + options.draws));
+    bar.emplace("Sampling", options.chains * (std::int64_t{options.warmup} + options.draws));
   }
-  detail::run_in_parallel(
-      options.chains, options.threads, [&](int i, const std::stop_token& stop) {
-        Chain own = chains[i];  // neighbours in the vector would share cache
-                                // lines between threads
-        run_chain(model, options, own, {store, i}, [&] {
-          if (bar) bar->advance();
-          return !stop.stop_requested();
-        });
-        chains[i] = std::move(own);
-      });
+  detail::run_in_parallel(options.chains, options.threads, [&](int i, const std::stop_token& stop) {
+    Chain own = chains[i];  // neighbours in the vector would share cache lines between threads
+    run_chain(model, options, own, {store, i}, [&] {
+      if (bar) bar->advance();
+      return !stop.stop_requested();
+    });
+    chains[i] = std::move(own);
+  });
   bar.reset();
 
   SamplerRun run{statistics_of(chains, options.draws),
@@ -159,9 +145,8 @@ Fit nuts(const CompiledModel& model, const NutsOptions& options) {
   for (Chain& chain : chains) run.chains.push_back(std::move(chain.info));
   Fit fit(store.quantities(), std::move(run));
   if (fit.divergences() > 0) {
-    log_message(LogKind::warning,
-                fmt::format("nuts: {} of {} draws diverged. See Fit::summary.",
-                            fit.divergences(), fit.chains() * fit.draws()));
+    log_message(LogKind::warning, fmt::format("nuts: {} of {} draws diverged. See Fit::summary.",
+                                              fit.divergences(), fit.chains() * fit.draws()));
   }
   return fit;
 }

@@ -10,21 +10,15 @@ namespace credence {
 
 struct NutsOptions {
   int chains = 4;
-  int warmup = 1000;  ///< iterations of each chain that tune the sampler, and
-                      ///< are not kept
-  int draws = 1000;   ///< of each chain
-  std::uint64_t seed =
-      0;            ///< decides the draws, whatever the number of threads
-  int threads = 0;  ///< 0 means one for each chain, up to the number of cores
-  double target_accept =
-      0.8;             ///< higher gives smaller steps, and fewer divergences
-  int max_depth = 10;  ///< a trajectory has fewer than 2^max_depth steps
-  TensorMap init;      ///< constrained values of some latent sites, where all
-                       ///< chains start
-  std::vector<TensorMap>
-      chain_inits;  ///< the same, with one entry for each chain
-  double init_radius =
-      2;  ///< other sites start within this of 0, unconstrained
+  int warmup = 1000;           ///< iterations of each chain that tune the sampler, and are not kept
+  int draws = 1000;            ///< of each chain
+  std::uint64_t seed = 0;      ///< decides the draws, whatever the number of threads
+  int threads = 0;             ///< 0 means one for each chain, up to the number of cores
+  double target_accept = 0.8;  ///< higher gives smaller steps, and fewer divergences
+  int max_depth = 10;          ///< a trajectory has fewer than 2^max_depth steps
+  TensorMap init;              ///< constrained values of some latent sites, where all chains start
+  std::vector<TensorMap> chain_inits;  ///< the same, with one entry for each chain
+  double init_radius = 2;              ///< other sites start within this of 0, unconstrained
   bool progress = true;
 };
 

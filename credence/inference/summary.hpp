@@ -7,8 +7,7 @@
 
 namespace credence {
 
-/// The estimates and diagnostics for one number. Those that are undefined are
-/// NaN.
+/// The estimates and diagnostics for one number. Those that are undefined are NaN.
 struct SummaryRow {
   std::string name;  ///< such as "theta[0]", counted from 0
   double mean = 0;
@@ -24,8 +23,7 @@ struct SummaryRow {
 
 struct Summary {
   std::vector<SummaryRow> rows;
-  /// Each reason not to trust the draws, with what to try. A healthy fit has
-  /// none.
+  /// Each reason not to trust the draws, with what to try. A healthy fit has none.
   std::vector<std::string> warnings;
 
   /// The row of that name, or a `ValueError`.

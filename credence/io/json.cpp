@@ -15,38 +15,31 @@ namespace {
 constexpr std::uint64_t most_bytes = std::uint64_t{1} << 30;
 constexpr int most_axes = 32;
 
-bool is_letter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 std::optional<double> named_number(std::string_view given) {
   const bool negative = given.starts_with('-');
   std::string word(given.substr(negative || given.starts_with('+') ? 1 : 0));
   for (char& c : word) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
   if (word == "nan" || word == "na") return detail::not_a_number;
-  if (word == "inf" || word == "infinity")
-    return negative ? -detail::infinity : detail::infinity;
+  if (word == "inf" || word == "infinity") return negative ? -detail::infinity : detail::infinity;
   return std::nullopt;
 }
 
-// Python and Stan write NaN and Infinity without quotes, which a JSON parser
-// refuses.
+// Python and Stan write NaN and Infinity without quotes, which a JSON parser refuses.
 std::string quote_named_numbers(std::string_view text) {
   std::string quoted;
   quoted.reserve(text.size());
   for (std::size_t start = 0; start < text.size();) {
     std::size_t end = start + 1;
     if (text[start] == '"') {
-      while (end < text.size() && text[end] != '"')
-        end += text[end] == '\\' ? 2 : 1;
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
       ++end;
-    } else if (text[start] == '-' || text[start] == '+' ||
-               is_letter(text[start])) {
+    } else if (text[start] == '-' || text[start] == '+' || is_letter(text[start])) {
       while (end < text.size() && is_letter(text[end])) ++end;
     }
     const std::string_view token = text.substr(start, end - start);
-    const bool bare =
-        token.size() > 1 && token[0] != '"' && named_number(token);
+    const bool bare = token.size() > 1 && token[0] != '"' && named_number(token);
     quoted += bare ? fmt::format("\"{}\"", token) : token;
     start = end;
   }
@@ -60,16 +53,13 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   TensorMap take() { return std::move(variables_); }
 
   bool null() override { return add(detail::not_a_number, 0, DType::float64); }
-  bool boolean(bool value) override {
-    return add(value ? 1 : 0, value ? 1 : 0, DType::boolean);
-  }
+  bool boolean(bool value) override { return add(value ? 1 : 0, value ? 1 : 0, DType::boolean); }
   bool number_integer(std::int64_t value) override {
     return add(static_cast<double>(value), value, DType::int64);
   }
   bool number_unsigned(std::uint64_t value) override {
     const auto narrow = static_cast<std::int64_t>(value);
-    return add(static_cast<double>(value), narrow,
-               narrow < 0 ? DType::float64 : DType::int64);
+    return add(static_cast<double>(value), narrow, narrow < 0 ? DType::float64 : DType::int64);
   }
   bool number_float(double value, const std::string& /*text*/) override {
     return add(value, 0, DType::float64);
@@ -77,16 +67,12 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   bool string(std::string& value) override {
     if (const std::optional<double> number = named_number(value))
       return add(*number, 0, DType::float64);
-    reject(fmt::format(
-        "is the text \"{:.40}\", but must be a number without quotes", value));
+    reject(fmt::format("is the text \"{:.40}\", but must be a number without quotes", value));
   }
-  bool binary(nlohmann::json::binary_t& /*bytes*/) override {
-    reject("must be a number");
-  }
+  bool binary(nlohmann::json::binary_t& /*bytes*/) override { reject("must be a number"); }
 
   bool start_object(std::size_t /*size*/) override {
-    if (in_object_)
-      reject("is an object, but must be a number or an array of numbers");
+    if (in_object_) reject("is an object, but must be a number or an array of numbers");
     in_object_ = true;
     return true;
   }
@@ -100,10 +86,8 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 
   bool start_array(std::size_t /*size*/) override {
     require_object();
-    if (depth() >= most_axes)
-      reject(fmt::format("has more than {} axes", most_axes));
-    if (ndim_ && depth() >= *ndim_)
-      reject("is an array, but the entries before it are numbers");
+    if (depth() >= most_axes) reject(fmt::format("has more than {} axes", most_axes));
+    if (ndim_ && depth() >= *ndim_) reject("is an array, but the entries before it are numbers");
     position_.push_back(0);
     if (sizes_.size() < position_.size()) sizes_.push_back(-1);
     return true;
@@ -115,8 +99,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     position_.pop_back();
     std::int64_t& expected = sizes_[position_.size()];
     if (expected >= 0 && size != expected) {
-      reject(fmt::format("has {} entries, but the rows before it have {}", size,
-                         expected));
+      reject(fmt::format("has {} entries, but the rows before it have {}", size, expected));
     }
     expected = size;
     return advance();
@@ -125,8 +108,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
     const std::string_view message = error.what();
-    const std::string near =
-        name_.empty() ? "" : fmt::format(", at or after '{}'", name_);
+    const std::string near = name_.empty() ? "" : fmt::format(", at or after '{}'", name_);
     detail::fail<IoError>("{} is not valid JSON{}: {:.300}.", source_, near,
                           message.substr(message.find("] ") + 2));
   }
@@ -136,15 +118,13 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 
   void require_object() const {
     if (in_object_) return;
-    detail::fail<IoError>(
-        R"({} must hold one object of variables, such as {{"y": [1, 2]}}.)",
-        source_);
+    detail::fail<IoError>(R"({} must hold one object of variables, such as {{"y": [1, 2]}}.)",
+                          source_);
   }
 
   [[noreturn]] void reject(const std::string& why) const {
     require_object();
-    const std::string index =
-        position_.empty() ? "" : "[" + detail::join(position_) + "]";
+    const std::string index = position_.empty() ? "" : "[" + detail::join(position_) + "]";
     detail::fail<IoError>("{}: '{}'{} {}.", source_, name_, index, why);
   }
 
@@ -166,9 +146,8 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     }
     const Shape shape(sizes_);
     const DType dtype = dtype_.value_or(DType::float64);
-    variables_.set(name_, dtype == DType::float64
-                              ? tensor(reals_, shape)
-                              : astype(tensor(integers_, shape), dtype));
+    variables_.set(name_, dtype == DType::float64 ? tensor(reals_, shape)
+                                                  : astype(tensor(integers_, shape), dtype));
     sizes_.clear();
     reals_.clear();
     integers_.clear();
@@ -183,8 +162,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   // The variable that is being read.
   std::string name_;
   std::vector<std::int64_t> position_;
-  std::vector<std::int64_t>
-      sizes_;  // -1 until the first row along that axis has ended
+  std::vector<std::int64_t> sizes_;  // -1 until the first row along that axis has ended
   std::optional<int> ndim_;
   std::optional<DType> dtype_;
   std::vector<double> reals_;
@@ -192,12 +170,10 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 };
 
 TensorMap parse(std::string bytes, const std::string& source) {
-  const std::string text =
-      quote_named_numbers(detail::to_utf8(std::move(bytes), source));
+  const std::string text = quote_named_numbers(detail::to_utf8(std::move(bytes), source));
   // The parser would take a zero byte for the end, and ignore what follows.
   if (const std::size_t at = text.find('\0'); at != std::string::npos) {
-    detail::fail<IoError>(
-        "{} is not valid JSON: it has a zero byte near offset {}.", source, at);
+    detail::fail<IoError>("{} is not valid JSON: it has a zero byte near offset {}.", source, at);
   }
   Reader reader(source);
   nlohmann::json::sax_parse(text, &reader);
@@ -207,8 +183,7 @@ TensorMap parse(std::string bytes, const std::string& source) {
 }  // namespace
 
 TensorMap read_json(const std::string& path) {
-  return parse(detail::read_file(path, most_bytes),
-               fmt::format("read_json: '{}'", path));
+  return parse(detail::read_file(path, most_bytes), fmt::format("read_json: '{}'", path));
 }
 
 TensorMap parse_json(std::string_view text) {

@@ -6,12 +6,10 @@
 
 namespace credence {
 
-/// Reads data in Stan's JSON format: one object, whose values are numbers or
-/// rectangular arrays of them. A variable is int64 if all its numbers are
-/// written as integers, bool if all are true or false, and otherwise float64.
-/// NaN and infinities may be quoted or bare; null and "NA" are NaN. Anything
-/// else is an `IoError`, as is a file over 1 GiB or an array with more than 32
-/// axes.
+/// Reads data in Stan's JSON format: one object, whose values are numbers or rectangular arrays of
+/// them. A variable is int64 if all its numbers are written as integers, bool if all are true or
+/// false, and otherwise float64. NaN and infinities may be quoted or bare; null and "NA" are NaN.
+/// Anything else is an `IoError`, as is a file over 1 GiB or an array with more than 32 axes.
 TensorMap read_json(const std::string& path);
 
 /// `read_json` for text in memory.

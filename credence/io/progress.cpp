@@ -12,8 +12,7 @@ ProgressBar::ProgressBar(std::string label, std::int64_t total)
 ProgressBar::~ProgressBar() {
   try {
     if (done_ > 0) log_message(LogKind::progress, "");
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a sink that throws must not
-                   // end the program
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a sink that throws must not end the program
   }
 }
 
@@ -28,13 +27,10 @@ void ProgressBar::advance(std::int64_t steps) {
   const double share = static_cast<double>(done) / static_cast<double>(total_);
   const double elapsed = std::chrono::duration<double>(now - started_).count();
   const std::string left =
-      elapsed < 1
-          ? ""
-          : fmt::format(", about {:.0f} s left", elapsed * (1 - share) / share);
-  log_message(LogKind::progress,
-              fmt::format("{} [{:<{}}] {:3.0f}%{}", label_,
-                          std::string(static_cast<int>(share * width), '#'),
-                          width, 100 * share, left));
+      elapsed < 1 ? "" : fmt::format(", about {:.0f} s left", elapsed * (1 - share) / share);
+  log_message(LogKind::progress, fmt::format("{} [{:<{}}] {:3.0f}%{}", label_,
+                                             std::string(static_cast<int>(share * width), '#'),
+                                             width, 100 * share, left));
 }
 
 }  // namespace credence

@@ -8,8 +8,7 @@
 
 namespace credence {
 
-/// Sends a bar to the log sink, at most ten times a second. Any thread may
-/// advance it.
+/// Sends a bar to the log sink, at most ten times a second. Any thread may advance it.
 class ProgressBar {
  public:
   ProgressBar(std::string label, std::int64_t total);

@@ -14,14 +14,11 @@ namespace {
 template <class T>
 concept Number = !std::is_same_v<T, bool>;
 
-Tangent negated(const Tangent& tangent) {
-  return tangent ? Tangent(-*tangent) : tangent;
-}
+Tangent negated(const Tangent& tangent) { return tangent ? Tangent(-*tangent) : tangent; }
 
 // For a product that is linear in one operand, the cotangent of that one.
 template <class First, class Second>
-Tangents transpose_product(const TransposeCall& call, First first,
-                           Second second) {
+Tangents transpose_product(const TransposeCall& call, First first, Second second) {
   if (call.is_linear(0)) return {first(call.cotangent(), call.constant(1)), {}};
   return {{}, second(call.cotangent(), call.constant(0))};
 }
@@ -39,14 +36,11 @@ Tangent tangents_times(const Tangent& a, const Tensor& b) {
   return a ? Tangent(tangents_times(*a, b)) : a;
 }
 
-Tensor both_zeros_win(const Tensor& a, const Tensor& b) {
-  return tangents_times(a, b);
-}
+Tensor both_zeros_win(const Tensor& a, const Tensor& b) { return tangents_times(a, b); }
 
 Tangents extremum_jvp(const JvpCall& call) {
   const auto share = [&](int i) {
-    const Tensor wins =
-        astype(call.inputs[i] == call.outputs[0], call.outputs[0].dtype());
+    const Tensor wins = astype(call.inputs[i] == call.outputs[0], call.outputs[0].dtype());
     return where(call.inputs[0] == call.inputs[1], 0.5, wins);
   };
   return two_partials(call, [&] { return share(0); }, [&] { return share(1); });
@@ -72,8 +66,7 @@ T floored_quotient(T a, T b) {
     return (a / b) - (rest != 0 && (a < 0) != (b < 0) ? 1 : 0);
   } else {
     if (b == 0) return a / b;
-    return std::round((a - std::fmod(a, b)) / b) -
-           (rest != 0 && (a < 0) != (b < 0) ? 1 : 0);
+    return std::round((a - std::fmod(a, b)) / b) - (rest != 0 && (a < 0) != (b < 0) ? 1 : 0);
   }
 }
 
@@ -90,27 +83,26 @@ constexpr Primitive abs_p = elementwise(
       return {tangent_times(call.tangents[0], sign(call.inputs[0]))};
     });
 
-constexpr Primitive maximum_p = elementwise(
-    "maximum", []<class T>(T a, T b) { return larger(a, b); }, extremum_jvp);
+constexpr Primitive maximum_p =
+    elementwise("maximum", []<class T>(T a, T b) { return larger(a, b); }, extremum_jvp);
 
-constexpr Primitive minimum_p = elementwise(
-    "minimum", []<class T>(T a, T b) { return smaller(a, b); }, extremum_jvp);
+constexpr Primitive minimum_p =
+    elementwise("minimum", []<class T>(T a, T b) { return smaller(a, b); }, extremum_jvp);
 
-constexpr Primitive floor_p = elementwise(
-    "floor", []<std::floating_point T>(T x) { return std::floor(x); });
+constexpr Primitive floor_p =
+    elementwise("floor", []<std::floating_point T>(T x) { return std::floor(x); });
 
-constexpr Primitive round_p = elementwise(
-    "round", []<std::floating_point T>(T x) { return std::nearbyint(x); });
+constexpr Primitive round_p =
+    elementwise("round", []<std::floating_point T>(T x) { return std::nearbyint(x); });
 
-constexpr Primitive floor_divide_p = elementwise(
-    "floor_divide", []<Number T>(T a, T b) { return floored_quotient(a, b); });
+constexpr Primitive floor_divide_p =
+    elementwise("floor_divide", []<Number T>(T a, T b) { return floored_quotient(a, b); });
 
 constexpr Primitive remainder_p = elementwise(
     "remainder", []<Number T>(T a, T b) { return floored_remainder(a, b); },
     [](const JvpCall& call) -> Tangents {
       const Tensor quotient = floor_divide(call.inputs[0], call.inputs[1]);
-      return {add_tangents(call.tangents[0],
-                           tangent_times(call.tangents[1], -quotient))};
+      return {add_tangents(call.tangents[0], tangent_times(call.tangents[1], -quotient))};
     });
 
 }  // namespace
@@ -120,9 +112,7 @@ constinit const Primitive add_p = elementwise(
     [](const JvpCall& call) -> Tangents {
       return {add_tangents(call.tangents[0], call.tangents[1])};
     },
-    [](const TransposeCall& call) -> Tangents {
-      return {call.cotangent(), call.cotangent()};
-    });
+    [](const TransposeCall& call) -> Tangents { return {call.cotangent(), call.cotangent()}; });
 
 constinit const Primitive subtract_p = elementwise(
     "subtract", []<Number T>(T a, T b) { return wrapping(std::minus(), a, b); },
@@ -130,60 +120,46 @@ constinit const Primitive subtract_p = elementwise(
       return {add_tangents(call.tangents[0], negated(call.tangents[1]))};
     },
     [](const TransposeCall& call) -> Tangents {
-      return {call.cotangent(),
-              call.is_linear(1) ? negated(call.cotangent()) : Tangent()};
+      return {call.cotangent(), call.is_linear(1) ? negated(call.cotangent()) : Tangent()};
     });
 
 constinit const Primitive negative_p = elementwise(
-    "negative", []<Number T>(T x) { return wrapping(std::negate(), x); },
-    linear_jvp,
+    "negative", []<Number T>(T x) { return wrapping(std::negate(), x); }, linear_jvp,
     [](const TransposeCall& call) -> Tangents { return {-call.cotangent()}; });
 
 constinit const Primitive multiply_p = elementwise(
-    "multiply",
-    []<Number T>(T a, T b) { return wrapping(std::multiplies(), a, b); },
+    "multiply", []<Number T>(T a, T b) { return wrapping(std::multiplies(), a, b); },
     [](const JvpCall& call) {
-      return two_partials(
-          call, [&] { return call.inputs[1]; }, [&] { return call.inputs[0]; });
+      return two_partials(call, [&] { return call.inputs[1]; }, [&] { return call.inputs[0]; });
     },
-    [](const TransposeCall& call) {
-      return transpose_product(call, plain_times, plain_times);
-    });
+    [](const TransposeCall& call) { return transpose_product(call, plain_times, plain_times); });
 
 constinit const Primitive divide_p = elementwise(
     "divide", []<std::floating_point T>(T a, T b) { return a / b; },
     [](const JvpCall& call) -> Tangents {
-      // Both partials share the factor 1 / b. Reverse mode then applies it
-      // once, and sums over a broadcast divisor without dividing any element
-      // again.
-      const Tangent change = add_tangents(
-          call.tangents[0],
-          tangent_times(negated(call.tangents[1]), call.outputs[0]));
+      // Both partials share the factor 1 / b. Reverse mode then applies it once, and sums over a
+      // broadcast divisor without dividing any element again.
+      const Tangent change =
+          add_tangents(call.tangents[0], tangent_times(negated(call.tangents[1]), call.outputs[0]));
       return {tangent_times(change, reciprocal(call.inputs[1]))};
     },
     [](const TransposeCall& call) -> Tangents {
-      return {tangent_times(call.cotangent(), reciprocal(call.constant(1))),
-              {}};
+      return {tangent_times(call.cotangent(), reciprocal(call.constant(1))), {}};
     });
 
-// The product rule here is the ordinary one: masking on `tangent == 0` would
-// lose the derivative of a tangent that is passing through zero.
+// The product rule here is the ordinary one: masking on `tangent == 0` would lose the derivative
+// of a tangent that is passing through zero.
 constinit const Primitive tangent_times_p = elementwise(
-    "tangent_times",
-    []<std::floating_point T>(T a, T b) -> T { return a == 0 ? 0 : a * b; },
+    "tangent_times", []<std::floating_point T>(T a, T b) -> T { return a == 0 ? 0 : a * b; },
     [](const JvpCall& call) -> Tangents {
       return {add_tangents(tangent_times(call.tangents[0], call.inputs[1]),
                            tangents_times(call.tangents[1], call.inputs[0]))};
     },
-    [](const TransposeCall& call) {
-      return transpose_product(call, plain_times, both_zeros_win);
-    });
+    [](const TransposeCall& call) { return transpose_product(call, plain_times, both_zeros_win); });
 
 constinit const Primitive tangents_times_p = elementwise(
     "tangents_times",
-    []<std::floating_point T>(T a, T b) -> T {
-      return a == 0 || b == 0 ? 0 : a * b;
-    },
+    []<std::floating_point T>(T a, T b) -> T { return a == 0 || b == 0 ? 0 : a * b; },
     [](const JvpCall& call) -> Tangents {
       return {add_tangents(tangents_times(call.tangents[0], call.inputs[1]),
                            tangents_times(call.tangents[1], call.inputs[0]))};
@@ -237,13 +213,9 @@ Tensor square(const Tensor& x) { return x * x; }
 
 Tensor reciprocal(const Tensor& x) { return 1 / x; }
 
-Tensor abs(const Tensor& x) {
-  return apply_promoted(detail::abs_p, AtLeast::integer, x);
-}
+Tensor abs(const Tensor& x) { return apply_promoted(detail::abs_p, AtLeast::integer, x); }
 
-Tensor sign(const Tensor& x) {
-  return where(x > 0, 1, where(x < 0, -1, stop_gradient(x)));
-}
+Tensor sign(const Tensor& x) { return where(x > 0, 1, where(x < 0, -1, stop_gradient(x))); }
 
 Tensor maximum(const Tensor& a, const Tensor& b) {
   return apply_promoted(detail::maximum_p, AtLeast::boolean, a, b);

@@ -1,5 +1,5 @@
-// Elementwise arithmetic. Operands broadcast as in NumPy. Truth values count as
-// int64, and integers wrap around.
+// Elementwise arithmetic. Operands broadcast as in NumPy. Truth values count as int64, and integers
+// wrap around.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
@@ -31,11 +31,9 @@ Tensor abs(const Tensor& x);
 /// -1, 0 or 1, and NaN for NaN.
 Tensor sign(const Tensor& x);
 
-/// The larger operand, or NaN if either is. At a tie each gets half the
-/// derivative.
+/// The larger operand, or NaN if either is. At a tie each gets half the derivative.
 Tensor maximum(const Tensor& a, const Tensor& b);
-/// The smaller operand, or NaN if either is. At a tie each gets half the
-/// derivative.
+/// The smaller operand, or NaN if either is. At a tie each gets half the derivative.
 Tensor minimum(const Tensor& a, const Tensor& b);
 /// `x` limited to [`low`, `high`], with slope 1 on that closed interval.
 Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high);

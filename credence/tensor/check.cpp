@@ -18,27 +18,21 @@ constinit const detail::Primitive detail::check_p{
           const std::int64_t at = std::find(holds, holds + size, false) - holds;
           if (at == size) return;
           const auto& [subject, rule] = call.get<Complaint>();
-          fail<DomainError>(
-              "{}{} is {}, but {}", subject,
-              index_text(call.input(0).shape, at),
-              element_text(call.input(1).dtype, call.inputs[1], at), rule);
+          fail<DomainError>("{}{} is {}, but {}", subject, index_text(call.input(0).shape, at),
+                            element_text(call.input(1).dtype, call.inputs[1], at), rule);
         },
     .batch =
         [](const BatchCall& call) {
-          return apply_all(check_p, Tensors{call.repeated(0), call.repeated(1)},
-                           call.attributes);
+          return apply_all(check_p, Tensors{call.repeated(0), call.repeated(1)}, call.attributes);
         },
     .effect = true};
 
-void check(const Tensor& condition, const Tensor& value,
-           const std::string& subject, const std::string& rule) {
+void check(const Tensor& condition, const Tensor& value, const std::string& subject,
+           const std::string& rule) {
   detail::require_boolean(condition, "check", "the condition");
-  const Shape shape =
-      detail::broadcast_for("check", condition.shape(), value.shape());
-  const detail::Tensors operands{broadcast_to(condition, shape),
-                                 broadcast_to(value, shape)};
-  detail::apply_all(detail::check_p, operands,
-                    detail::Complaint{subject, rule});
+  const Shape shape = detail::broadcast_for("check", condition.shape(), value.shape());
+  const detail::Tensors operands{broadcast_to(condition, shape), broadcast_to(value, shape)};
+  detail::apply_all(detail::check_p, operands, detail::Complaint{subject, rule});
 }
 
 }  // namespace credence

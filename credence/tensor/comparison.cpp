@@ -16,12 +16,9 @@ constexpr Primitive predicate(std::string_view name, F element) {
   return primitive;
 }
 
-constexpr Primitive equal_p =
-    predicate("equal", []<class T>(T a, T b) { return a == b; });
-constexpr Primitive not_equal_p =
-    predicate("not_equal", []<class T>(T a, T b) { return a != b; });
-constexpr Primitive less_p =
-    predicate("less", []<class T>(T a, T b) { return a < b; });
+constexpr Primitive equal_p = predicate("equal", []<class T>(T a, T b) { return a == b; });
+constexpr Primitive not_equal_p = predicate("not_equal", []<class T>(T a, T b) { return a != b; });
+constexpr Primitive less_p = predicate("less", []<class T>(T a, T b) { return a < b; });
 constexpr Primitive less_equal_p =
     predicate("less_equal", []<class T>(T a, T b) { return a <= b; });
 
@@ -33,21 +30,17 @@ constinit const Primitive where_p{
     .kernel =
         [](const KernelCall& call) {
           dispatch(call.output().dtype, [&]<class T>(T) {
-            map_elements<T, bool, T, T>(
-                call, [](bool first, T a, T b) { return first ? a : b; });
+            map_elements<T, bool, T, T>(call, [](bool first, T a, T b) { return first ? a : b; });
           });
         },
     .jvp = [](const JvpCall& call) -> Tangents {
-      return {where(call.inputs[0], call.tangents[1].value_or(0),
-                    call.tangents[2].value_or(0))};
+      return {where(call.inputs[0], call.tangents[1].value_or(0), call.tangents[2].value_or(0))};
     },
     .transpose =
         [](const TransposeCall& call) {
           Tangents cotangents(3);
-          if (call.is_linear(1))
-            cotangents[1] = where(call.constant(0), call.cotangent(), 0);
-          if (call.is_linear(2))
-            cotangents[2] = where(call.constant(0), 0, call.cotangent());
+          if (call.is_linear(1)) cotangents[1] = where(call.constant(0), call.cotangent(), 0);
+          if (call.is_linear(2)) cotangents[2] = where(call.constant(0), 0, call.cotangent());
           return cotangents;
         },
     .batch = batch_by_broadcasting,
@@ -113,8 +106,8 @@ Tensor isclose(const Tensor& a, const Tensor& b, double rtol, double atol) {
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   require_boolean(condition, "where", "the condition");
   const DType dtype = detail::common_dtype(std::array{a, b}, AtLeast::boolean);
-  return detail::apply(detail::where_p, {condition, detail::promote(a, dtype),
-                                         detail::promote(b, dtype)});
+  return detail::apply(detail::where_p,
+                       {condition, detail::promote(a, dtype), detail::promote(b, dtype)});
 }
 
 }  // namespace credence

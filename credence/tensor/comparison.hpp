@@ -22,12 +22,10 @@ Tensor isinf(const Tensor& x);
 Tensor isfinite(const Tensor& x);
 
 /// Whether `a == b` or |a - b| <= `atol` + `rtol` |b|.
-Tensor isclose(const Tensor& a, const Tensor& b, double rtol = 1e-5,
-               double atol = 1e-8);
+Tensor isclose(const Tensor& a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8);
 
-/// `a` where `condition` holds, and `b` elsewhere. Through elementwise
-/// operations, the side that is not selected adds exactly zero to derivatives,
-/// even if its own is infinite or NaN.
+/// `a` where `condition` holds, and `b` elsewhere. Through elementwise operations, the side that is
+/// not selected adds exactly zero to derivatives, even if its own is infinite or NaN.
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
 
 }  // namespace credence

@@ -24,15 +24,13 @@ To convert(From x) {
 constinit const Primitive cast_p{
     .name = "cast",
     .infer = [](const InferCall& call) -> Types {
-      return {
-          {call[0].shape, call.get<ToDType>().dtype, call.get<ToDType>().weak}};
+      return {{call[0].shape, call.get<ToDType>().dtype, call.get<ToDType>().weak}};
     },
     .kernel =
         [](const KernelCall& call) {
           dispatch(call.input(0).dtype, [&]<class From>(From) {
             dispatch(call.output().dtype, [&]<class To>(To) {
-              map_elements<To, From>(call,
-                                     [](From x) { return convert<To>(x); });
+              map_elements<To, From>(call, [](From x) { return convert<To>(x); });
             });
           });
         },
@@ -47,10 +45,7 @@ constinit const Primitive stop_gradient_p{
     .name = "stop_gradient",
     .infer = same_type,
     .batch = batch_by_broadcasting,
-    .evaluate =
-        [](const Call&, std::span<const Tensor> inputs) {
-          return Tensors{inputs[0]};
-        },
+    .evaluate = [](const Call&, std::span<const Tensor> inputs) { return Tensors{inputs[0]}; },
     .elementwise = true};
 
 Tensor cast(const Tensor& x, DType dtype, bool weak) {
@@ -60,12 +55,8 @@ Tensor cast(const Tensor& x, DType dtype, bool weak) {
 
 }  // namespace detail
 
-Tensor astype(const Tensor& x, DType dtype) {
-  return detail::cast(x, dtype, false);
-}
+Tensor astype(const Tensor& x, DType dtype) { return detail::cast(x, dtype, false); }
 
-Tensor stop_gradient(const Tensor& x) {
-  return detail::apply(detail::stop_gradient_p, {x});
-}
+Tensor stop_gradient(const Tensor& x) { return detail::apply(detail::stop_gradient_p, {x}); }
 
 }  // namespace credence

@@ -14,12 +14,11 @@ using detail::fail;
 
 namespace {
 
-void require_count(std::size_t count, const Shape& shape,
-                   const char* function) {
+void require_count(std::size_t count, const Shape& shape, const char* function) {
   detail::validate_shape(shape, function);
   if (static_cast<std::int64_t>(count) != shape.element_count()) {
-    fail<ShapeError>("{}: {} values cannot fill the shape {}, which holds {}.",
-                     function, count, shape, shape.element_count());
+    fail<ShapeError>("{}: {} values cannot fill the shape {}, which holds {}.", function, count,
+                     shape, shape.element_count());
   }
 }
 
@@ -27,8 +26,7 @@ template <class T, class Element>
 Tensor generate(std::int64_t count, const char* function, Element element) {
   detail::validate_shape({count}, function);
   const detail::Fresh fresh = detail::allocate({{count}, dtype_of<T>});
-  for (std::int64_t i = 0; i < count; ++i)
-    static_cast<T*>(fresh.data)[i] = element(i);
+  for (std::int64_t i = 0; i < count; ++i) static_cast<T*>(fresh.data)[i] = element(i);
   return fresh.tensor;
 }
 
@@ -38,49 +36,42 @@ Tensor progression(T start, T stop, T step) {
   using Wide = std::conditional_t<std::is_integral_v<T>, long double, double>;
   const long double count = std::ceil((static_cast<Wide>(stop) - start) / step);
   if (step == 0 || std::isnan(count)) {
-    fail<ValueError>("arange: cannot go from {} to {} in steps of {}.", start,
-                     stop, step);
+    fail<ValueError>("arange: cannot go from {} to {} in steps of {}.", start, stop, step);
   }
   if (count > 0x1p62L) {
-    fail<ShapeError>("arange: the number of elements from {} to {} overflows.",
-                     start, stop);
+    fail<ShapeError>("arange: the number of elements from {} to {} overflows.", start, stop);
   }
-  return generate<T>(
-      static_cast<std::int64_t>(std::max(count, 0.0L)), "arange",
-      [&](std::int64_t i) { return start + (static_cast<T>(i) * step); });
+  return generate<T>(static_cast<std::int64_t>(std::max(count, 0.0L)), "arange",
+                     [&](std::int64_t i) { return start + (static_cast<T>(i) * step); });
 }
 
 }  // namespace
 
-Tensor detail::copy_elements(const void* data, std::size_t count, DType dtype,
-                             const Shape& shape) {
+Tensor detail::copy_elements(const void* data, std::size_t count, DType dtype, const Shape& shape) {
   require_count(count, shape, "tensor");
   const Fresh fresh = allocate({shape, dtype});
   if (count > 0) std::memcpy(fresh.data, data, count * itemsize(dtype));
   return fresh.tensor;
 }
 
-Tensor detail::view_elements(const void* data, std::size_t count, DType dtype,
-                             const Shape& shape,
+Tensor detail::view_elements(const void* data, std::size_t count, DType dtype, const Shape& shape,
                              std::shared_ptr<const void> owner) {
   require_count(count, shape, "view");
-  return count == 0 ? zeros(shape, dtype)
-                    : wrap({shape, dtype}, data, std::move(owner));
+  return count == 0 ? zeros(shape, dtype) : wrap({shape, dtype}, data, std::move(owner));
 }
 
 Tensor detail::stack_rows(const std::vector<Tensor>& rows) {
   for (std::size_t i = 1; i < rows.size(); ++i) {
     if (rows[i].shape() == rows[0].shape()) continue;
-    fail<ShapeError>("tensor: row {} has shape {}, but row 0 has shape {}.", i,
-                     rows[i].shape(), rows[0].shape());
+    fail<ShapeError>("tensor: row {} has shape {}, but row 0 has shape {}.", i, rows[i].shape(),
+                     rows[0].shape());
   }
   return rows.empty() ? zeros({0, 0}) : stack(rows);
 }
 
 Tensor tensor(std::initializer_list<detail::MixedNumber> values) {
-  return generate<double>(std::ssize(values), "tensor", [&](std::int64_t i) {
-    return values.begin()[i].value;
-  });
+  return generate<double>(std::ssize(values), "tensor",
+                          [&](std::int64_t i) { return values.begin()[i].value; });
 }
 
 Tensor tensor(std::initializer_list<std::initializer_list<double>> rows) {
@@ -113,9 +104,8 @@ Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step) {
   const auto as = [&]<class T>(T) {
     return progression(start.item<T>(), stop.item<T>(), step.item<T>());
   };
-  const bool fractional = is_floating(start.dtype()) ||
-                          is_floating(stop.dtype()) ||
-                          is_floating(step.dtype());
+  const bool fractional =
+      is_floating(start.dtype()) || is_floating(stop.dtype()) || is_floating(step.dtype());
   return fractional ? as(double{}) : as(std::int64_t{});
 }
 

@@ -17,19 +17,16 @@ struct MixedNumber {
   double value;
 };
 
-Tensor copy_elements(const void* data, std::size_t count, DType dtype,
-                     const Shape& shape);
-Tensor view_elements(const void* data, std::size_t count, DType dtype,
-                     const Shape& shape, std::shared_ptr<const void> owner);
+Tensor copy_elements(const void* data, std::size_t count, DType dtype, const Shape& shape);
+Tensor view_elements(const void* data, std::size_t count, DType dtype, const Shape& shape,
+                     std::shared_ptr<const void> owner);
 Tensor stack_rows(const std::vector<Tensor>& rows);
 
 template <class Stored, class Range>
 Tensor from_range(const Range& values, const Shape& shape) {
-  const auto stored =
-      std::make_unique<Stored[]>(values.size());  // NOLINT(*-avoid-c-arrays)
+  const auto stored = std::make_unique<Stored[]>(values.size());  // NOLINT(*-avoid-c-arrays)
   std::size_t count = 0;
-  for (const auto value : values)
-    stored[count++] = static_cast<Stored>(widen(value));
+  for (const auto value : values) stored[count++] = static_cast<Stored>(widen(value));
   return copy_elements(stored.get(), count, dtype_of<Stored>, shape);
 }
 
@@ -44,8 +41,7 @@ Shape vector_shape(const Range& values) {
 template <Scalar T>
 Tensor tensor(const std::vector<T>& values, const Shape& shape) {
   if constexpr (Element<T> && !std::is_same_v<T, bool>) {
-    return detail::copy_elements(values.data(), values.size(), dtype_of<T>,
-                                 shape);
+    return detail::copy_elements(values.data(), values.size(), dtype_of<T>, shape);
   } else {
     return detail::from_range<detail::Widest<T>>(values, shape);
   }
@@ -57,12 +53,10 @@ Tensor tensor(const std::vector<T>& values) {
   return tensor(values, detail::vector_shape(values));
 }
 
-/// A vector, as in `tensor({1., 2.})`. Integers give int64, and `float`s give
-/// float32.
+/// A vector, as in `tensor({1., 2.})`. Integers give int64, and `float`s give float32.
 template <Scalar T>
 Tensor tensor(std::initializer_list<T> values) {
-  using Stored =
-      std::conditional_t<std::is_same_v<T, float>, float, detail::Widest<T>>;
+  using Stored = std::conditional_t<std::is_same_v<T, float>, float, detail::Widest<T>>;
   return detail::from_range<Stored>(values, detail::vector_shape(values));
 }
 
@@ -82,9 +76,7 @@ Tensor tensor(std::initializer_list<std::initializer_list<double>> rows);
 
 /// A tensor with three axes, from its matrices.
 template <Scalar T>
-Tensor tensor(
-    std::initializer_list<std::initializer_list<std::initializer_list<T>>>
-        matrices) {
+Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> matrices) {
   std::vector<Tensor> parts;
   for (const auto& matrix : matrices) parts.push_back(tensor(matrix));
   return detail::stack_rows(parts);
@@ -99,19 +91,16 @@ Tensor tensor(const std::vector<std::vector<T>>& rows) {
   return detail::stack_rows(parts);
 }
 
-/// A tensor over row-major `values`, without a copy. They must stay alive and
-/// unchanged for as long as the tensor, or a view of it, is used; the tensor
-/// holds on to `owner`, if given.
+/// A tensor over row-major `values`, without a copy. They must stay alive and unchanged for as long
+/// as the tensor, or a view of it, is used; the tensor holds on to `owner`, if given.
 template <Element T>
 Tensor view(std::span<const T> values, const Shape& shape,
             std::shared_ptr<const void> owner = nullptr) {
-  return detail::view_elements(values.data(), values.size(), dtype_of<T>, shape,
-                               std::move(owner));
+  return detail::view_elements(values.data(), values.size(), dtype_of<T>, shape, std::move(owner));
 }
 
 /// `value` repeated to fill `shape`.
-Tensor full(const Shape& shape, const Tensor& value,
-            DType dtype = DType::float64);
+Tensor full(const Shape& shape, const Tensor& value, DType dtype = DType::float64);
 Tensor zeros(const Shape& shape, DType dtype = DType::float64);
 Tensor ones(const Shape& shape, DType dtype = DType::float64);
 
@@ -120,8 +109,7 @@ Tensor full_like(const Tensor& like, const Tensor& value);
 Tensor zeros_like(const Tensor& like);
 Tensor ones_like(const Tensor& like);
 
-/// `start`, `start + step`, and so on up to but excluding `stop`: int64 if all
-/// three are integers.
+/// `start`, `start + step`, and so on up to but excluding `stop`: int64 if all three are integers.
 Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step = 1);
 /// 0, 1, and so on up to but excluding `stop`.
 Tensor arange(const Tensor& stop);

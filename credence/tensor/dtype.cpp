@@ -11,13 +11,10 @@ DType promote_types(DType a, DType b) {
 }
 
 std::string_view to_string(DType dtype) {
-  constexpr std::array<std::string_view, 5> names{"bool", "int32", "int64",
-                                                  "float32", "float64"};
+  constexpr std::array<std::string_view, 5> names{"bool", "int32", "int64", "float32", "float64"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 
-std::ostream& operator<<(std::ostream& out, DType dtype) {
-  return out << to_string(dtype);
-}
+std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }
 
 }  // namespace credence

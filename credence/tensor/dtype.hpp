@@ -17,12 +17,11 @@ concept Scalar = std::is_arithmetic_v<T>;
 
 /// A C++ type that is exactly one of the five dtypes.
 template <class T>
-concept Element = std::is_same_v<T, bool> || std::is_same_v<T, std::int32_t> ||
-                  std::is_same_v<T, std::int64_t> || std::is_same_v<T, float> ||
-                  std::is_same_v<T, double>;
+concept Element =
+    std::is_same_v<T, bool> || std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::int64_t> ||
+    std::is_same_v<T, float> || std::is_same_v<T, double>;
 
-/// The dtype that stores `T`. Other integer types go to int64, and `long
-/// double` to float64.
+/// The dtype that stores `T`. Other integer types go to int64, and `long double` to float64.
 template <Scalar T>
 inline constexpr DType dtype_of = [] {
   if (std::is_same_v<T, bool>) return DType::boolean;
@@ -37,9 +36,7 @@ constexpr bool is_floating(DType dtype) {
 }
 
 /// Whether `dtype` is int32 or int64.
-constexpr bool is_integer(DType dtype) {
-  return dtype == DType::int32 || dtype == DType::int64;
-}
+constexpr bool is_integer(DType dtype) { return dtype == DType::int32 || dtype == DType::int64; }
 
 /// Bytes per element.
 constexpr std::size_t itemsize(DType dtype) {

@@ -13,23 +13,19 @@ namespace {
 using Arg = const Tensor&;
 
 constexpr Primitive sqrt_p = unary_function(
-    "sqrt", [](double x) { return std::sqrt(x); },
-    [](Arg, Arg y) { return 0.5 / y; });
+    "sqrt", [](double x) { return std::sqrt(x); }, [](Arg, Arg y) { return 0.5 / y; });
 
-constexpr Primitive exp_p = unary_function(
-    "exp", [](double x) { return std::exp(x); }, [](Arg, Arg y) { return y; });
+constexpr Primitive exp_p =
+    unary_function("exp", [](double x) { return std::exp(x); }, [](Arg, Arg y) { return y; });
 
 constexpr Primitive expm1_p = unary_function(
-    "expm1", [](double x) { return std::expm1(x); },
-    [](Arg x, Arg) { return exp(x); });
+    "expm1", [](double x) { return std::expm1(x); }, [](Arg x, Arg) { return exp(x); });
 
-constexpr Primitive log_p = unary_function(
-    "log", [](double x) { return std::log(x); },
-    [](Arg x, Arg) { return 1 / x; });
+constexpr Primitive log_p =
+    unary_function("log", [](double x) { return std::log(x); }, [](Arg x, Arg) { return 1 / x; });
 
 constexpr Primitive log1p_p = unary_function(
-    "log1p", [](double x) { return std::log1p(x); },
-    [](Arg x, Arg) { return 1 / (1 + x); });
+    "log1p", [](double x) { return std::log1p(x); }, [](Arg x, Arg) { return 1 / (1 + x); });
 
 constexpr Primitive log2_p = unary_function(
     "log2", [](double x) { return std::log2(x); },
@@ -39,17 +35,14 @@ constexpr Primitive log10_p = unary_function(
     "log10", [](double x) { return std::log10(x); },
     [](Arg x, Arg) { return std::numbers::log10e / x; });
 
-constexpr Primitive sin_p = unary_function(
-    "sin", [](double x) { return std::sin(x); },
-    [](Arg x, Arg) { return cos(x); });
+constexpr Primitive sin_p =
+    unary_function("sin", [](double x) { return std::sin(x); }, [](Arg x, Arg) { return cos(x); });
 
-constexpr Primitive cos_p = unary_function(
-    "cos", [](double x) { return std::cos(x); },
-    [](Arg x, Arg) { return -sin(x); });
+constexpr Primitive cos_p =
+    unary_function("cos", [](double x) { return std::cos(x); }, [](Arg x, Arg) { return -sin(x); });
 
 constexpr Primitive tan_p = unary_function(
-    "tan", [](double x) { return std::tan(x); },
-    [](Arg, Arg y) { return 1 + y * y; });
+    "tan", [](double x) { return std::tan(x); }, [](Arg, Arg y) { return 1 + y * y; });
 
 constexpr Primitive asin_p = unary_function(
     "asin", [](double x) { return std::asin(x); },
@@ -60,16 +53,13 @@ constexpr Primitive acos_p = unary_function(
     [](Arg x, Arg) { return -1 / sqrt((1 - x) * (1 + x)); });
 
 constexpr Primitive atan_p = unary_function(
-    "atan", [](double x) { return std::atan(x); },
-    [](Arg x, Arg) { return 1 / (1 + x * x); });
+    "atan", [](double x) { return std::atan(x); }, [](Arg x, Arg) { return 1 / (1 + x * x); });
 
 constexpr Primitive sinh_p = unary_function(
-    "sinh", [](double x) { return std::sinh(x); },
-    [](Arg x, Arg) { return cosh(x); });
+    "sinh", [](double x) { return std::sinh(x); }, [](Arg x, Arg) { return cosh(x); });
 
 constexpr Primitive cosh_p = unary_function(
-    "cosh", [](double x) { return std::cosh(x); },
-    [](Arg x, Arg) { return sinh(x); });
+    "cosh", [](double x) { return std::cosh(x); }, [](Arg x, Arg) { return sinh(x); });
 
 // The usual slope, 1 - y^2, rounds to 0 in the tails.
 constexpr Primitive tanh_p = unary_function(
@@ -77,8 +67,7 @@ constexpr Primitive tanh_p = unary_function(
     [](Arg x, Arg) { return 4 * sigmoid(2 * x) * sigmoid(-2 * x); });
 
 constexpr Primitive asinh_p = unary_function(
-    "asinh", [](double x) { return std::asinh(x); },
-    [](Arg x, Arg) { return 1 / hypot(x, 1); });
+    "asinh", [](double x) { return std::asinh(x); }, [](Arg x, Arg) { return 1 / hypot(x, 1); });
 
 constexpr Primitive acosh_p = unary_function(
     "acosh", [](double x) { return std::acosh(x); },
@@ -91,11 +80,8 @@ constexpr Primitive atanh_p = unary_function(
 constexpr Primitive hypot_p = binary_function(
     "hypot", [](double a, double b) { return std::hypot(a, b); },
     [](const JvpCall& call) {
-      const auto cosine = [&](int i) {
-        return tangent_times(call.inputs[i], 1 / call.outputs[0]);
-      };
-      return two_partials(
-          call, [&] { return cosine(0); }, [&] { return cosine(1); });
+      const auto cosine = [&](int i) { return tangent_times(call.inputs[i], 1 / call.outputs[0]); };
+      return two_partials(call, [&] { return cosine(0); }, [&] { return cosine(1); });
     });
 
 constexpr Primitive atan2_p = binary_function(
@@ -105,22 +91,19 @@ constexpr Primitive atan2_p = binary_function(
       const Tensor& x = call.inputs[1];
       const Tensor radius = hypot(y, x);
       return two_partials(
-          call, [&] { return x / radius / radius; },
-          [&] { return -y / radius / radius; });
+          call, [&] { return x / radius / radius; }, [&] { return -y / radius / radius; });
     });
 
 }  // namespace
 
 constinit const Primitive pow_p = binary_function(
-    "pow",
-    [](double base, double exponent) { return std::pow(base, exponent); },
+    "pow", [](double base, double exponent) { return std::pow(base, exponent); },
     [](const JvpCall& call) {
       const Tensor& base = call.inputs[0];
       const Tensor& exponent = call.inputs[1];
       // x^0 and 0^y are constant, though the formulas give 0 * inf there.
       return two_partials(
-          call,
-          [&] { return tangent_times(exponent, pow(base, exponent - 1)); },
+          call, [&] { return tangent_times(exponent, pow(base, exponent - 1)); },
           [&] { return tangent_times(call.outputs[0], log(base)); });
     });
 
@@ -153,12 +136,8 @@ Tensor pow(const Tensor& base, const Tensor& exponent) {
   return apply_floating(detail::pow_p, base, exponent);
 }
 
-Tensor hypot(const Tensor& a, const Tensor& b) {
-  return apply_floating(detail::hypot_p, a, b);
-}
+Tensor hypot(const Tensor& a, const Tensor& b) { return apply_floating(detail::hypot_p, a, b); }
 
-Tensor atan2(const Tensor& y, const Tensor& x) {
-  return apply_floating(detail::atan2_p, y, x);
-}
+Tensor atan2(const Tensor& y, const Tensor& x) { return apply_floating(detail::atan2_p, y, x); }
 
 }  // namespace credence

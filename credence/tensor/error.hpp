@@ -28,9 +28,8 @@ class ValueError : public Error {
   using Error::Error;
 };
 
-/// A number outside an operation's domain, such as a matrix that is not
-/// positive definite. A sampler rejects the point at which this happens, and
-/// lets every other error through.
+/// A number outside an operation's domain, such as a matrix that is not positive definite.
+/// A sampler rejects the point at which this happens, and lets every other error through.
 class DomainError : public ValueError {
  public:
   using ValueError::ValueError;

@@ -16,19 +16,16 @@ namespace credence {
 namespace detail {
 namespace {
 
-[[noreturn]] void reject_index(const KernelCall& call, std::int64_t at,
-                               double value) {
+[[noreturn]] void reject_index(const KernelCall& call, std::int64_t at, double value) {
   const auto& [function, shape] = call.get<IndexBound>();
   const std::int64_t size = shape[0];
-  std::string rule =
-      fmt::format("is out of range: it must be from 0 to {}.", size - 1);
+  std::string rule = fmt::format("is out of range: it must be from 0 to {}.", size - 1);
   if (size == 0) rule = "is out of range: the axis is empty.";
   if (size > 0 && value == static_cast<double>(size)) {
     rule += " If the indices count from 1, subtract 1.";
   }
   if (value != std::floor(value)) rule = "must be a whole number.";
-  fail<ValueError>("{}: index{} is {}, which {}", function,
-                   index_text(call.input(0).shape, at),
+  fail<ValueError>("{}: index{} is {}, which {}", function, index_text(call.input(0).shape, at),
                    element_text(call.input(0).dtype, call.inputs[0], at), rule);
 }
 
@@ -38,53 +35,43 @@ void check_index_kernel(const KernelCall& call) {
   dispatch(call.input(0).dtype, [&]<class T>(T) {
     for (std::int64_t i = 0; i < count; ++i) {
       const auto value = static_cast<double>(call.read<T>(0)[i]);
-      if (value < 0 || value >= size || value != std::floor(value))
-        reject_index(call, i, value);
-      call.write<std::int64_t>()[i] =
-          static_cast<std::int64_t>(call.read<T>(0)[i]);
+      if (value < 0 || value >= size || value != std::floor(value)) reject_index(call, i, value);
+      call.write<std::int64_t>()[i] = static_cast<std::int64_t>(call.read<T>(0)[i]);
     }
   });
 }
 
-// Calls `visit(at_table, at_row)` for each element of the rows that `indices`
-// picks from a table.
+// Calls `visit(at_table, at_row)` for each element of the rows that `indices` picks from a table.
 template <class Visit>
-void for_each_indexed(const Shape& rows, const Shape& table,
-                      const KernelCall& call, int axis, Visit visit) {
+void for_each_indexed(const Shape& rows, const Shape& table, const KernelCall& call, int axis,
+                      Visit visit) {
   Dims strides = row_major_strides(table);
   const std::int64_t jump = std::exchange(strides[axis], 0);
   const auto* indices = call.read<std::int64_t>(1);
-  for_each_row(
-      rows,
-      {strides, row_major_strides(call.input(1).shape),
-       row_major_strides(rows)},
-      [&](const std::int64_t* at, const std::int64_t* step,
-          std::int64_t count) {
-        for (std::int64_t i = 0; i < count; ++i) {
-          visit(at[0] + (i * step[0]) + (indices[at[1] + (i * step[1])] * jump),
-                at[2] + i);
-        }
-      });
+  for_each_row(rows, {strides, row_major_strides(call.input(1).shape), row_major_strides(rows)},
+               [&](const std::int64_t* at, const std::int64_t* step, std::int64_t count) {
+                 for (std::int64_t i = 0; i < count; ++i) {
+                   visit(at[0] + (i * step[0]) + (indices[at[1] + (i * step[1])] * jump),
+                         at[2] + i);
+                 }
+               });
 }
 
 Tensor checked(const Tensor& indices, std::int64_t size, const char* function) {
   if (indices.dtype() == DType::boolean) {
-    fail<TypeError>(
-        "{}: the indices are bool, but must be integers. To mask, use where.",
-        function);
+    fail<TypeError>("{}: the indices are bool, but must be integers. To mask, use where.",
+                    function);
   }
   return apply(check_index_p, {indices}, IndexBound{function, {size}});
 }
 
 // How `take` and `scatter_add` see the indices as one axis of a gather.
 struct Lookup {
-  Lookup(const Tensor& x, const Tensor& indices, int given_axis,
-         const char* function)
+  Lookup(const Tensor& x, const Tensor& indices, int given_axis, const char* function)
       : axis(resolve_axis(given_axis, x.shape(), function)) {
     const Tensor flat = flatten(checked(indices, x.shape(axis), function));
     lanes = reshape(flat, unit_shape(x.ndim()).with(axis, flat.shape(0)));
-    shape = x.shape().first(axis) + indices.shape() +
-            drop_first(x.shape(), axis + 1);
+    shape = x.shape().first(axis) + indices.shape() + drop_first(x.shape(), axis + 1);
   }
 
   int axis;
@@ -94,13 +81,10 @@ struct Lookup {
 
 }  // namespace
 
-// Its input as int64, once that is known to be in range. Gathers and scatters
-// rely on this.
+// Its input as int64, once that is known to be in range. Gathers and scatters rely on this.
 constinit const Primitive check_index_p{
     .name = "check_index",
-    .infer = [](const InferCall& call) -> Types {
-      return {{call[0].shape, DType::int64}};
-    },
+    .infer = [](const InferCall& call) -> Types { return {{call[0].shape, DType::int64}}; },
     .kernel = check_index_kernel,
     .batch = batch_by_broadcasting,
     .effect = true};
@@ -109,17 +93,16 @@ constinit const Primitive gather_p{
     .name = "gather",
     .infer = [](const InferCall& call) -> Types {
       const Shape others = call[0].shape.with(call.get<OnAxis>().axis, 1);
-      return {call[0].with_shape(
-          broadcast_for("take_along_axis", others, call[1].shape))};
+      return {call[0].with_shape(broadcast_for("take_along_axis", others, call[1].shape))};
     },
     .kernel =
         [](const KernelCall& call) {
           dispatch(call.output().dtype, [&]<class T>(T) {
-            for_each_indexed(
-                call.output().shape, call.input(0).shape, call,
-                call.get<OnAxis>().axis,
-                [in = call.read<T>(0), out = call.write<T>()](
-                    auto table, auto row) { out[row] = in[table]; });
+            for_each_indexed(call.output().shape, call.input(0).shape, call,
+                             call.get<OnAxis>().axis,
+                             [in = call.read<T>(0), out = call.write<T>()](auto table, auto row) {
+                               out[row] = in[table];
+                             });
           });
         },
     .jvp = linear_jvp,
@@ -128,14 +111,11 @@ constinit const Primitive gather_p{
       return {apply(scatter_p, {call.cotangent(), call.constant(1)}, into), {}};
     },
     .batch = [](const BatchCall& call) -> Tensors {
-      return {
-          apply(gather_p,
-                {call.aligned(0, call.ndim(0)), call.aligned(1, call.ndim(1))},
-                OnAxis{call.get<OnAxis>().axis + 1})};
+      return {apply(gather_p, {call.aligned(0, call.ndim(0)), call.aligned(1, call.ndim(1))},
+                    OnAxis{call.get<OnAxis>().axis + 1})};
     }};
 
-// The transpose of a gather: updates, which the indices broadcast to, summed
-// into zeros.
+// The transpose of a gather: updates, which the indices broadcast to, summed into zeros.
 constinit const Primitive scatter_p{
     .name = "scatter",
     .infer = [](const InferCall& call) -> Types {
@@ -147,24 +127,20 @@ constinit const Primitive scatter_p{
           dispatch(call.output().dtype, [&]<class T>(T) {
             for_each_indexed(call.input(0).shape, call.output().shape, call,
                              call.get<ScatterInto>().axis,
-                             [in = call.read<T>(0), out = call.write<T>()](
-                                 auto table, auto row) {
-                               out[table] =
-                                   wrapping(std::plus(), out[table], in[row]);
+                             [in = call.read<T>(0), out = call.write<T>()](auto table, auto row) {
+                               out[table] = wrapping(std::plus(), out[table], in[row]);
                              });
           });
         },
     .jvp = linear_jvp,
     .transpose = [](const TransposeCall& call) -> Tangents {
       const OnAxis along{call.get<ScatterInto>().axis};
-      const Tensor rows =
-          apply(gather_p, {call.cotangent(), call.constant(1)}, along);
+      const Tensor rows = apply(gather_p, {call.cotangent(), call.constant(1)}, along);
       return {broadcast_to(rows, call.types[0]->shape), {}};
     },
     .batch = [](const BatchCall& call) -> Tensors {
       const auto& [axis, shape] = call.get<ScatterInto>();
-      return {apply(scatter_p,
-                    {call.repeated(0), call.aligned(1, call.ndim(1))},
+      return {apply(scatter_p, {call.repeated(0), call.aligned(1, call.ndim(1))},
                     ScatterInto{axis + 1, Shape{call.size} + shape})};
     }};
 
@@ -177,48 +153,39 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
     return reshape(slice(x, at, at + 1, {.axis = axis}), lookup.shape);
   }
   const detail::OnAxis along{lookup.axis};
-  return reshape(detail::apply(detail::gather_p, {x, lookup.lanes}, along),
-                 lookup.shape);
+  return reshape(detail::apply(detail::gather_p, {x, lookup.lanes}, along), lookup.shape);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
-  const detail::OnAxis along{
-      detail::resolve_axis(axis, x.shape(), "take_along_axis")};
+  const detail::OnAxis along{detail::resolve_axis(axis, x.shape(), "take_along_axis")};
   if (indices.ndim() != x.ndim() ||
       !detail::try_broadcast(x.shape().with(axis, 1), indices.shape())) {
     detail::fail<ShapeError>(
-        "take_along_axis: indices of shape {} do not fit the shape {}. They "
-        "must have as many "
+        "take_along_axis: indices of shape {} do not fit the shape {}. They must have as many "
         "axes, and broadcast along all but axis {}.",
         indices.shape(), x.shape(), axis);
   }
-  const Tensor lanes =
-      detail::checked(indices, x.shape(axis), "take_along_axis");
+  const Tensor lanes = detail::checked(indices, x.shape(axis), "take_along_axis");
   return detail::apply(detail::gather_p, {x, lanes}, along);
 }
 
-Tensor scatter_add(const Tensor& x, const Tensor& indices,
-                   const Tensor& updates, int axis) {
+Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
   const detail::Lookup lookup(x, indices, axis, "scatter_add");
   if (!broadcasts_to(updates.shape(), lookup.shape)) {
     detail::fail<ShapeError>(
-        "scatter_add: updates of shape {} do not broadcast to {}, the shape "
-        "that the indices pick.",
+        "scatter_add: updates of shape {} do not broadcast to {}, the shape that the indices pick.",
         updates.shape(), lookup.shape);
   }
-  const DType dtype =
-      detail::common_dtype(std::array{x, updates}, detail::AtLeast::integer);
-  const Tensor rows =
-      reshape(broadcast_to(detail::promote(updates, dtype), lookup.shape),
-              x.shape().with(axis, lookup.lanes.shape(axis)));
+  const DType dtype = detail::common_dtype(std::array{x, updates}, detail::AtLeast::integer);
+  const Tensor rows = reshape(broadcast_to(detail::promote(updates, dtype), lookup.shape),
+                              x.shape().with(axis, lookup.lanes.shape(axis)));
   const detail::ScatterInto into{lookup.axis, x.shape()};
   return x + detail::apply(detail::scatter_p, {rows, lookup.lanes}, into);
 }
 
 Tensor one_hot(const Tensor& indices, std::int64_t count, DType dtype) {
   detail::validate_shape({count}, "one_hot");
-  return astype(expand_dims(detail::checked(indices, count, "one_hot"), -1) ==
-                    arange(count),
+  return astype(expand_dims(detail::checked(indices, count, "one_hot"), -1) == arange(count),
                 dtype);
 }
 

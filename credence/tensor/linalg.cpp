@@ -19,9 +19,7 @@ Tensor flipped(const Tensor& x) { return matrix_transpose(x); }
 
 Tensor symmetric_part(const Tensor& x) { return 0.5 * (x + flipped(x)); }
 
-Tensor identity_like(const Tensor& matrix) {
-  return eye(matrix.shape(-1), matrix.dtype());
-}
+Tensor identity_like(const Tensor& matrix) { return eye(matrix.shape(-1), matrix.dtype()); }
 
 Types infer_square(const InferCall& call) {
   require_square(call[0].shape, call.primitive.name);
@@ -32,23 +30,20 @@ Types infer_solve(const InferCall& call) {
   const Shape& a = call[0].shape;
   const Shape& b = call[1].shape;
   return {
-      {broadcast_for(call.primitive.name, batch_of(a), batch_of(b)) + b.last(2),
-       call[0].dtype}};
+      {broadcast_for(call.primitive.name, batch_of(a), batch_of(b)) + b.last(2), call[0].dtype}};
 }
 
 // Murray (2016), "Differentiation of the Cholesky decomposition".
 Tangents cholesky_jvp(const JvpCall& call) {
   const Tensor& factor = call.outputs[0];
-  const Tensor half =
-      solve_triangular(factor, symmetric_part(call.tangents[0].value()));
+  const Tensor half = solve_triangular(factor, symmetric_part(call.tangents[0].value()));
   const Tensor whitened = solve_triangular(factor, flipped(half));
   return {matmul(factor, tril(whitened) * (1 - 0.5 * identity_like(factor)))};
 }
 
 // dx = A^-1 (db - dA x), with dA as the solve reads it.
 Tangents solve_jvp(const JvpCall& call, const Tangent& matrix_change) {
-  const Tangent pushed =
-      matrix_change ? -matmul(*matrix_change, call.outputs[0]) : Tangent();
+  const Tangent pushed = matrix_change ? -matmul(*matrix_change, call.outputs[0]) : Tangent();
   const Tensor change = add_tangents(call.tangents[1], pushed).value();
   return {apply(call.primitive, {call.inputs[0], change}, call.attributes)};
 }
@@ -56,12 +51,9 @@ Tangents solve_jvp(const JvpCall& call, const Tangent& matrix_change) {
 Tangents qr_jvp(const JvpCall& call) {
   const Tensor& q = call.outputs[0];
   const Tensor& change = call.tangents[0].value();
-  const auto leading = [&](const Tensor& x) {
-    return slice(x, 0, q.shape(-1), {.axis = -1});
-  };
-  const Tensor scaled = flipped(
-      solve_triangular(leading(call.outputs[1]), flipped(leading(change)),
-                       {.lower = false, .transposed = true}));
+  const auto leading = [&](const Tensor& x) { return slice(x, 0, q.shape(-1), {.axis = -1}); };
+  const Tensor scaled = flipped(solve_triangular(leading(call.outputs[1]), flipped(leading(change)),
+                                                 {.lower = false, .transposed = true}));
   // Q' dQ is skew, and dR R^-1 is upper triangular; they add up to `inside`.
   const Tensor inside = matmul(flipped(q), scaled);
   const Tensor below = tril(inside, -1);
@@ -100,9 +92,7 @@ constexpr Primitive solve_triangular_p{
         },
     .transpose = [](const TransposeCall& call) -> Tangents {
       const auto& [lower, transposed] = call.get<Triangle>();
-      return {{},
-              solve_triangular(call.constant(0), call.cotangent(),
-                               {lower, !transposed})};
+      return {{}, solve_triangular(call.constant(0), call.cotangent(), {lower, !transposed})};
     },
     .batch = batch_by_broadcasting};
 
@@ -110,8 +100,7 @@ constexpr Primitive solve_p{
     .name = "solve",
     .infer = infer_solve,
     .kernel = solve_kernel,
-    .jvp =
-        [](const JvpCall& call) { return solve_jvp(call, call.tangents[0]); },
+    .jvp = [](const JvpCall& call) { return solve_jvp(call, call.tangents[0]); },
     .transpose = [](const TransposeCall& call) -> Tangents {
       return {{}, solve(flipped(call.constant(0)), call.cotangent())};
     },
@@ -127,48 +116,42 @@ constexpr Primitive slogdet_p{
     .kernel = slogdet_kernel,
     .jvp = [](const JvpCall& call) -> Tangents {
       const Tensor slopes = flipped(inv(call.inputs[0]));
-      return {{},
-              sum(tangent_times(call.tangents[0].value(), slopes), {-2, -1})};
+      return {{}, sum(tangent_times(call.tangents[0].value(), slopes), {-2, -1})};
     },
     .batch = batch_by_broadcasting};
 
-constexpr Primitive qr_p{.name = "qr",
-                         .infer = [](const InferCall& call) -> Types {
-                           const Shape& shape = call[0].shape;
-                           require_axes(shape, 2, "qr", "the argument");
-                           const std::int64_t rank =
-                               std::min(known_size(shape, -2, "qr"),
-                                        known_size(shape, -1, "qr"));
-                           return {{shape.with(-1, rank), call[0].dtype},
-                                   {shape.with(-2, rank), call[0].dtype}};
-                         },
-                         .kernel = qr_kernel,
-                         .jvp = qr_jvp,
-                         .batch = batch_by_broadcasting};
-
-constexpr Primitive eigh_p{
-    .name = "eigh",
+constexpr Primitive qr_p{
+    .name = "qr",
     .infer = [](const InferCall& call) -> Types {
-      const Type vectors = infer_square(call)[0];
-      return {vectors.with_shape(drop_last(vectors.shape, 1)), vectors};
+      const Shape& shape = call[0].shape;
+      require_axes(shape, 2, "qr", "the argument");
+      const std::int64_t rank = std::min(known_size(shape, -2, "qr"), known_size(shape, -1, "qr"));
+      return {{shape.with(-1, rank), call[0].dtype}, {shape.with(-2, rank), call[0].dtype}};
     },
-    .kernel = eigh_kernel,
-    .jvp = eigh_jvp,
+    .kernel = qr_kernel,
+    .jvp = qr_jvp,
     .batch = batch_by_broadcasting};
 
-Tensor apply_solve(const Primitive& primitive, const Tensor& matrix,
-                   const Tensor& b, const Attributes& attributes) {
+constexpr Primitive eigh_p{.name = "eigh",
+                           .infer = [](const InferCall& call) -> Types {
+                             const Type vectors = infer_square(call)[0];
+                             return {vectors.with_shape(drop_last(vectors.shape, 1)), vectors};
+                           },
+                           .kernel = eigh_kernel,
+                           .jvp = eigh_jvp,
+                           .batch = batch_by_broadcasting};
+
+Tensor apply_solve(const Primitive& primitive, const Tensor& matrix, const Tensor& b,
+                   const Attributes& attributes) {
   require_square(matrix.shape(), primitive.name);
   require_axes(b.shape(), 1, primitive.name, "b");
   const Tensor columns = b.ndim() == 1 ? expand_dims(b, 1) : b;
   if (columns.shape(-2) != matrix.shape(-1)) {
-    fail<ShapeError>(
-        "{}: the matrix has shape {}, so b of shape {} must have {} rows.",
-        primitive.name, matrix.shape(), b.shape(), matrix.shape(-1));
+    fail<ShapeError>("{}: the matrix has shape {}, so b of shape {} must have {} rows.",
+                     primitive.name, matrix.shape(), b.shape(), matrix.shape(-1));
   }
   const Tensor x =
-      apply_all(primitive, promote_all({matrix, columns}, AtLeast::floating),
-                attributes)[0];
+      apply_all(primitive, promote_all({matrix, columns}, AtLeast::floating), attributes)[0];
   return b.ndim() == 1 ? squeeze(x, -1) : x;
 }
 
@@ -179,15 +162,11 @@ Tensors factorize(const Primitive& primitive, const Tensor& matrix) {
 }  // namespace
 }  // namespace detail
 
-Tensor cholesky(const Tensor& matrix) {
-  return detail::factorize(detail::cholesky_p, matrix)[0];
-}
+Tensor cholesky(const Tensor& matrix) { return detail::factorize(detail::cholesky_p, matrix)[0]; }
 
-Tensor solve_triangular(const Tensor& matrix, const Tensor& b,
-                        TriangularOptions options) {
-  return detail::apply_solve(
-      detail::solve_triangular_p, matrix, b,
-      detail::Triangle{options.lower, options.transposed});
+Tensor solve_triangular(const Tensor& matrix, const Tensor& b, TriangularOptions options) {
+  return detail::apply_solve(detail::solve_triangular_p, matrix, b,
+                             detail::Triangle{options.lower, options.transposed});
 }
 
 Tensor solve(const Tensor& matrix, const Tensor& b) {

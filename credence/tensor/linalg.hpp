@@ -1,5 +1,5 @@
-// Factorisations and solves. The last two axes are the matrix; any before them
-// are a batch, and broadcast. Integers give float64.
+// Factorisations and solves. The last two axes are the matrix; any before them are a batch, and
+// broadcast. Integers give float64.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
@@ -7,9 +7,8 @@
 
 namespace credence {
 
-/// The lower triangular L with L L' = `matrix`, after averaging the two
-/// triangles. A matrix that is plainly not symmetric, or not positive definite,
-/// is a `DomainError`.
+/// The lower triangular L with L L' = `matrix`, after averaging the two triangles. A matrix that is
+/// plainly not symmetric, or not positive definite, is a `DomainError`.
 Tensor cholesky(const Tensor& matrix);
 
 struct TriangularOptions {
@@ -17,13 +16,12 @@ struct TriangularOptions {
   bool transposed = false;  ///< solve with the transpose of the matrix
 };
 
-/// The x with `matrix` x = `b`, where `b` is one vector or is made of matrices.
-/// A zero on the diagonal gives infinities or NaN.
-Tensor solve_triangular(const Tensor& matrix, const Tensor& b,
-                        TriangularOptions options = {});
+/// The x with `matrix` x = `b`, where `b` is one vector or is made of matrices. A zero on the
+/// diagonal gives infinities or NaN.
+Tensor solve_triangular(const Tensor& matrix, const Tensor& b, TriangularOptions options = {});
 
-/// The x with `matrix` x = `b`, where `b` is one vector or is made of matrices.
-/// A singular matrix is a `DomainError`.
+/// The x with `matrix` x = `b`, where `b` is one vector or is made of matrices. A singular matrix
+/// is a `DomainError`.
 Tensor solve(const Tensor& matrix, const Tensor& b);
 
 /// The inverse. `solve` is faster and more accurate where it will do.
@@ -36,8 +34,7 @@ struct SignedLogDet {
   auto fields() { return std::tie(sign, log_abs_det); }
 };
 
-/// The sign and the log of the absolute value of the determinant: 0 and -inf if
-/// it is singular.
+/// The sign and the log of the absolute value of the determinant: 0 and -inf if it is singular.
 SignedLogDet slogdet(const Tensor& matrix);
 
 /// The log of the determinant: NaN if that is negative.
@@ -45,13 +42,11 @@ Tensor logdet(const Tensor& matrix);
 
 struct QrFactors {
   Tensor q;  ///< [..., m, k] with orthonormal columns, where k = min(m, n)
-  Tensor r;  ///< [..., k, n], upper triangular with no negative entry on its
-             ///< diagonal
+  Tensor r;  ///< [..., k, n], upper triangular with no negative entry on its diagonal
   auto fields() { return std::tie(q, r); }
 };
 
-/// The thin QR factorisation of matrices [..., m, n]. Derivatives need k
-/// independent first columns.
+/// The thin QR factorisation of matrices [..., m, n]. Derivatives need k independent first columns.
 QrFactors qr(const Tensor& matrix);
 
 struct Eigensystem {
@@ -60,8 +55,8 @@ struct Eigensystem {
   auto fields() { return std::tie(values, vectors); }
 };
 
-/// The eigensystem of a symmetric matrix, read as by `cholesky`. Derivatives of
-/// the vectors need distinct eigenvalues.
+/// The eigensystem of a symmetric matrix, read as by `cholesky`. Derivatives of the vectors need
+/// distinct eigenvalues.
 Eigensystem eigh(const Tensor& matrix);
 
 }  // namespace credence

@@ -7,8 +7,7 @@
 
 namespace credence {
 
-/// The same elements in row-major order with another shape, in which one size
-/// may be -1.
+/// The same elements in row-major order with another shape, in which one size may be -1.
 Tensor reshape(const Tensor& x, const Shape& shape);
 /// The elements as a vector.
 Tensor flatten(const Tensor& x);
@@ -33,11 +32,9 @@ struct SliceOptions {
   std::int64_t step = 1;  ///< positive; see `flip`
 };
 
-/// The positions from `start` up to but excluding `stop` along one axis. A
-/// negative position counts from the end, and one out of range is a
-/// `ValueError`.
-Tensor slice(const Tensor& x, std::int64_t start, std::int64_t stop,
-             SliceOptions options = {});
+/// The positions from `start` up to but excluding `stop` along one axis. A negative position counts
+/// from the end, and one out of range is a `ValueError`.
+Tensor slice(const Tensor& x, std::int64_t start, std::int64_t stop, SliceOptions options = {});
 /// `x` in reverse order along `axis`.
 Tensor flip(const Tensor& x, int axis = 0);
 

@@ -25,17 +25,15 @@ Types infer_matmul(const InferCall& call) {
     fail<ShapeError>("matmul: the inner sizes of {} and {} differ.", a, b);
   }
   const Shape matrix{a[left ? -1 : -2], b[right ? -2 : -1]};
-  return {{broadcast_for("matmul", batch_of(a), batch_of(b)) + matrix,
-           call[0].dtype}};
+  return {{broadcast_for("matmul", batch_of(a), batch_of(b)) + matrix, call[0].dtype}};
 }
 
 Tangents matmul_jvp(const JvpCall& call) {
   const auto& transposed = call.get<Transposed>();
   const Tangent& da = call.tangents[0];
   const Tangent& db = call.tangents[1];
-  return {
-      add_tangents(da ? product(*da, call.inputs[1], transposed) : Tangent(),
-                   db ? product(call.inputs[0], *db, transposed) : Tangent())};
+  return {add_tangents(da ? product(*da, call.inputs[1], transposed) : Tangent(),
+                       db ? product(call.inputs[0], *db, transposed) : Tangent())};
 }
 
 Tangents matmul_transpose(const TransposeCall& call) {
@@ -43,22 +41,17 @@ Tangents matmul_transpose(const TransposeCall& call) {
   const Tensor& upstream = call.cotangent();
   if (call.is_linear(0)) {
     const Tensor& b = call.constant(1);
-    return {left ? product(b, upstream, {right, true})
-                 : product(upstream, b, {false, !right}),
-            {}};
+    return {left ? product(b, upstream, {right, true}) : product(upstream, b, {false, !right}), {}};
   }
   const Tensor& a = call.constant(0);
-  return {{},
-          right ? product(upstream, a, {true, left})
-                : product(a, upstream, {!left, false})};
+  return {{}, right ? product(upstream, a, {true, left}) : product(a, upstream, {!left, false})};
 }
 
-void require_same_size(const char* function, const Tensor& a, int a_axis,
-                       const Tensor& b, int b_axis) {
+void require_same_size(const char* function, const Tensor& a, int a_axis, const Tensor& b,
+                       int b_axis) {
   if (may_equal(a.shape(a_axis), b.shape(b_axis))) return;
-  fail<ShapeError>(
-      "{}: the shapes {} and {} do not fit: the sizes {} and {} must be equal.",
-      function, a.shape(), b.shape(), a.shape(a_axis), b.shape(b_axis));
+  fail<ShapeError>("{}: the shapes {} and {} do not fit: the sizes {} and {} must be equal.",
+                   function, a.shape(), b.shape(), a.shape(a_axis), b.shape(b_axis));
 }
 
 // For each entry of a matrix, how far it lies above the main diagonal.
@@ -87,12 +80,10 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   require_axes(a.shape(), 1, "matmul", "the left operand");
   require_axes(b.shape(), 1, "matmul", "the right operand");
   detail::require_same_size("matmul", a, -1, b, b.ndim() == 1 ? -1 : -2);
-  if (a.ndim() == 1)
-    return squeeze(matmul(expand_dims(a, 0), b), b.ndim() == 1 ? -1 : -2);
+  if (a.ndim() == 1) return squeeze(matmul(expand_dims(a, 0), b), b.ndim() == 1 ? -1 : -2);
   if (b.ndim() == 1) return squeeze(matmul(a, expand_dims(b, 1)), -1);
   if (a.ndim() > 2 && b.ndim() == 2 && !detail::has_symbol(a.shape())) {
-    // One tall product, so that the gradient in `b` needs no sum over the
-    // batch.
+    // One tall product, so that the gradient in `b` needs no sum over the batch.
     const Shape rows = detail::drop_last(a.shape(), 1);
     return reshape(matmul(reshape(a, {rows.element_count(), a.shape(-1)}), b),
                    rows + b.shape().last(1));
@@ -105,8 +96,7 @@ Tensor matvec(const Tensor& matrix, const Tensor& vector) {
   require_axes(matrix.shape(), 2, "matvec", "the matrix");
   require_axes(vector.shape(), 1, "matvec", "the vector");
   detail::require_same_size("matvec", matrix, -1, vector, -1);
-  if (matrix.ndim() == 2 && vector.ndim() > 1)
-    return matmul(vector, transpose(matrix));
+  if (matrix.ndim() == 2 && vector.ndim() > 1) return matmul(vector, transpose(matrix));
   return squeeze(matmul(matrix, expand_dims(vector, -1)), -1);
 }
 
@@ -132,20 +122,16 @@ Tensor scale_rows(const Tensor& scale, const Tensor& matrix) {
 
 Tensor diag(const Tensor& vector) {
   require_axes(vector.shape(), 1, "diag", "the argument");
-  const Tensor on_diagonal =
-      eye(detail::known_size(vector.shape(), -1, "diag"), DType::boolean);
+  const Tensor on_diagonal = eye(detail::known_size(vector.shape(), -1, "diag"), DType::boolean);
   return where(on_diagonal, expand_dims(vector, -1), detail::zero_like(vector));
 }
 
 Tensor diagonal(const Tensor& matrix) {
   require_axes(matrix.shape(), 2, "diagonal", "the argument");
   const std::int64_t rows = detail::known_size(matrix.shape(), -2, "diagonal");
-  const std::int64_t columns =
-      detail::known_size(matrix.shape(), -1, "diagonal");
-  const Tensor flat =
-      reshape(matrix, detail::batch_of(matrix.shape()) + Shape{rows * columns});
-  return slice(flat, 0, std::min(rows, columns) * columns,
-               {.axis = -1, .step = columns + 1});
+  const std::int64_t columns = detail::known_size(matrix.shape(), -1, "diagonal");
+  const Tensor flat = reshape(matrix, detail::batch_of(matrix.shape()) + Shape{rows * columns});
+  return slice(flat, 0, std::min(rows, columns) * columns, {.axis = -1, .step = columns + 1});
 }
 
 Tensor trace(const Tensor& matrix) {

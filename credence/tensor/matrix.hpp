@@ -1,13 +1,12 @@
-// Products and parts of matrices. The last two axes are the matrix; any before
-// them are a batch, and broadcast.
+// Products and parts of matrices. The last two axes are the matrix; any before them are a batch,
+// and broadcast.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
 
 namespace credence {
 
-/// The matrix product. As in NumPy, a vector acts as a row on the left and a
-/// column on the right.
+/// The matrix product. As in NumPy, a vector acts as a row on the left and a column on the right.
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// Matrices [..., m, n] times vectors [..., n].
 Tensor matvec(const Tensor& matrix, const Tensor& vector);
@@ -24,11 +23,9 @@ Tensor diag(const Tensor& vector);
 Tensor diagonal(const Tensor& matrix);
 /// The sums of the diagonals.
 Tensor trace(const Tensor& matrix);
-/// `matrix` with zeros above the diagonal that lies `offset` steps above the
-/// main one.
+/// `matrix` with zeros above the diagonal that lies `offset` steps above the main one.
 Tensor tril(const Tensor& matrix, int offset = 0);
-/// `matrix` with zeros below the diagonal that lies `offset` steps above the
-/// main one.
+/// `matrix` with zeros below the diagonal that lies `offset` steps above the main one.
 Tensor triu(const Tensor& matrix, int offset = 0);
 
 }  // namespace credence

@@ -24,8 +24,7 @@ class Printer {
   std::string block(int axis, std::int64_t offset) {
     const Shape& shape = x_.type.shape;
     if (axis == shape.ndim()) {
-      const std::string text =
-          detail::element_text(x_.type.dtype, x_.data, offset);
+      const std::string text = detail::element_text(x_.type.dtype, x_.data, offset);
       if (axis >= 2) width_ = std::max(width_, text.size());
       return fmt::format("{:>{}}", text, width_);
     }
@@ -39,9 +38,8 @@ class Printer {
       parts.push_back(block(axis + 1, (offset * size) + i));
     }
     const int inner = shape.ndim() - axis - 1;
-    const std::string separator = inner == 0 ? ", "
-                                             : "," + std::string(inner, '\n') +
-                                                   std::string(axis + 1, ' ');
+    const std::string separator =
+        inner == 0 ? ", " : "," + std::string(inner, '\n') + std::string(axis + 1, ' ');
     return "[" + detail::join(parts, separator) + "]";
   }
 
@@ -56,8 +54,7 @@ std::string to_string(const Tensor& tensor) {
   const detail::TensorImpl* level = &tensor.impl();
   while (level->value) level = &level->value->impl();
   if (level->trace) return "traced " + detail::to_string(level->type);
-  if (tensor.size() == 0)
-    return tensor.ndim() == 1 ? "[]" : "empty " + to_string(level->type);
+  if (tensor.size() == 0) return tensor.ndim() == 1 ? "[]" : "empty " + to_string(level->type);
   return Printer(*level).print();
 }
 

@@ -16,17 +16,11 @@
 namespace credence {
 namespace detail {
 
-std::uint64_t philox(std::uint64_t key, std::uint64_t counter,
-                     std::uint64_t stream) {
-  const auto low = [](std::uint64_t x) {
-    return static_cast<std::uint32_t>(x);
-  };
-  const auto high = [](std::uint64_t x) {
-    return static_cast<std::uint32_t>(x >> 32U);
-  };
+std::uint64_t philox(std::uint64_t key, std::uint64_t counter, std::uint64_t stream) {
+  const auto low = [](std::uint64_t x) { return static_cast<std::uint32_t>(x); };
+  const auto high = [](std::uint64_t x) { return static_cast<std::uint32_t>(x >> 32U); };
   const philox4x32_ctr_t words = philox4x32_R(
-      10, {{low(counter), high(counter), low(stream), high(stream)}},
-      {{low(key), high(key)}});
+      10, {{low(counter), high(counter), low(stream), high(stream)}}, {{low(key), high(key)}});
   return (std::uint64_t{words[1]} << 32U) | words[0];
 }
 
@@ -37,8 +31,7 @@ constexpr Primitive philox_p{
     .infer = infer_elementwise,
     .kernel =
         [](const KernelCall& call) {
-          map_elements<std::int64_t, std::uint64_t, std::uint64_t,
-                       std::uint64_t>(
+          map_elements<std::int64_t, std::uint64_t, std::uint64_t, std::uint64_t>(
               call, [](auto... words) { return philox(words...); });
         },
     .batch = batch_by_broadcasting,
@@ -47,8 +40,7 @@ constexpr Primitive philox_p{
 // Shifts in zeros, by fewer than 64 places.
 constexpr Primitive shift_right_p =
     elementwise("shift_right", []<std::same_as<std::int64_t> T>(T x, T places) {
-      return static_cast<T>(static_cast<std::uint64_t>(x) >>
-                            static_cast<unsigned>(places));
+      return static_cast<T>(static_cast<std::uint64_t>(x) >> static_cast<unsigned>(places));
     });
 
 // Each use of a key has counters of its own.
@@ -57,8 +49,7 @@ enum class Stream : std::uint8_t { draw, split, fold_in };
 Tensor generate(const Key& key, const Tensor& counters, Stream stream) {
   if (key.bits().ndim() != 0) {
     fail<ShapeError>(
-        "Key: this is a batch of keys of shape {}, where one key is needed. "
-        "Pass it "
+        "Key: this is a batch of keys of shape {}, where one key is needed. Pass it "
         "through vmap or scan.",
         key.bits().shape());
   }
@@ -72,8 +63,7 @@ Tensor positions(const Shape& shape, const char* function) {
 
 void require_floating(DType dtype, const char* function) {
   if (!is_floating(dtype)) {
-    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.",
-                    function, dtype);
+    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", function, dtype);
   }
 }
 
@@ -82,13 +72,11 @@ void require_floating(DType dtype, const char* function) {
 
 using detail::Stream;
 
-Key::Key(std::uint64_t seed)
-    : bits_(astype(static_cast<std::int64_t>(seed), DType::int64)) {}
+Key::Key(std::uint64_t seed) : bits_(astype(static_cast<std::int64_t>(seed), DType::int64)) {}
 
 Key Key::from_bits(const Tensor& bits) {
   if (bits.dtype() != DType::int64) {
-    detail::fail<TypeError>(
-        "Key::from_bits: the bits are {}, but must be int64.", bits.dtype());
+    detail::fail<TypeError>("Key::from_bits: the bits are {}, but must be int64.", bits.dtype());
   }
   Key key;
   key.bits_ = astype(bits, DType::int64);
@@ -102,23 +90,19 @@ std::pair<Key, Key> Key::split() const {
 
 std::vector<Key> Key::split(std::int64_t count) const {
   std::vector<Key> keys;
-  for (const Tensor& bits : unstack(batch(count).bits()))
-    keys.push_back(from_bits(bits));
+  for (const Tensor& bits : unstack(batch(count).bits())) keys.push_back(from_bits(bits));
   return keys;
 }
 
 Key Key::batch(std::int64_t count) const {
-  return from_bits(
-      generate(*this, detail::positions({count}, "Key::split"), Stream::split));
+  return from_bits(generate(*this, detail::positions({count}, "Key::split"), Stream::split));
 }
 
 Key Key::fold_in(const Tensor& data) const {
   if (!is_integer(data.dtype())) {
-    detail::fail<TypeError>(
-        "Key::fold_in: the data is {}, but must be an integer.", data.dtype());
+    detail::fail<TypeError>("Key::fold_in: the data is {}, but must be an integer.", data.dtype());
   }
-  return from_bits(
-      generate(*this, astype(data, DType::int64), Stream::fold_in));
+  return from_bits(generate(*this, astype(data, DType::int64), Stream::fold_in));
 }
 
 Tensor random_bits(const Key& key, const Shape& shape) {
@@ -129,8 +113,7 @@ Tensor random_uniform(const Key& key, const Shape& shape, DType dtype) {
   detail::require_floating(dtype, "random_uniform");
   // The midpoints of equal cells, with one bit to spare so that they are exact.
   const int digits = dtype == DType::float64 ? 52 : 23;
-  const Tensor cell = detail::apply(detail::shift_right_p,
-                                    {random_bits(key, shape), 64 - digits});
+  const Tensor cell = detail::apply(detail::shift_right_p, {random_bits(key, shape), 64 - digits});
   return (astype(cell, dtype) + 0.5) * std::ldexp(1.0, -digits);
 }
 

@@ -32,18 +32,15 @@ Types infer_reduction(const InferCall& call) {
   return {call[0].with_shape(Shape(sizes))};
 }
 
-// Combines in pairs, so that rounding error grows with the logarithm of
-// `count`.
+// Combines in pairs, so that rounding error grows with the logarithm of `count`.
 template <class T, class Combine>
 Widest<T> fold_run(const T* in, std::int64_t count, Combine combine) {
   if (count > 32) {
     const std::int64_t half = count / 2;
-    return combine(fold_run(in, half, combine),
-                   fold_run(in + half, count - half, combine));
+    return combine(fold_run(in, half, combine), fold_run(in + half, count - half, combine));
   }
   Widest<T> total = in[0];
-  for (std::int64_t i = 1; i < count; ++i)
-    total = combine(total, static_cast<Widest<T>>(in[i]));
+  for (std::int64_t i = 1; i < count; ++i) total = combine(total, static_cast<Widest<T>>(in[i]));
   return total;
 }
 
@@ -51,19 +48,15 @@ template <class T, class Combine>
 void reduce(const KernelCall& call, T identity, Combine combine) {
   const Shape& shape = call.input(0).shape;
   std::fill_n(call.write<T>(), call.output().size(), identity);
-  const Dims targets =
-      row_major_strides(with_unit_axes(shape, call.get<OnAxes>().axes));
+  const Dims targets = row_major_strides(with_unit_axes(shape, call.get<OnAxes>().axes));
   for_each_row(shape, {row_major_strides(shape), targets},
-               [&](const std::int64_t* at, const std::int64_t* step,
-                   std::int64_t count) {
+               [&](const std::int64_t* at, const std::int64_t* step, std::int64_t count) {
                  const T* in = call.read<T>(0) + at[0];
                  T* out = call.write<T>() + at[1];
                  if (step[1] == 0) {
-                   *out = combine(*out,
-                                  static_cast<T>(fold_run(in, count, combine)));
+                   *out = combine(*out, static_cast<T>(fold_run(in, count, combine)));
                  } else {
-                   for (std::int64_t i = 0; i < count; ++i)
-                     out[i] = combine(out[i], in[i]);
+                   for (std::int64_t i = 0; i < count; ++i) out[i] = combine(out[i], in[i]);
                  }
                });
 }
@@ -71,30 +64,26 @@ void reduce(const KernelCall& call, T identity, Combine combine) {
 template <class Combine>
 void reduction_kernel(const KernelCall& call) {
   dispatch(call.output().dtype, [&]<class T>(T) {
-    reduce(call, identity_of(call.primitive, dtype_of<T>).template data<T>()[0],
-           Combine());
+    reduce(call, identity_of(call.primitive, dtype_of<T>).template data<T>()[0], Combine());
   });
 }
 
 Tensors batch_reduction(const BatchCall& call) {
-  return apply_all(call.primitive, call.inputs,
-                   OnAxes{after_batch_axis(call.get<OnAxes>().axes)});
+  return apply_all(call.primitive, call.inputs, OnAxes{after_batch_axis(call.get<OnAxes>().axes)});
 }
 
 Tangents extremum_jvp(const JvpCall& call) {
   const Tensor& x = call.inputs[0];
   const std::vector<int>& axes = call.get<OnAxes>().axes;
-  const Tensor wins =
-      x == reshape(call.outputs[0], with_unit_axes(x.shape(), axes));
+  const Tensor wins = x == reshape(call.outputs[0], with_unit_axes(x.shape(), axes));
   const Tensor total = sum(where(wins, call.tangents[0].value(), 0), axes);
   return {tangent_times(total, 1 / sum(astype(wins, x.dtype()), axes))};
 }
 
 template <class Combine>
-constexpr Primitive reduction(std::string_view name, Combine /*combine*/,
-                              JvpRule jvp, TransposeRule transpose = nullptr) {
-  return {name, infer_reduction, reduction_kernel<Combine>,
-          jvp,  transpose,       batch_reduction};
+constexpr Primitive reduction(std::string_view name, Combine /*combine*/, JvpRule jvp,
+                              TransposeRule transpose = nullptr) {
+  return {name, infer_reduction, reduction_kernel<Combine>, jvp, transpose, batch_reduction};
 }
 
 void cumsum_kernel(const KernelCall& call) {
@@ -104,8 +93,7 @@ void cumsum_kernel(const KernelCall& call) {
     view.for_each_lane([&](std::int64_t start, std::int64_t /*lane*/) {
       Widest<T> total = 0;
       for (std::int64_t i = 0; i < view.size; ++i) {
-        const std::int64_t at =
-            start + ((along.reverse ? view.size - 1 - i : i) * view.inner);
+        const std::int64_t at = start + ((along.reverse ? view.size - 1 - i : i) * view.inner);
         total = Plus()(total, static_cast<Widest<T>>(call.read<T>(0)[at]));
         call.write<T>()[at] = static_cast<T>(total);
       }
@@ -120,36 +108,28 @@ constexpr Primitive cumsum_p{
     .jvp = linear_jvp,
     .transpose = [](const TransposeCall& call) -> Tangents {
       const OnAxis& along = call.get<OnAxis>();
-      return {apply(call.primitive, {call.cotangent()},
-                    OnAxis{along.axis, !along.reverse})};
+      return {apply(call.primitive, {call.cotangent()}, OnAxis{along.axis, !along.reverse})};
     },
     .batch =
         [](const BatchCall& call) {
           const OnAxis& along = call.get<OnAxis>();
-          return apply_all(call.primitive, call.inputs,
-                           OnAxis{along.axis + 1, along.reverse});
+          return apply_all(call.primitive, call.inputs, OnAxis{along.axis + 1, along.reverse});
         }};
 
-Tensor apply_reduction(const Primitive& primitive, const char* function,
-                       const Tensor& x, const Axes& axes, bool keepdims) {
+Tensor apply_reduction(const Primitive& primitive, const char* function, const Tensor& x,
+                       const Axes& axes, bool keepdims) {
   std::vector<int> reduced = axes.resolve(x.shape(), function);
   if (reduced.empty()) return x;
   std::ranges::sort(reduced);
   const Tensor result = apply(primitive, {x}, OnAxes{reduced});
-  return keepdims ? reshape(result, with_unit_axes(x.shape(), reduced))
-                  : result;
+  return keepdims ? reshape(result, with_unit_axes(x.shape(), reduced)) : result;
 }
 
-Tensor summable(const Tensor& x) {
-  return is_floating(x.dtype()) ? x : promote(x, DType::int64);
-}
+Tensor summable(const Tensor& x) { return is_floating(x.dtype()) ? x : promote(x, DType::int64); }
 
-Tensor truth_of(const Tensor& x) {
-  return x.dtype() == DType::boolean ? x : x != 0;
-}
+Tensor truth_of(const Tensor& x) { return x.dtype() == DType::boolean ? x : x != 0; }
 
-// The number of elements that a reduction over `axes` combines, as a weak
-// scalar.
+// The number of elements that a reduction over `axes` combines, as a weak scalar.
 Tensor count_along(const Tensor& x, const std::vector<int>& axes) {
   Tensor count = 1;
   for (const int axis : axes) {
@@ -159,46 +139,40 @@ Tensor count_along(const Tensor& x, const std::vector<int>& axes) {
   return count;
 }
 
-// Multiplies halves together until one element is left, which differentiates
-// right at zeros too.
+// Multiplies halves together until one element is left, which differentiates right at zeros too.
 Tensor product_along(Tensor x, int axis) {
-  if (known_size(x.shape(), axis, "prod") == 0)
-    return ones(x.shape().with(axis, 1), x.dtype());
+  if (known_size(x.shape(), axis, "prod") == 0) return ones(x.shape().with(axis, 1), x.dtype());
   while (x.shape(axis) > 1) {
     if (x.shape(axis) % 2 == 1)
       x = concatenate({x, ones(x.shape().with(axis, 1), x.dtype())}, axis);
     const std::int64_t half = x.shape(axis) / 2;
-    x = slice(x, 0, half, {.axis = axis}) *
-        slice(x, half, 2 * half, {.axis = axis});
+    x = slice(x, 0, half, {.axis = axis}) * slice(x, half, 2 * half, {.axis = axis});
   }
   return x;
 }
 
 }  // namespace
 
-constinit const Primitive sum_p = reduction(
-    "sum", Plus(), linear_jvp, [](const TransposeCall& call) -> Tangents {
+constinit const Primitive sum_p =
+    reduction("sum", Plus(), linear_jvp, [](const TransposeCall& call) -> Tangents {
       const Shape& shape = call.types[0]->shape;
       const Shape kept = with_unit_axes(shape, call.get<OnAxes>().axes);
       return {broadcast_to(reshape(call.cotangent(), kept), shape)};
     });
 
-constinit const Primitive max_p = reduction(
-    "max", []<class T>(T a, T b) { return larger(a, b); }, extremum_jvp);
+constinit const Primitive max_p =
+    reduction("max", []<class T>(T a, T b) { return larger(a, b); }, extremum_jvp);
 
-constinit const Primitive min_p = reduction(
-    "min", []<class T>(T a, T b) { return smaller(a, b); }, extremum_jvp);
+constinit const Primitive min_p =
+    reduction("min", []<class T>(T a, T b) { return smaller(a, b); }, extremum_jvp);
 
 // The value of a size that is a symbol when it is recorded.
 constinit const Primitive dimension_p{
     .name = "dimension",
-    .infer = [](const InferCall&) -> Types {
-      return {{{}, DType::int64, true}};
-    },
+    .infer = [](const InferCall&) -> Types { return {{{}, DType::int64, true}}; },
     .kernel =
         [](const KernelCall& call) {
-          *call.write<std::int64_t>() =
-              call.get<ToShape>().shape.element_count();
+          *call.write<std::int64_t>() = call.get<ToShape>().shape.element_count();
         }};
 
 Shape with_unit_axes(Shape shape, const std::vector<int>& axes) {
@@ -210,11 +184,9 @@ Tensor identity_of(const Primitive& reduction, DType dtype) {
   return dispatch(dtype, [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     T value = 0;
-    if (&reduction == &min_p)
-      value = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    if (&reduction == &min_p) value = Limits::has_infinity ? Limits::infinity() : Limits::max();
     if (&reduction == &max_p) {
-      value = Limits::has_infinity ? static_cast<T>(-Limits::infinity())
-                                   : Limits::lowest();
+      value = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
     }
     return copy_elements(&value, 1, dtype, {});
   });
@@ -225,8 +197,7 @@ Tensor identity_of(const Primitive& reduction, DType dtype) {
 using detail::apply_reduction;
 
 Tensor sum(const Tensor& x, const Axes& axes, ReduceOptions options) {
-  return apply_reduction(detail::sum_p, "sum", detail::summable(x), axes,
-                         options.keepdims);
+  return apply_reduction(detail::sum_p, "sum", detail::summable(x), axes, options.keepdims);
 }
 
 Tensor prod(const Tensor& x, const Axes& axes, ReduceOptions options) {
@@ -238,15 +209,13 @@ Tensor prod(const Tensor& x, const Axes& axes, ReduceOptions options) {
 
 Tensor mean(const Tensor& x, const Axes& axes, ReduceOptions options) {
   const std::vector<int> reduced = axes.resolve(x.shape(), "mean");
-  return sum(detail::floating(x), reduced, options) /
-         detail::count_along(x, reduced);
+  return sum(detail::floating(x), reduced, options) / detail::count_along(x, reduced);
 }
 
 Tensor var(const Tensor& x, const Axes& axes, VarianceOptions options) {
   const std::vector<int> reduced = axes.resolve(x.shape(), "var");
   const Tensor squares = square(x - mean(x, reduced, {.keepdims = true}));
-  const Tensor divisor =
-      maximum(detail::count_along(x, reduced) - options.ddof, 0);
+  const Tensor divisor = maximum(detail::count_along(x, reduced) - options.ddof, 0);
   return sum(squares, reduced, {.keepdims = options.keepdims}) / divisor;
 }
 
@@ -256,8 +225,7 @@ Tensor stddev(const Tensor& x, const Axes& axes, VarianceOptions options) {
 
 Tensor norm(const Tensor& x, const Axes& axes, ReduceOptions options) {
   const std::vector<int> reduced = axes.resolve(x.shape(), "norm");
-  const Tensor top =
-      max(abs(stop_gradient(detail::floating(x))), reduced, {.keepdims = true});
+  const Tensor top = max(abs(stop_gradient(detail::floating(x))), reduced, {.keepdims = true});
   const Tensor scale = where(top > 0 && isfinite(top), top, 1);
   const Tensor squares = sum(square(x / scale), reduced, {.keepdims = true});
   const Tensor result = where(squares == 0, 0, scale * sqrt(squares));
@@ -273,19 +241,16 @@ Tensor min(const Tensor& x, const Axes& axes, ReduceOptions options) {
 }
 
 Tensor all(const Tensor& x, const Axes& axes, ReduceOptions options) {
-  return apply_reduction(detail::min_p, "all", detail::truth_of(x), axes,
-                         options.keepdims);
+  return apply_reduction(detail::min_p, "all", detail::truth_of(x), axes, options.keepdims);
 }
 
 Tensor any(const Tensor& x, const Axes& axes, ReduceOptions options) {
-  return apply_reduction(detail::max_p, "any", detail::truth_of(x), axes,
-                         options.keepdims);
+  return apply_reduction(detail::max_p, "any", detail::truth_of(x), axes, options.keepdims);
 }
 
 Tensor cumsum(const Tensor& x, int axis) {
-  return detail::apply(
-      detail::cumsum_p, {detail::summable(x)},
-      detail::OnAxis{detail::resolve_axis(axis, x.shape(), "cumsum")});
+  return detail::apply(detail::cumsum_p, {detail::summable(x)},
+                       detail::OnAxis{detail::resolve_axis(axis, x.shape(), "cumsum")});
 }
 
 }  // namespace credence

@@ -14,39 +14,28 @@ struct VarianceOptions {
 };
 
 /// The sum over `axes`. Truth values and integers give int64.
-Tensor sum(const Tensor& x, const Axes& axes = Axes::all(),
-           ReduceOptions options = {});
+Tensor sum(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// The product over `axes`. Truth values and integers give int64.
-Tensor prod(const Tensor& x, const Axes& axes = Axes::all(),
-            ReduceOptions options = {});
+Tensor prod(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// The mean over `axes`; NaN if there are no elements.
-Tensor mean(const Tensor& x, const Axes& axes = Axes::all(),
-            ReduceOptions options = {});
+Tensor mean(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// The mean squared distance from the mean, over `axes`.
-Tensor var(const Tensor& x, const Axes& axes = Axes::all(),
-           VarianceOptions options = {});
+Tensor var(const Tensor& x, const Axes& axes = Axes::all(), VarianceOptions options = {});
 /// The square root of `var`.
-Tensor stddev(const Tensor& x, const Axes& axes = Axes::all(),
-              VarianceOptions options = {});
-/// The Euclidean norm over `axes`, without overflow, and with gradient 0 at the
-/// origin.
-Tensor norm(const Tensor& x, const Axes& axes = Axes::all(),
-            ReduceOptions options = {});
+Tensor stddev(const Tensor& x, const Axes& axes = Axes::all(), VarianceOptions options = {});
+/// The Euclidean norm over `axes`, without overflow, and with gradient 0 at the origin.
+Tensor norm(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 
-/// The largest element: NaN if any is, and the dtype's lowest value if there
-/// are none. Tied elements share the derivative equally.
-Tensor max(const Tensor& x, const Axes& axes = Axes::all(),
-           ReduceOptions options = {});
+/// The largest element: NaN if any is, and the dtype's lowest value if there are none. Tied
+/// elements share the derivative equally.
+Tensor max(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// The smallest element, with the conventions of `max`.
-Tensor min(const Tensor& x, const Axes& axes = Axes::all(),
-           ReduceOptions options = {});
+Tensor min(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 
 /// Whether every element is true or non-zero.
-Tensor all(const Tensor& x, const Axes& axes = Axes::all(),
-           ReduceOptions options = {});
+Tensor all(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// Whether some element is true or non-zero.
-Tensor any(const Tensor& x, const Axes& axes = Axes::all(),
-           ReduceOptions options = {});
+Tensor any(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 
 /// Running sums along `axis`.
 Tensor cumsum(const Tensor& x, int axis = -1);

@@ -13,8 +13,7 @@ namespace detail {
 namespace {
 
 // The product of the numbers in a shape, and its symbols.
-std::pair<std::int64_t, std::vector<std::int64_t>> factors_of(
-    const Shape& shape) {
+std::pair<std::int64_t, std::vector<std::int64_t>> factors_of(const Shape& shape) {
   std::int64_t product = 1;
   std::vector<std::int64_t> symbols;
   for (const std::int64_t size : shape) {
@@ -33,9 +32,8 @@ Types infer_reshape(const InferCall& call) {
   const auto [from, from_symbols] = factors_of(call[0].shape);
   const auto [to, to_symbols] = factors_of(shape);
   if (from != to || from_symbols.size() != to_symbols.size()) {
-    fail<ShapeError>(
-        "reshape: {} and {} do not have the same number of elements.",
-        call[0].shape, shape);
+    fail<ShapeError>("reshape: {} and {} do not have the same number of elements.", call[0].shape,
+                     shape);
   }
   return {call[0].with_shape(shape)};
 }
@@ -44,10 +42,8 @@ Types infer_reshape(const InferCall& call) {
 Shape fill_in(const Shape& shape, const Shape& from) {
   const auto unknown = std::count(shape.begin(), shape.end(), -1);
   if (unknown == 0) return shape;
-  if (unknown > 1)
-    fail<ShapeError>("reshape: only one size in {} may be -1.", shape);
-  const int axis = static_cast<int>(std::find(shape.begin(), shape.end(), -1) -
-                                    shape.begin());
+  if (unknown > 1) fail<ShapeError>("reshape: only one size in {} may be -1.", shape);
+  const int axis = static_cast<int>(std::find(shape.begin(), shape.end(), -1) - shape.begin());
   validate_shape(shape.with(axis, 1), "reshape");
   const auto [have, have_symbols] = factors_of(from);
   const auto [rest, rest_symbols] = factors_of(shape.with(axis, 1));
@@ -55,18 +51,15 @@ Shape fill_in(const Shape& shape, const Shape& from) {
     return shape.with(axis, have_symbols[0]);
   }
   if (rest == 0 || have % rest != 0) {
-    fail<ShapeError>(
-        "reshape: no single size in place of -1 makes {} fit the elements of "
-        "{}.",
-        shape, from);
+    fail<ShapeError>("reshape: no single size in place of -1 makes {} fit the elements of {}.",
+                     shape, from);
   }
   return shape.with(axis, have / rest);
 }
 
 void copy_to_output(const KernelCall& call, const Strided& from) {
   const Type& out = call.output();
-  copy_strided(out.dtype, out.shape, call.inputs[0], from, call.outputs[0],
-               row_major(out.shape));
+  copy_strided(out.dtype, out.shape, call.inputs[0], from, call.outputs[0], row_major(out.shape));
 }
 
 std::vector<int> all_axes(int ndim) {
@@ -85,13 +78,10 @@ constinit const Primitive reshape_p{
       return {reshape(call.cotangent(), call.types[0]->shape)};
     },
     .batch = [](const BatchCall& call) -> Tensors {
-      return {reshape(call.inputs[0],
-                      Shape{call.size} + call.get<ToShape>().shape)};
+      return {reshape(call.inputs[0], Shape{call.size} + call.get<ToShape>().shape)};
     },
-    .evaluate = [](const Call& call,
-                   std::span<const Tensor> inputs) -> Tensors {
-      return {
-          share(inputs[0], infer(call.primitive, inputs, call.attributes)[0])};
+    .evaluate = [](const Call& call, std::span<const Tensor> inputs) -> Tensors {
+      return {share(inputs[0], infer(call.primitive, inputs, call.attributes)[0])};
     }};
 
 constinit const Primitive broadcast_p{
@@ -99,39 +89,32 @@ constinit const Primitive broadcast_p{
     .infer = [](const InferCall& call) -> Types {
       const Shape& shape = call.get<ToShape>().shape;
       if (!broadcasts_to(call[0].shape, shape)) {
-        fail<ShapeError>("broadcast_to: the shape {} does not broadcast to {}.",
-                         call[0].shape, shape);
+        fail<ShapeError>("broadcast_to: the shape {} does not broadcast to {}.", call[0].shape,
+                         shape);
       }
       return {call[0].with_shape(shape)};
     },
     .kernel =
         [](const KernelCall& call) {
-          copy_to_output(call, {0, broadcast_strides(call.input(0).shape,
-                                                     call.output().shape)});
+          copy_to_output(call, {0, broadcast_strides(call.input(0).shape, call.output().shape)});
         },
     .jvp = linear_jvp,
-    .transpose = [](const TransposeCall& call) -> Tangents {
-      return {call.cotangent()};
-    },
+    .transpose = [](const TransposeCall& call) -> Tangents { return {call.cotangent()}; },
     .batch = [](const BatchCall& call) -> Tensors {
       const Shape& shape = call.get<ToShape>().shape;
-      return {broadcast_to(call.aligned(0, shape.ndim()),
-                           Shape{call.size} + shape)};
+      return {broadcast_to(call.aligned(0, shape.ndim()), Shape{call.size} + shape)};
     }};
 
 constinit const Primitive transpose_p{
     .name = "transpose",
     .infer = [](const InferCall& call) -> Types {
       Dims sizes;
-      for (const int axis : call.get<OnAxes>().axes)
-        sizes.push_back(call[0].shape[axis]);
+      for (const int axis : call.get<OnAxes>().axes) sizes.push_back(call[0].shape[axis]);
       return {call[0].with_shape(Shape(sizes))};
     },
     .kernel =
         [](const KernelCall& call) {
-          copy_to_output(
-              call,
-              row_major(call.input(0).shape).permuted(call.get<OnAxes>().axes));
+          copy_to_output(call, row_major(call.input(0).shape).permuted(call.get<OnAxes>().axes));
         },
     .jvp = linear_jvp,
     .transpose = [](const TransposeCall& call) -> Tangents {
@@ -160,12 +143,10 @@ Tensor flatten(const Tensor& x) { return reshape(x, {-1}); }
 
 Tensor expand_dims(const Tensor& x, int axis) {
   if (axis < -x.ndim() - 1 || axis > x.ndim()) {
-    fail<ShapeError>("expand_dims: axis {} is out of range for the shape {}.",
-                     axis, x.shape());
+    fail<ShapeError>("expand_dims: axis {} is out of range for the shape {}.", axis, x.shape());
   }
   const int at = axis < 0 ? axis + x.ndim() + 1 : axis;
-  return reshape(
-      x, x.shape().first(at) + Shape{1} + detail::drop_first(x.shape(), at));
+  return reshape(x, x.shape().first(at) + Shape{1} + detail::drop_first(x.shape(), at));
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axes) {
@@ -175,8 +156,7 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
     if (std::ranges::count(dropped, axis) == 0) {
       sizes.push_back(x.shape(axis));
     } else if (x.shape(axis) != 1) {
-      fail<ShapeError>("squeeze: axis {} of the shape {} must have size 1.",
-                       axis, x.shape());
+      fail<ShapeError>("squeeze: axis {} of the shape {} must have size 1.", axis, x.shape());
     }
   }
   return reshape(x, Shape(sizes));
@@ -196,9 +176,8 @@ Tensor transpose(const Tensor& x) {
 Tensor transpose(const Tensor& x, const Axes& axes) {
   const std::vector<int> order = axes.resolve(x.shape(), "transpose");
   if (std::ssize(order) != x.ndim()) {
-    fail<ShapeError>(
-        "transpose: the axes [{}] must name every axis of the shape {}.",
-        detail::join(order), x.shape());
+    fail<ShapeError>("transpose: the axes [{}] must name every axis of the shape {}.",
+                     detail::join(order), x.shape());
   }
   if (std::ranges::is_sorted(order)) return x;
   return detail::apply(detail::transpose_p, {x}, detail::OnAxes{order});
@@ -206,9 +185,7 @@ Tensor transpose(const Tensor& x, const Axes& axes) {
 
 Tensor matrix_transpose(const Tensor& x) {
   if (x.ndim() < 2) {
-    fail<ShapeError>(
-        "matrix_transpose: the shape {} must have at least two axes.",
-        x.shape());
+    fail<ShapeError>("matrix_transpose: the shape {} must have at least two axes.", x.shape());
   }
   return moveaxis(x, -1, -2);
 }

@@ -16,8 +16,7 @@ Shape part_of(const Shape& shape, int start, int count) {
     fail<ShapeError>("Shape: cannot take {} axes from {}.", count, shape);
   }
   detail::Dims sizes;
-  for (int axis = start; axis < start + count; ++axis)
-    sizes.push_back(shape.begin()[axis]);
+  for (int axis = start; axis < start + count; ++axis) sizes.push_back(shape.begin()[axis]);
   return Shape(std::move(sizes));
 }
 
@@ -32,9 +31,7 @@ std::int64_t Shape::element_count() const {
   detail::validate_shape(*this, "Shape");
   std::int64_t count = 1;
   for (const std::int64_t size : sizes_) {
-    if (size < 0)
-      fail<ShapeError>("Shape: the number of elements in {} is not known yet.",
-                       *this);
+    if (size < 0) fail<ShapeError>("Shape: the number of elements in {} is not known yet.", *this);
     count *= size;
   }
   return count;
@@ -46,9 +43,7 @@ std::int64_t Shape::operator[](int axis) const {
 
 Shape Shape::first(int count) const { return part_of(*this, 0, count); }
 
-Shape Shape::last(int count) const {
-  return part_of(*this, ndim() - count, count);
-}
+Shape Shape::last(int count) const { return part_of(*this, ndim() - count, count); }
 
 Shape Shape::with(int axis, std::int64_t size) const {
   Shape changed = *this;
@@ -68,10 +63,9 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 
 bool broadcasts_to(const Shape& from, const Shape& to) {
   if (from.ndim() > to.ndim()) return false;
-  return std::equal(from.begin(), from.end(), to.end() - from.ndim(),
-                    [](std::int64_t a, std::int64_t b) {
-                      return a == 1 || detail::may_equal(a, b);
-                    });
+  return std::equal(
+      from.begin(), from.end(), to.end() - from.ndim(),
+      [](std::int64_t a, std::int64_t b) { return a == 1 || detail::may_equal(a, b); });
 }
 
 std::string to_string(const Shape& shape) {
@@ -81,9 +75,7 @@ std::string to_string(const Shape& shape) {
   return "[" + detail::join(shape, ", ", text) + "]";
 }
 
-std::ostream& operator<<(std::ostream& out, const Shape& shape) {
-  return out << to_string(shape);
-}
+std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << to_string(shape); }
 
 Axes Axes::all() {
   Axes axes{};
@@ -103,8 +95,7 @@ std::vector<int> Axes::resolve(const Shape& shape, const char* function) const {
   for (const int given : axes_) {
     const int axis = detail::resolve_axis(given, shape, function);
     if (std::ranges::count(resolved, axis) > 0) {
-      fail<ShapeError>("{}: axis {} of the shape {} is given twice.", function,
-                       axis, shape);
+      fail<ShapeError>("{}: axis {} of the shape {} is given twice.", function, axis, shape);
     }
     resolved.push_back(axis);
   }

@@ -19,8 +19,7 @@ class Shape {
 
   /// The number of axes.
   int ndim() const { return sizes_.size(); }
-  /// The product of the sizes. Throws `ShapeError` if one is negative or the
-  /// product overflows.
+  /// The product of the sizes. Throws `ShapeError` if one is negative or the product overflows.
   std::int64_t element_count() const;
   /// The size along `axis`; a negative axis counts from the end.
   std::int64_t operator[](int axis) const;
@@ -43,8 +42,7 @@ class Shape {
   detail::Dims sizes_;
 };
 
-/// The shape to which both `a` and `b` broadcast. Throws `ShapeError` if there
-/// is none.
+/// The shape to which both `a` and `b` broadcast. Throws `ShapeError` if there is none.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 /// Whether broadcasting can turn `from` into `to`.
@@ -56,8 +54,7 @@ std::string to_string(const Shape& shape);
 /// Prints `to_string(shape)`.
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
-/// One axis, a list of axes, or all of them. A negative axis counts from the
-/// end.
+/// One axis, a list of axes, or all of them. A negative axis counts from the end.
 class Axes {
  public:
   Axes(int axis) : axes_{axis} {}
@@ -69,9 +66,8 @@ class Axes {
   /// The last `count` axes.
   static Axes last(int count);
 
-  /// The axes of `shape` that are meant, counted from 0, in the order given.
-  /// Throws `ShapeError`, in the name of `function`, for an axis that is
-  /// repeated or out of range.
+  /// The axes of `shape` that are meant, counted from 0, in the order given. Throws `ShapeError`,
+  /// in the name of `function`, for an axis that is repeated or out of range.
   std::vector<int> resolve(const Shape& shape, const char* function) const;
 
  private:

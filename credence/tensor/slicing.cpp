@@ -12,9 +12,7 @@ namespace credence {
 namespace detail {
 namespace {
 
-Types infer_window(const InferCall& call) {
-  return {call[0].with_shape(call.get<Window>().shape)};
-}
+Types infer_window(const InferCall& call) { return {call[0].with_shape(call.get<Window>().shape)}; }
 
 Tensors batch_window(const BatchCall& call) {
   const auto& window = call.get<Window>();
@@ -25,13 +23,11 @@ Tensors batch_window(const BatchCall& call) {
   return apply_all(call.primitive, call.inputs, batched);
 }
 
-// A slice and an embedding with the same starts and steps are each other's
-// transposes.
+// A slice and an embedding with the same starts and steps are each other's transposes.
 Tangents transpose_window(const TransposeCall& call) {
   Window window = call.get<Window>();
   window.shape = call.types[0]->shape;
-  return {apply(&call.primitive == &slice_p ? embed_p : slice_p,
-                {call.cotangent()}, window)};
+  return {apply(&call.primitive == &slice_p ? embed_p : slice_p, {call.cotangent()}, window)};
 }
 
 Tensors evaluate_slice(const Call& call, std::span<const Tensor> inputs) {
@@ -42,16 +38,14 @@ Tensors evaluate_slice(const Call& call, std::span<const Tensor> inputs) {
   const bool contiguous = loops.sizes.size() == 1 && loops.strides[0][0] == 1;
   if (contiguous || type.size() <= 1) return {share(x, type, from.offset)};
   const Fresh fresh = allocate(type);
-  copy_strided(type.dtype, type.shape, x.impl().data, from, fresh.data,
-               row_major(type.shape));
+  copy_strided(type.dtype, type.shape, x.impl().data, from, fresh.data, row_major(type.shape));
   return {fresh.tensor};
 }
 
-Tensor window_along(const Tensor& x, int axis, std::int64_t start,
-                    std::int64_t step, std::int64_t count) {
+Tensor window_along(const Tensor& x, int axis, std::int64_t start, std::int64_t step,
+                    std::int64_t count) {
   if (count == x.shape(axis) && (step == 1 || count <= 1)) return x;
-  Window window{Dims(x.ndim(), 0), Dims(x.ndim(), 1),
-                x.shape().with(axis, count)};
+  Window window{Dims(x.ndim(), 0), Dims(x.ndim(), 1), x.shape().with(axis, count)};
   window.starts[axis] = start;
   window.steps[axis] = count > 1 ? step : 1;
   return apply(slice_p, {x}, window);
@@ -69,8 +63,7 @@ Types infer_concatenate(const InferCall& call) {
     }
     if (!fits) {
       fail<ShapeError>(
-          "concatenate: part {} has shape {} and part 0 has shape {}, but they "
-          "may differ only "
+          "concatenate: part {} has shape {} and part 0 has shape {}, but they may differ only "
           "along axis {}.",
           i, shape, first, axis);
     }
@@ -85,8 +78,8 @@ void concatenate_kernel(const KernelCall& call) {
   Strided to = row_major(call.output().shape);
   for (int i = 0; i < call.input_types.size(); ++i) {
     const Type& part = call.input(i);
-    copy_strided(part.dtype, part.shape, call.inputs[i], row_major(part.shape),
-                 call.outputs[0], to);
+    copy_strided(part.dtype, part.shape, call.inputs[i], row_major(part.shape), call.outputs[0],
+                 to);
     to.offset += part.shape[axis] * to.strides[axis];
   }
 }
@@ -108,10 +101,8 @@ constinit const Primitive embed_p{
         [](const KernelCall& call) {
           const Type& in = call.input(0);
           std::memset(call.outputs[0], 0, call.output().bytes());
-          copy_strided(
-              in.dtype, in.shape, call.inputs[0], row_major(in.shape),
-              call.outputs[0],
-              row_major(call.output().shape).windowed(call.get<Window>()));
+          copy_strided(in.dtype, in.shape, call.inputs[0], row_major(in.shape), call.outputs[0],
+                       row_major(call.output().shape).windowed(call.get<Window>()));
         },
     .jvp = linear_jvp,
     .transpose = transpose_window,
@@ -135,16 +126,14 @@ constinit const Primitive concatenate_p{
           std::int64_t start = 0;
           for (int i = 0; i < call.types.size(); ++i) {
             const std::int64_t size = call.types[i]->shape[axis];
-            if (call.is_linear(i))
-              parts[i] = window_along(call.cotangent(), axis, start, 1, size);
+            if (call.is_linear(i)) parts[i] = window_along(call.cotangent(), axis, start, 1, size);
             start += size;
           }
           return parts;
         },
     .batch = [](const BatchCall& call) -> Tensors {
       Tensors parts;
-      for (int i = 0; i < std::ssize(call.inputs); ++i)
-        parts.push_back(call.repeated(i));
+      for (int i = 0; i < std::ssize(call.inputs); ++i) parts.push_back(call.repeated(i));
       return {concatenate(parts, call.get<OnAxis>().axis + 1)};
     }};
 
@@ -152,25 +141,20 @@ constinit const Primitive concatenate_p{
 
 using detail::fail;
 
-Tensor slice(const Tensor& x, std::int64_t start, std::int64_t stop,
-             SliceOptions options) {
+Tensor slice(const Tensor& x, std::int64_t start, std::int64_t stop, SliceOptions options) {
   const int axis = detail::resolve_axis(options.axis, x.shape(), "slice");
   const std::int64_t size = detail::known_size(x.shape(), axis, "slice");
   if (options.step < 1) {
-    fail<ValueError>(
-        "slice: step is {}, but must be positive. To reverse an axis, use "
-        "flip.",
-        options.step);
+    fail<ValueError>("slice: step is {}, but must be positive. To reverse an axis, use flip.",
+                     options.step);
   }
   const std::int64_t from = start < 0 ? start + size : start;
   const std::int64_t to = stop < 0 ? stop + size : stop;
   if (from < 0 || from > to || to > size) {
-    fail<ValueError>(
-        "slice: {} to {} is out of range for axis {} of the shape {}.", start,
-        stop, axis, x.shape());
+    fail<ValueError>("slice: {} to {} is out of range for axis {} of the shape {}.", start, stop,
+                     axis, x.shape());
   }
-  const std::int64_t count =
-      from == to ? 0 : ((to - from - 1) / options.step) + 1;
+  const std::int64_t count = from == to ? 0 : ((to - from - 1) / options.step) + 1;
   return detail::window_along(x, axis, from, options.step, count);
 }
 
@@ -181,26 +165,21 @@ Tensor flip(const Tensor& x, int axis) {
 }
 
 Tensor concatenate(const std::vector<Tensor>& parts, int axis) {
-  if (parts.empty())
-    fail<ValueError>("concatenate: there must be at least one part.");
-  if (parts[0].ndim() == 0)
-    fail<ShapeError>("concatenate: part 0 is a scalar. Use stack.");
-  const detail::OnAxis along{
-      detail::resolve_axis(axis, parts[0].shape(), "concatenate")};
+  if (parts.empty()) fail<ValueError>("concatenate: there must be at least one part.");
+  if (parts[0].ndim() == 0) fail<ShapeError>("concatenate: part 0 is a scalar. Use stack.");
+  const detail::OnAxis along{detail::resolve_axis(axis, parts[0].shape(), "concatenate")};
   if (parts.size() == 1) return parts[0];
-  return apply_all(detail::concatenate_p,
-                   promote_all(parts, detail::AtLeast::boolean), along)[0];
+  return apply_all(detail::concatenate_p, promote_all(parts, detail::AtLeast::boolean), along)[0];
 }
 
 Tensor stack(const std::vector<Tensor>& parts, int axis) {
-  if (parts.empty())
-    fail<ValueError>("stack: there must be at least one part.");
+  if (parts.empty()) fail<ValueError>("stack: there must be at least one part.");
   std::vector<Tensor> expanded;
   for (const Tensor& part : parts) {
     const Shape& first = parts[0].shape();
     if (!std::ranges::equal(part.shape(), first, detail::may_equal)) {
-      fail<ShapeError>("stack: part {} has shape {}, but part 0 has shape {}.",
-                       expanded.size(), part.shape(), first);
+      fail<ShapeError>("stack: part {} has shape {}, but part 0 has shape {}.", expanded.size(),
+                       part.shape(), first);
     }
     expanded.push_back(expand_dims(part, axis));
   }
@@ -216,16 +195,14 @@ std::vector<Tensor> unstack(const Tensor& x, int axis) {
   return parts;
 }
 
-Tensor pad(const Tensor& x, std::int64_t before, std::int64_t after,
-           const PadOptions& options) {
+Tensor pad(const Tensor& x, std::int64_t before, std::int64_t after, const PadOptions& options) {
   const int axis = detail::resolve_axis(options.axis, x.shape(), "pad");
   if (before < 0 || after < 0) {
-    fail<ValueError>("pad: the widths are {} and {}, but must not be negative.",
-                     before, after);
+    fail<ValueError>("pad: the widths are {} and {}, but must not be negative.", before, after);
   }
   const auto border = [&](std::int64_t width) {
-    return broadcast_to(astype(options.value, x.dtype()),
-                        x.shape().with(axis, width));
+    detail::validate_shape(x.shape().with(axis, width), "pad");
+    return broadcast_to(astype(options.value, x.dtype()), x.shape().with(axis, width));
   };
   return concatenate({border(before), x, border(after)}, axis);
 }

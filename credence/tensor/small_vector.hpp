@@ -9,8 +9,7 @@
 
 namespace credence::detail {
 
-/// A vector that holds up to `N` elements without allocating. Its indices are
-/// signed, as axes are.
+/// A vector that holds up to `N` elements without allocating. Its indices are signed, as axes are.
 template <class T, int N>
 class SmallVector {
  public:
@@ -33,15 +32,11 @@ class SmallVector {
     heap_.push_back(std::move(item));
   }
 
-  int size() const {
-    return heap_.empty() ? local_size_ : static_cast<int>(heap_.size());
-  }
+  int size() const { return heap_.empty() ? local_size_ : static_cast<int>(heap_.size()); }
   bool empty() const { return local_size_ == 0; }
   T* begin() { return heap_.empty() ? local_.data() : heap_.data(); }
   T* end() { return begin() + size(); }
-  const T* begin() const {
-    return heap_.empty() ? local_.data() : heap_.data();
-  }
+  const T* begin() const { return heap_.empty() ? local_.data() : heap_.data(); }
   const T* end() const { return begin() + size(); }
   T& operator[](int i) { return begin()[i]; }
   const T& operator[](int i) const { return begin()[i]; }

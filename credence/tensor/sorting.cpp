@@ -20,8 +20,7 @@ namespace {
 
 void argsort_kernel(const KernelCall& call) {
   const AroundAxis view(call.input(0).shape, call.get<OnAxis>().axis);
-  thread_local std::vector<std::int64_t>
-      order;  // kept, so that repeated calls do not allocate
+  thread_local std::vector<std::int64_t> order;  // kept, so that repeated calls do not allocate
   order.resize(view.size);
   dispatch(call.input(0).dtype, [&]<class T>(T) {
     view.for_each_lane([&](std::int64_t start, std::int64_t /*lane*/) {
@@ -31,8 +30,7 @@ void argsort_kernel(const KernelCall& call) {
         return std::tuple(missing, missing ? T() : value, i);
       };
       std::iota(order.begin(), order.end(), 0);
-      std::sort(order.begin(), order.end(),
-                [&](auto a, auto b) { return rank(a) < rank(b); });
+      std::sort(order.begin(), order.end(), [&](auto a, auto b) { return rank(a) < rank(b); });
       for (std::int64_t i = 0; i < view.size; ++i) {
         call.write<std::int64_t>()[start + (i * view.inner)] = order[i];
       }
@@ -42,9 +40,7 @@ void argsort_kernel(const KernelCall& call) {
 
 constexpr Primitive argsort_p{
     .name = "argsort",
-    .infer = [](const InferCall& call) -> Types {
-      return {{call[0].shape, DType::int64}};
-    },
+    .infer = [](const InferCall& call) -> Types { return {{call[0].shape, DType::int64}}; },
     .kernel = argsort_kernel,
     .batch = [](const BatchCall& call) -> Tensors {
       return {argsort(call.inputs[0], call.get<OnAxis>().axis + 1)};
@@ -52,18 +48,15 @@ constexpr Primitive argsort_p{
 
 using Reduction = Tensor (*)(const Tensor&, const Axes&, ReduceOptions);
 
-Tensor first_extreme(const Tensor& x, int given_axis, Reduction extreme,
-                     const char* function) {
+Tensor first_extreme(const Tensor& x, int given_axis, Reduction extreme, const char* function) {
   const int axis = resolve_axis(given_axis, x.shape(), function);
   const std::int64_t size = known_size(x.shape(), axis, function);
   if (size == 0) {
-    fail<ShapeError>(
-        "{}: axis {} of the shape {} has no elements to choose from.", function,
-        axis, x.shape());
+    fail<ShapeError>("{}: axis {} of the shape {} has no elements to choose from.", function, axis,
+                     x.shape());
   }
   const Tensor wins = x == extreme(x, axis, {.keepdims = true}) || isnan(x);
-  const Tensor positions =
-      reshape(arange(size), unit_shape(x.ndim()).with(axis, size));
+  const Tensor positions = reshape(arange(size), unit_shape(x.ndim()).with(axis, size));
   return min(where(wins, positions, size), axis);
 }
 
@@ -71,40 +64,31 @@ Tensor first_extreme(const Tensor& x, int given_axis, Reduction extreme,
 }  // namespace detail
 
 Tensor argsort(const Tensor& x, int axis) {
-  return detail::apply(
-      detail::argsort_p, {x},
-      detail::OnAxis{detail::resolve_axis(axis, x.shape(), "argsort")});
+  return detail::apply(detail::argsort_p, {x},
+                       detail::OnAxis{detail::resolve_axis(axis, x.shape(), "argsort")});
 }
 
 Tensor sort(const Tensor& x, int axis) {
-  return take_along_axis(
-      x, argsort(x, detail::resolve_axis(axis, x.shape(), "sort")), axis);
+  return take_along_axis(x, argsort(x, detail::resolve_axis(axis, x.shape(), "sort")), axis);
 }
 
-Tensor argmax(const Tensor& x, int axis) {
-  return detail::first_extreme(x, axis, max, "argmax");
-}
+Tensor argmax(const Tensor& x, int axis) { return detail::first_extreme(x, axis, max, "argmax"); }
 
 Tensor argmax(const Tensor& x) { return argmax(flatten(x), 0); }
 
-Tensor argmin(const Tensor& x, int axis) {
-  return detail::first_extreme(x, axis, min, "argmin");
-}
+Tensor argmin(const Tensor& x, int axis) { return detail::first_extreme(x, axis, min, "argmin"); }
 
 Tensor argmin(const Tensor& x) { return argmin(flatten(x), 0); }
 
 Tensor quantile(const Tensor& x, const Tensor& p) {
-  if (x.size() == 0)
-    detail::fail<ShapeError>("quantile: the shape {} has no elements.",
-                             x.shape());
+  if (x.size() == 0) detail::fail<ShapeError>("quantile: the shape {} has no elements.", x.shape());
   check(p >= 0 && p <= 1, p, "quantile: p", "must be from 0 to 1.");
   const Tensor sorted = sort(flatten(detail::floating(x)));
   const Tensor position = astype(p, DType::float64) * (x.size() - 1);
   const Tensor low = take(sorted, floor(position));
   const Tensor high = take(sorted, ceil(position));
   const Tensor weight = astype(position - floor(position), sorted.dtype());
-  const Tensor between =
-      where(low == high && isinf(low), low, low + weight * (high - low));
+  const Tensor between = where(low == high && isinf(low), low, low + weight * (high - low));
   return where(isnan(sorted[-1]), sorted[-1], between);
 }
 

@@ -18,13 +18,11 @@ using std::numbers::inv_sqrtpi;
 using std::numbers::sqrt2;
 
 constexpr Primitive lgamma_p = unary_function(
-    "lgamma", [](double x) { return scalar::lgamma(x); },
-    [](Arg x, Arg) { return digamma(x); });
+    "lgamma", [](double x) { return scalar::lgamma(x); }, [](Arg x, Arg) { return digamma(x); });
 
-constexpr Primitive polygamma_p = binary_function(
-    "polygamma", scalar::polygamma, [](const JvpCall& call) -> Tangents {
-      const Tensor slope =
-          apply_floating(call.primitive, call.inputs[0] + 1, call.inputs[1]);
+constexpr Primitive polygamma_p =
+    binary_function("polygamma", scalar::polygamma, [](const JvpCall& call) -> Tangents {
+      const Tensor slope = apply_floating(call.primitive, call.inputs[0] + 1, call.inputs[1]);
       return {tangent_times(call.tangents[1], slope)};
     });
 
@@ -39,13 +37,11 @@ constexpr Primitive erfc_p = unary_function(
 constexpr Primitive erfcx_p = unary_function(
     "erfcx", [](double x) { return scalar::erfcx(x); },
     [](Arg x, Arg y) {
-      // For large x the exact formula cancels, and the asymptotic series takes
-      // over.
+      // For large x the exact formula cancels, and the asymptotic series takes over.
       const Tensor step = 0.5 / (x * x);
       Tensor series = 1;
       for (int k = 9; k > 1; --k) series = 1 - (2 * k - 1) * step * series;
-      return where(x > 15, -2 * inv_sqrtpi * step * series,
-                   2 * (x * y - inv_sqrtpi));
+      return where(x > 15, -2 * inv_sqrtpi * step * series, 2 * (x * y - inv_sqrtpi));
     });
 
 constexpr Primitive log_ndtr_p = unary_function(
@@ -71,8 +67,7 @@ Tensor digamma(const Tensor& x) { return polygamma(0, x); }
 Tensor polygamma(int order, const Tensor& x) {
   constexpr int highest = 100;
   if (order < 0 || order > highest) {
-    detail::fail<ValueError>(
-        "polygamma: order is {}, but must be from 0 to {}.", order, highest);
+    detail::fail<ValueError>("polygamma: order is {}, but must be from 0 to {}.", order, highest);
   }
   return apply_floating(detail::polygamma_p, Tensor(order), x);
 }
@@ -85,9 +80,7 @@ Tensor erfcx(const Tensor& x) { return apply_floating(detail::erfcx_p, x); }
 
 Tensor ndtr(const Tensor& x) { return 0.5 * erfc(x / -std::numbers::sqrt2); }
 
-Tensor log_ndtr(const Tensor& x) {
-  return apply_floating(detail::log_ndtr_p, x);
-}
+Tensor log_ndtr(const Tensor& x) { return apply_floating(detail::log_ndtr_p, x); }
 
 Tensor ndtri(const Tensor& p) { return apply_floating(detail::ndtri_p, p); }
 

@@ -1,5 +1,4 @@
-// Elementwise special functions. Integers give float64, and NaN marks a value
-// off the domain.
+// Elementwise special functions. Integers give float64, and NaN marks a value off the domain.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>

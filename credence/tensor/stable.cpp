@@ -25,10 +25,7 @@ constexpr Primitive sigmoid_p = unary_function(
     [](Arg x, Arg y) { return y * sigmoid(-x); });
 
 constexpr Primitive softplus_p = unary_function(
-    "softplus",
-    [](double x) {
-      return larger(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-    },
+    "softplus", [](double x) { return larger(x, 0.0) + std::log1p(std::exp(-std::abs(x))); },
     [](Arg x, Arg) { return sigmoid(x); });
 
 constexpr Primitive logaddexp_p = binary_function(
@@ -41,8 +38,7 @@ constexpr Primitive logaddexp_p = binary_function(
       const Tensor& a = call.inputs[0];
       const Tensor& b = call.inputs[1];
       const Tensor gap = where(a == b && isinf(a), 0, a - b);
-      return two_partials(
-          call, [&] { return sigmoid(gap); }, [&] { return sigmoid(-gap); });
+      return two_partials(call, [&] { return sigmoid(gap); }, [&] { return sigmoid(-gap); });
     });
 
 // The largest finite element along `axes`, to subtract before taking exp.
@@ -51,13 +47,12 @@ Tensor shift_of(const Tensor& x, const Axes& axes) {
   return where(isfinite(top), top, 0);
 }
 
-// log(sum(exp(x))) where the largest element is 0. Taking its 1 out of the sum
-// keeps the digits of terms far smaller than it.
+// log(sum(exp(x))) where the largest element is 0. Taking its 1 out of the sum keeps the digits of
+// terms far smaller than it.
 Tensor log_of_shifted_sum(const Tensor& x, const Axes& axes) {
   const Tensor is_top = astype(x == 0, x.dtype());
   const ReduceOptions keep{.keepdims = true};
-  return log1p(sum(exp(x) - is_top, axes, keep) +
-               (sum(is_top, axes, keep) - 1));
+  return log1p(sum(exp(x) - is_top, axes, keep) + (sum(is_top, axes, keep) - 1));
 }
 
 Tensor times_log(const Tensor& x, const Tensor& y, const Tensor& logarithm) {
@@ -76,9 +71,7 @@ Tensor logit(const Tensor& p) {
   return where(abs(p - 0.5) < 0.25, 2 * atanh(2 * p - 1), log(p) - log1p(-p));
 }
 
-Tensor softplus(const Tensor& x) {
-  return apply_floating(detail::softplus_p, x);
-}
+Tensor softplus(const Tensor& x) { return apply_floating(detail::softplus_p, x); }
 
 Tensor log_sigmoid(const Tensor& x) { return -softplus(-x); }
 
@@ -90,20 +83,15 @@ Tensor logaddexp(const Tensor& a, const Tensor& b) {
   return apply_floating(detail::logaddexp_p, a, b);
 }
 
-Tensor xlogy(const Tensor& x, const Tensor& y) {
-  return detail::times_log(x, y, log(y));
-}
+Tensor xlogy(const Tensor& x, const Tensor& y) { return detail::times_log(x, y, log(y)); }
 
-Tensor xlog1py(const Tensor& x, const Tensor& y) {
-  return detail::times_log(x, y, log1p(y));
-}
+Tensor xlog1py(const Tensor& x, const Tensor& y) { return detail::times_log(x, y, log1p(y)); }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, ReduceOptions options) {
   const std::vector<int> reduced = axes.resolve(x.shape(), "logsumexp");
   const Tensor real = detail::floating(x);
   const Tensor shift = detail::shift_of(real, reduced);
-  const Tensor result =
-      shift + detail::log_of_shifted_sum(real - shift, reduced);
+  const Tensor result = shift + detail::log_of_shifted_sum(real - shift, reduced);
   return options.keepdims ? result : squeeze(result, reduced);
 }
 

@@ -25,8 +25,7 @@ Tensor xlogy(const Tensor& x, const Tensor& y);
 Tensor xlog1py(const Tensor& x, const Tensor& y);
 
 /// log(sum(exp(x))).
-Tensor logsumexp(const Tensor& x, const Axes& axes = Axes::all(),
-                 ReduceOptions options = {});
+Tensor logsumexp(const Tensor& x, const Axes& axes = Axes::all(), ReduceOptions options = {});
 /// x - logsumexp(x), along `axis`.
 Tensor log_softmax(const Tensor& x, int axis = -1);
 /// exp(x) / sum(exp(x)), along `axis`.

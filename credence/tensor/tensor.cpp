@@ -23,12 +23,10 @@ void require_whole(const Tensor& x, const char* function) {
   const Tensor wide = astype(x, DType::float64);
   const std::span<const double> values = wide.data<double>();
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == std::floor(values[i]) && std::abs(values[i]) < 0x1p63)
-      continue;
-    fail<ValueError>(
-        "{}: the value{} is {}, which an integer cannot hold. Round it first.",
-        function, detail::index_text(x.shape(), static_cast<std::int64_t>(i)),
-        values[i]);
+    if (values[i] == std::floor(values[i]) && std::abs(values[i]) < 0x1p63) continue;
+    fail<ValueError>("{}: the value{} is {}, which an integer cannot hold. Round it first.",
+                     function, detail::index_text(x.shape(), static_cast<std::int64_t>(i)),
+                     values[i]);
   }
 }
 
@@ -59,28 +57,22 @@ bool Tensor::has_value() const {
 }
 
 Tensor Tensor::row(std::int64_t index) const {
-  if (ndim() == 0)
-    fail<ShapeError>("operator[]: a scalar has no axis to index.");
+  if (ndim() == 0) fail<ShapeError>("operator[]: a scalar has no axis to index.");
   const std::int64_t size = detail::known_size(shape(), 0, "operator[]");
   if (index < -size || index >= size) {
-    fail<ValueError>("operator[]: index {} is out of range for the shape {}.",
-                     index, shape());
+    fail<ValueError>("operator[]: index {} is out of range for the shape {}.", index, shape());
   }
   return take(*this, index < 0 ? index + size : index);
 }
 
-Tensor Tensor::operator[](const Tensor& indices) const {
-  return take(*this, indices);
-}
+Tensor Tensor::operator[](const Tensor& indices) const { return take(*this, indices); }
 
 Tensor Tensor::converted(DType dtype, bool single) const {
   const char* function = single ? "item" : "to_vector";
   const Tensor& x = detail::read_value(*this, function);
   if (single && x.size() != 1) {
-    fail<ShapeError>(
-        "item: the tensor has shape {}, but must have one element. Use "
-        "to_vector.",
-        x.shape());
+    fail<ShapeError>("item: the tensor has shape {}, but must have one element. Use to_vector.",
+                     x.shape());
   }
   if (is_integer(dtype) && is_floating(x.dtype())) require_whole(x, function);
   return x.dtype() == dtype ? x : astype(x, dtype);
@@ -88,10 +80,8 @@ Tensor Tensor::converted(DType dtype, bool single) const {
 
 const void* Tensor::bytes(DType dtype) const {
   if (dtype != this->dtype()) {
-    fail<TypeError>(
-        "data: the tensor is {}, not {}. Use to_vector or astype to convert "
-        "it.",
-        this->dtype(), dtype);
+    fail<TypeError>("data: the tensor is {}, not {}. Use to_vector or astype to convert it.",
+                    this->dtype(), dtype);
   }
   return detail::read_value(*this, "data").impl().data;
 }

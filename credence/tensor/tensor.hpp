@@ -21,9 +21,8 @@ using Tensors = std::vector<Tensor>;
 
 /// The widest element type of the same kind as `T`.
 template <Scalar T>
-using Widest = std::conditional_t<
-    std::is_same_v<T, bool>, bool,
-    std::conditional_t<std::is_integral_v<T>, std::int64_t, double>>;
+using Widest = std::conditional_t<std::is_same_v<T, bool>, bool,
+                                  std::conditional_t<std::is_integral_v<T>, std::int64_t, double>>;
 
 [[noreturn]] void fail_to_fit(const std::string& value, const char* type);
 
@@ -39,8 +38,7 @@ template <Scalar T>
 T narrow(Widest<T> value) {
   const auto narrowed = static_cast<T>(value);
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-    if (static_cast<std::int64_t>(narrowed) != value ||
-        (std::is_unsigned_v<T> && value < 0)) {
+    if (static_cast<std::int64_t>(narrowed) != value || (std::is_unsigned_v<T> && value < 0)) {
       fail_to_fit(std::to_string(value), "the integer type asked for");
     }
   }
@@ -49,9 +47,8 @@ T narrow(Widest<T> value) {
 
 }  // namespace detail
 
-/// An immutable array with a run-time shape and dtype. Copies are cheap and
-/// share their elements. Inside a traced function, a tensor stands for a value
-/// that is computed later.
+/// An immutable array with a run-time shape and dtype. Copies are cheap and share their elements.
+/// Inside a traced function, a tensor stands for a value that is computed later.
 class Tensor {
  public:
   /// An empty float64 vector.
@@ -61,14 +58,12 @@ class Tensor {
   template <Scalar T>
   Tensor(T value) : Tensor(weak_scalar(detail::widen(value))) {}
 
-  explicit Tensor(std::shared_ptr<const detail::TensorImpl> impl)
-      : impl_(std::move(impl)) {}
+  explicit Tensor(std::shared_ptr<const detail::TensorImpl> impl) : impl_(std::move(impl)) {}
 
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
   ~Tensor() = default;
-  // Only a named handle can be assigned to, so that `v[i] = x` does not
-  // compile.
+  // Only a named handle can be assigned to, so that `v[i] = x` does not compile.
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
@@ -79,15 +74,12 @@ class Tensor {
   /// The number of elements.
   std::int64_t size() const { return shape().element_count(); }
   DType dtype() const;
-  /// Whether the tensor comes from C++ scalars alone, and so yields to another
-  /// operand's dtype.
+  /// Whether the tensor comes from C++ scalars alone, and so yields to another operand's dtype.
   bool is_weak() const;
-  /// Whether the elements can be read now, which they cannot for a traced
-  /// function's arguments.
+  /// Whether the elements can be read now, which they cannot for a traced function's arguments.
   bool has_value() const;
 
-  /// The sub-tensor at `index` along the first axis; a negative index counts
-  /// from the end.
+  /// The sub-tensor at `index` along the first axis; a negative index counts from the end.
   template <class Index>
     requires std::is_integral_v<Index>
   Tensor operator[](Index index) const {
@@ -100,8 +92,7 @@ class Tensor {
   template <Scalar T>
   T item() const {
     return detail::narrow<T>(*static_cast<const detail::Widest<T>*>(
-        converted(dtype_of<detail::Widest<T>>, true)
-            .bytes(dtype_of<detail::Widest<T>>)));
+        converted(dtype_of<detail::Widest<T>>, true).bytes(dtype_of<detail::Widest<T>>)));
   }
 
   /// A copy of the elements in row-major order, converted as by `item`.
@@ -116,12 +107,11 @@ class Tensor {
     return values;
   }
 
-  /// The elements in row-major order, without a copy. `T` must match the dtype.
-  /// The span is valid for as long as any copy of this tensor lives.
+  /// The elements in row-major order, without a copy. `T` must match the dtype. The span is valid
+  /// for as long as any copy of this tensor lives.
   template <Element T>
   std::span<const T> data() const {
-    return {static_cast<const T*>(bytes(dtype_of<T>)),
-            static_cast<std::size_t>(size())};
+    return {static_cast<const T*>(bytes(dtype_of<T>)), static_cast<std::size_t>(size())};
   }
 
   const detail::TensorImpl& impl() const;
@@ -137,9 +127,8 @@ class Tensor {
   std::shared_ptr<const detail::TensorImpl> impl_;
 };
 
-/// The elements in nested brackets, with the middle of a large tensor left out.
-/// Each number has the fewest digits that read back exactly. A traced tensor
-/// shows its dtype and shape.
+/// The elements in nested brackets, with the middle of a large tensor left out. Each number has
+/// the fewest digits that read back exactly. A traced tensor shows its dtype and shape.
 std::string to_string(const Tensor& tensor);
 
 /// Prints `to_string(tensor)`.

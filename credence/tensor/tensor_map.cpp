@@ -4,12 +4,10 @@
 
 namespace credence {
 
-TensorMap::TensorMap(
-    std::initializer_list<std::pair<std::string, Tensor>> entries) {
+TensorMap::TensorMap(std::initializer_list<std::pair<std::string, Tensor>> entries) {
   for (const auto& entry : entries) {
     if (!entries_.insert(entry).second) {
-      detail::fail<ValueError>("TensorMap: the name '{}' is given twice.",
-                               entry.first);
+      detail::fail<ValueError>("TensorMap: the name '{}' is given twice.", entry.first);
     }
   }
 }
@@ -17,9 +15,8 @@ TensorMap::TensorMap(
 const Tensor& TensorMap::operator[](std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
-    detail::fail<ValueError>(
-        "There is no tensor named '{}'. The names are: {}.", name,
-        empty() ? "none" : detail::join(names()));
+    detail::fail<ValueError>("There is no tensor named '{}'. The names are: {}.", name,
+                             empty() ? "none" : detail::join(names()));
   }
   return found->second;
 }
@@ -32,8 +29,7 @@ std::vector<std::string> TensorMap::names() const {
 }
 
 std::ostream& operator<<(std::ostream& out, const TensorMap& tensors) {
-  for (const auto& [name, tensor] : tensors)
-    out << name << ": " << tensor << '\n';
+  for (const auto& [name, tensor] : tensors) out << name << ": " << tensor << '\n';
   return out;
 }
 

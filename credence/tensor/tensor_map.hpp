@@ -19,14 +19,11 @@ class TensorMap {
   /// A repeated name is a `ValueError`.
   TensorMap(std::initializer_list<std::pair<std::string, Tensor>> entries);
 
-  /// The tensor called `name`. A missing one is a `ValueError` that lists the
-  /// names there are.
+  /// The tensor called `name`. A missing one is a `ValueError` that lists the names there are.
   const Tensor& operator[](std::string_view name) const;
   bool contains(std::string_view name) const { return entries_.contains(name); }
   /// Adds a tensor, or replaces the one of that name.
-  void set(const std::string& name, Tensor value) {
-    entries_[name] = std::move(value);
-  }
+  void set(const std::string& name, Tensor value) { entries_[name] = std::move(value); }
   /// Removes the tensor of that name, if there is one.
   void erase(const std::string& name) { entries_.erase(name); }
 

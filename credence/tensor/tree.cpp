@@ -9,14 +9,11 @@ void Flattened::tag(std::string_view bytes) {
   structure += bytes;
 }
 
-void Flattened::require_same_structure(const Flattened& other,
-                                       const char* function,
+void Flattened::require_same_structure(const Flattened& other, const char* function,
                                        const char* what) const {
-  if (structure == other.structure && leaves.size() == other.leaves.size())
-    return;
+  if (structure == other.structure && leaves.size() == other.leaves.size()) return;
   fail<TypeError>(
-      "{}: {} must have the same structure, but they differ in a size, a name "
-      "or a plain C++ "
+      "{}: {} must have the same structure, but they differ in a size, a name or a plain C++ "
       "value. A number that changes must be a Tensor.",
       function, what);
 }
@@ -28,9 +25,8 @@ void LeafReplacer::leaf(Tensor& tensor) {
 
 void LeafReplacer::finish() const {
   if (next_ == leaves_.size()) return;
-  fail<ValueError>(
-      "tree_unflatten: the tree holds {} tensors, but {} were given.", next_,
-      leaves_.size());
+  fail<ValueError>("tree_unflatten: the tree holds {} tensors, but {} were given.", next_,
+                   leaves_.size());
 }
 
 }  // namespace credence::detail

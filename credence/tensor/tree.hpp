@@ -20,8 +20,7 @@ class TreeVisitor {
  public:
   /// Called with each tensor, always in the same order.
   virtual void leaf(Tensor& tensor) = 0;
-  /// Called with whatever else tells two trees of one C++ type apart: sizes,
-  /// names, plain values.
+  /// Called with whatever else tells two trees of one C++ type apart: sizes, names, plain values.
   virtual void tag(std::string_view bytes) = 0;
 
   /// Visits a part of the tree.
@@ -32,18 +31,16 @@ class TreeVisitor {
   ~TreeVisitor() = default;
 };
 
-/// The trait that flattens and rebuilds `T`. It covers tensors, keys,
-/// `TensorMap`, plain values, standard containers, and any struct with `auto
-/// fields() { return std::tie(a, b); }`. For another type, specialise it with
-/// `static void visit(T& value, TreeVisitor& visitor)`.
+/// The trait that flattens and rebuilds `T`. It covers tensors, keys, `TensorMap`, plain values,
+/// standard containers, and any struct with `auto fields() { return std::tie(a, b); }`. For another
+/// type, specialise it with `static void visit(T& value, TreeVisitor& visitor)`.
 template <class T>
 struct Tree {
   static void visit(T& value, TreeVisitor& visitor) {
     if constexpr (std::is_same_v<T, Tensor>) {
       visitor.leaf(value);
     } else if constexpr (requires { value.fields(); }) {
-      std::apply([&](auto&... fields) { (visitor(fields), ...); },
-                 value.fields());
+      std::apply([&](auto&... fields) { (visitor(fields), ...); }, value.fields());
     } else if constexpr (Scalar<T> || std::is_enum_v<T>) {
       visitor.tag({reinterpret_cast<const char*>(&value), sizeof value});
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
@@ -51,11 +48,9 @@ struct Tree {
     } else if constexpr (std::is_same_v<T, Shape>) {
       visitor.tag(to_string(value));
     } else {
-      static_assert(
-          std::is_empty_v<T>,
-          "credence cannot find the tensors in this type. Give it a member "
-          "`auto fields() { return std::tie(a, b); }`, or specialise "
-          "credence::Tree.");
+      static_assert(std::is_empty_v<T>,
+                    "credence cannot find the tensors in this type. Give it a member "
+                    "`auto fields() { return std::tie(a, b); }`, or specialise credence::Tree.");
     }
   }
 };
@@ -105,8 +100,7 @@ struct Tree<std::optional<T>> {
 
 template <class T, class Less>
 struct Tree<std::map<std::string, T, Less>> {
-  static void visit(std::map<std::string, T, Less>& value,
-                    TreeVisitor& visitor) {
+  static void visit(std::map<std::string, T, Less>& value, TreeVisitor& visitor) {
     visitor.tag(std::to_string(value.size()));
     for (auto& [name, part] : value) {
       visitor.tag(name);
@@ -117,12 +111,10 @@ struct Tree<std::map<std::string, T, Less>> {
 
 namespace detail {
 
-/// A function from tensors to tensors: what every transform works on once trees
-/// are flattened.
+/// A function from tensors to tensors: what every transform works on once trees are flattened.
 using FlatFunction = std::function<Tensors(const Tensors&)>;
 
-/// Collects a tree's tensors, and a key that is equal for trees of the same
-/// structure.
+/// Collects a tree's tensors, and a key that is equal for trees of the same structure.
 class Flattened final : public TreeVisitor {
  public:
   template <class T>
@@ -133,10 +125,8 @@ class Flattened final : public TreeVisitor {
   void leaf(Tensor& tensor) override { leaves.push_back(std::move(tensor)); }
   void tag(std::string_view bytes) override;
 
-  /// Throws `TypeError`, in the name of `function`, unless `other` has the same
-  /// structure.
-  void require_same_structure(const Flattened& other, const char* function,
-                              const char* what) const;
+  /// Throws `TypeError`, in the name of `function`, unless `other` has the same structure.
+  void require_same_structure(const Flattened& other, const char* function, const char* what) const;
 
   std::vector<Tensor> leaves;
   std::string structure;
@@ -172,8 +162,8 @@ T tree_unflatten(T like, const std::vector<Tensor>& leaves) {
   return like;
 }
 
-/// A tree whose tensors are `f` of the matching tensors of the given trees,
-/// which share a structure.
+/// A tree whose tensors are `f` of the matching tensors of the given trees, which share a
+/// structure.
 template <class F, class T, std::same_as<T>... Rest>
 T tree_map(const F& f, const T& first, const Rest&... rest) {
   detail::Flattened flat(first);

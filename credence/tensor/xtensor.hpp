@@ -19,30 +19,25 @@ namespace credence {
 template <Element T = double>
 auto as_xtensor(const Tensor& x) {
   const std::span<const T> values = x.data<T>();
-  return xt::adapt(
-      values.data(), values.size(), xt::no_ownership(),
-      std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
+  return xt::adapt(values.data(), values.size(), xt::no_ownership(),
+                   std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
 }
 
 /// A view of a temporary would dangle.
 template <Element T = double>
 void as_xtensor(const Tensor&& x) = delete;
 
-/// A tensor over a row-major xtensor container, without a copy. The container
-/// must stay alive and unchanged while the tensor is used; the tensor holds on
-/// to `owner`, if given.
+/// A tensor over a row-major xtensor container, without a copy. The container must stay alive and
+/// unchanged while the tensor is used; the tensor holds on to `owner`, if given.
 template <class Derived>
-Tensor view_xtensor(const xt::xcontainer<Derived>& x,
-                    std::shared_ptr<const void> owner = nullptr) {
+Tensor view_xtensor(const xt::xcontainer<Derived>& x, std::shared_ptr<const void> owner = nullptr) {
   const auto& container = static_cast<const Derived&>(x);
   if (container.layout() != xt::layout_type::row_major) {
-    throw ValueError(
-        "view_xtensor: the container is not row-major. Use from_xtensor.");
+    throw ValueError("view_xtensor: the container is not row-major. Use from_xtensor.");
   }
-  return view(
-      std::span<const typename Derived::value_type>(x.data(), x.size()),
-      Shape(std::vector<std::int64_t>(x.shape().begin(), x.shape().end())),
-      std::move(owner));
+  return view(std::span<const typename Derived::value_type>(x.data(), x.size()),
+              Shape(std::vector<std::int64_t>(x.shape().begin(), x.shape().end())),
+              std::move(owner));
 }
 
 /// A view of a temporary would dangle.
@@ -52,8 +47,7 @@ void view_xtensor(xt::xcontainer<Derived>&& x) = delete;
 /// A copy of any xtensor expression.
 template <class Derived>
 Tensor from_xtensor(const xt::xexpression<Derived>& expression) {
-  using Array =
-      xt::xarray<typename Derived::value_type, xt::layout_type::row_major>;
+  using Array = xt::xarray<typename Derived::value_type, xt::layout_type::row_major>;
   const auto copy = std::make_shared<const Array>(expression.derived_cast());
   return view_xtensor(*copy, copy);
 }

@@ -8,55 +8,48 @@ namespace credence::detail {
 namespace {
 
 // The type that a carry must have for `next` to follow it.
-Type carry_type(const std::string& function, std::size_t index,
-                const Tensor& carry, const Tensor& next) {
+Type carry_type(const std::string& function, std::size_t index, const Tensor& carry,
+                const Tensor& next) {
   if (next.shape() != carry.shape()) {
     fail<ShapeError>(
-        "{}: tensor {} of the carry has shape {} before a step and {} after "
-        "it, but must keep its "
+        "{}: tensor {} of the carry has shape {} before a step and {} after it, but must keep its "
         "shape. Broadcast the initial value.",
         function, index, carry.shape(), next.shape());
   }
   const DType dtype = common_dtype(std::array{carry, next}, AtLeast::boolean);
-  if (!carry.is_weak() &&
-      (dtype != carry.dtype() || (!next.is_weak() && dtype != next.dtype()))) {
+  if (!carry.is_weak() && (dtype != carry.dtype() || (!next.is_weak() && dtype != next.dtype()))) {
     fail<TypeError>(
-        "{}: tensor {} of the carry is {} before a step and {} after it, but "
-        "must keep its dtype. "
+        "{}: tensor {} of the carry is {} before a step and {} after it, but must keep its dtype. "
         "Convert one of them with astype.",
         function, index, carry.dtype(), next.dtype());
   }
   return {carry.shape(), dtype, carry.is_weak() && next.is_weak()};
 }
 
-void insert_inputs(Program& program, std::size_t position,
-                   const Tensors& like) {
+void insert_inputs(Program& program, std::size_t position, const Tensors& like) {
   for (const Tensor& x : like) {
-    program.inputs.insert(
-        program.inputs.begin() + static_cast<std::ptrdiff_t>(position++),
-        program.value_count());
+    program.inputs.insert(program.inputs.begin() + static_cast<std::ptrdiff_t>(position++),
+                          program.value_count());
     program.types.push_back(type_of(x));
   }
 }
 
 }  // namespace
 
-Program record_step(const std::string& function, Trace::Kind kind,
-                    const FlatFunction& step, Tensors& carries,
-                    const std::vector<Type>& row_types) {
+Program record_step(const std::string& function, Trace::Kind kind, const FlatFunction& step,
+                    Tensors& carries, const std::vector<Type>& row_types) {
   // Types only ever widen, so this ends.
   for (;;) {
     const std::vector<Type> before = types_of(carries);
     std::vector<Type> after;
-    Program body = record(
-        kind, function, joined(before, row_types), [&](const Tensors& inputs) {
-          Tensors results = step(inputs);
-          for (std::size_t i = 0; i < carries.size(); ++i) {
-            after.push_back(carry_type(function, i, inputs[i], results[i]));
-            results[i] = cast(results[i], after[i].dtype, after[i].weak);
-          }
-          return results;
-        });
+    Program body = record(kind, function, joined(before, row_types), [&](const Tensors& inputs) {
+      Tensors results = step(inputs);
+      for (std::size_t i = 0; i < carries.size(); ++i) {
+        after.push_back(carry_type(function, i, inputs[i], results[i]));
+        results[i] = cast(results[i], after[i].dtype, after[i].weak);
+      }
+      return results;
+    });
     if (after == before) return body;
     for (std::size_t i = 0; i < carries.size(); ++i) {
       carries[i] = cast(carries[i], after[i].dtype, after[i].weak);
@@ -73,25 +66,20 @@ Tensors lift_constants(Program& first, Program& second) {
 }
 
 Tensors batch_in_turn(const BatchCall& call) {
-  const std::vector<int> mapped =
-      positions_where(call.batched, [](bool is) { return is; });
+  const std::vector<int> mapped = positions_where(call.batched, [](bool is) { return is; });
   const auto step = [&](const Tensors& rows) {
     Tensors operands = call.inputs;
-    for (std::size_t i = 0; i < mapped.size(); ++i)
-      operands[mapped[i]] = rows[i];
+    for (std::size_t i = 0; i < mapped.size(); ++i) operands[mapped[i]] = rows[i];
     return apply_all(call.primitive, operands, call.attributes);
   };
-  return record_scan(step, {}, pick(call.inputs, mapped),
-                     {.length = call.size});
+  return record_scan(step, {}, pick(call.inputs, mapped), {.length = call.size});
 }
 
-void require_predicate(const Tensor& x, const char* function,
-                       const char* argument) {
+void require_predicate(const Tensor& x, const char* function, const char* argument) {
   require_boolean(x, function, argument);
   if (x.ndim() != 0) {
     fail<ShapeError>(
-        "{}: {} has shape {}, but must be a scalar. Reduce it with all or any, "
-        "or use where.",
+        "{}: {} has shape {}, but must be a scalar. Reduce it with all or any, or use where.",
         function, argument, x.shape());
   }
 }

@@ -10,41 +10,33 @@ namespace credence::detail {
 namespace {
 
 bool any_present(const Tangents& tangents) {
-  return std::ranges::any_of(tangents,
-                             [](const Tangent& t) { return t.has_value(); });
+  return std::ranges::any_of(tangents, [](const Tangent& t) { return t.has_value(); });
 }
 
-// The values of `program` that its linear nodes read, and that do not depend on
-// the tangents.
+// The values of `program` that its linear nodes read, and that do not depend on the tangents.
 Tangents known_values(const Program& program, const Tangents& known,
                       const std::vector<bool>& linear) {
   Tangents values(program.types.size());
-  for (std::size_t i = 0; i < known.size(); ++i)
-    values[program.inputs[i]] = known[i];
-  for (const Constant& constant : program.constants)
-    values[constant.id] = constant.value;
+  for (std::size_t i = 0; i < known.size(); ++i) values[program.inputs[i]] = known[i];
+  for (const Constant& constant : program.constants) values[constant.id] = constant.value;
   const std::vector<bool> needed = dependencies(program, program.outputs);
   for (const Node& node : program.nodes) {
-    if (any_marked(linear, node.inputs) || !any_marked(needed, node.outputs))
-      continue;
+    if (any_marked(linear, node.inputs) || !any_marked(needed, node.outputs)) continue;
     const ScopeGuard scope(node.scope);
     Tensors inputs;
     for (const ValueId id : node.inputs) inputs.push_back(values[id].value());
     const Tensors results = replay(node, inputs);
-    for (int i = 0; i < node.outputs.size(); ++i)
-      values[node.outputs[i]] = results[i];
+    for (int i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = results[i];
   }
   return values;
 }
 
 }  // namespace
 
-Tape Tape::record(const std::string& name, const FlatFunction& f,
-                  const Tensors& inputs) {
+Tape Tape::record(const std::string& name, const FlatFunction& f, const Tensors& inputs) {
   Trace trace(Trace::Kind::tape, name);
   Tensors watched;
-  for (const Tensor& input : inputs)
-    watched.push_back(trace.add_known_input(input));
+  for (const Tensor& input : inputs) watched.push_back(trace.add_known_input(input));
   Program program = trace.finish(f(watched));
   return {std::move(program), std::move(trace.values())};
 }
@@ -54,42 +46,33 @@ Tensors Tape::outputs() const { return pick(values, program.outputs); }
 Tangents Tape::push(const Tangents& tangents) const {
   const std::vector<bool> needed = dependencies(program, program.outputs);
   Tangents all(program.types.size());
-  for (std::size_t i = 0; i < tangents.size(); ++i)
-    all[program.inputs[i]] = tangents[i];
+  for (std::size_t i = 0; i < tangents.size(); ++i) all[program.inputs[i]] = tangents[i];
   for (const Node& node : program.nodes) {
     const Tangents incoming = pick(all, node.inputs);
     if (!any_marked(needed, node.outputs) || !any_present(incoming)) continue;
-    const auto floating = [&](ValueId id) {
-      return is_floating(program.types[id].dtype);
-    };
-    if (std::none_of(node.outputs.begin(), node.outputs.end(), floating))
-      continue;
+    const auto floating = [&](ValueId id) { return is_floating(program.types[id].dtype); };
+    if (std::none_of(node.outputs.begin(), node.outputs.end(), floating)) continue;
 
     const ScopeGuard scope(node.scope);
-    const Tangents outgoing =
-        node.primitive->jvp({{*node.primitive, node.attributes()},
-                             pick(values, node.inputs),
-                             pick(values, node.outputs),
-                             incoming});
+    const Tangents outgoing = node.primitive->jvp({{*node.primitive, node.attributes()},
+                                                   pick(values, node.inputs),
+                                                   pick(values, node.outputs),
+                                                   incoming});
     for (int i = 0; i < node.outputs.size(); ++i) {
       const Type& type = program.types[node.outputs[i]];
       const Tangent& tangent = outgoing[i];
-      if (tangent)
-        all[node.outputs[i]] =
-            broadcast_to(promote(*tangent, type.dtype), type.shape);
+      if (tangent) all[node.outputs[i]] = broadcast_to(promote(*tangent, type.dtype), type.shape);
     }
   }
   return pick(all, program.outputs);
 }
 
-Tangents push_through(const Program& program, const Tensors& inputs,
-                      const Tangents& tangents) {
+Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents) {
   const Selection moving = Selection::present(tangents);
   const auto f = [&](const Tensors& watched) {
     const Tangents replaced = moving.unpack(watched);
     Tensors all = inputs;
-    for (std::size_t i = 0; i < all.size(); ++i)
-      all[i] = replaced[i].value_or(all[i]);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = replaced[i].value_or(all[i]);
     return interpret(program, all);
   };
   const Tensors seeds = moving.pack(tangents);
@@ -100,8 +83,7 @@ Tangents push_through(const Program& program, const Tensors& inputs,
 Tangents transpose_program(const Program& program, const Tangents& known,
                            const Tangents& cotangents) {
   std::vector<bool> linear(program.types.size());
-  for (std::size_t i = 0; i < known.size(); ++i)
-    linear[program.inputs[i]] = !known[i].has_value();
+  for (std::size_t i = 0; i < known.size(); ++i) linear[program.inputs[i]] = !known[i].has_value();
   linear = dependents(program, std::move(linear));
   const Tangents values = known_values(program, known, linear);
 
@@ -109,28 +91,23 @@ Tangents transpose_program(const Program& program, const Tangents& known,
   const auto accumulate = [&](ValueId id, const Tangent& cotangent) {
     if (!cotangent || !linear[id]) return;
     const Type& type = program.types[id];
-    totals[id] = add_tangents(
-        totals[id], sum_to_shape(promote(*cotangent, type.dtype), type.shape));
+    totals[id] =
+        add_tangents(totals[id], sum_to_shape(promote(*cotangent, type.dtype), type.shape));
   };
-  for (std::size_t i = 0; i < cotangents.size(); ++i)
-    accumulate(program.outputs[i], cotangents[i]);
+  for (std::size_t i = 0; i < cotangents.size(); ++i) accumulate(program.outputs[i], cotangents[i]);
 
-  for (auto node = program.nodes.rbegin(); node != program.nodes.rend();
-       ++node) {
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
     Tangents upstream;
-    for (const ValueId id : node->outputs)
-      upstream.push_back(std::exchange(totals[id], {}));
+    for (const ValueId id : node->outputs) upstream.push_back(std::exchange(totals[id], {}));
     if (!any_present(upstream)) continue;
     const Primitive& primitive = *node->primitive;
     if (primitive.transpose == nullptr) fail_not_linear(primitive);
     const ScopeGuard scope(node->scope);
-    const Tangents downstream =
-        primitive.transpose({{primitive, node->attributes()},
-                             program.types_of(node->inputs),
-                             pick(values, node->inputs),
-                             upstream});
-    for (int i = 0; i < node->inputs.size(); ++i)
-      accumulate(node->inputs[i], downstream[i]);
+    const Tangents downstream = primitive.transpose({{primitive, node->attributes()},
+                                                     program.types_of(node->inputs),
+                                                     pick(values, node->inputs),
+                                                     upstream});
+    for (int i = 0; i < node->inputs.size(); ++i) accumulate(node->inputs[i], downstream[i]);
   }
   return pick(totals, program.inputs);
 }

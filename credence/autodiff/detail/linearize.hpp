@@ -1,5 +1,5 @@
-// Forward mode pushes tangents along a tape. Reverse mode records that push as
-// a linear program, and transposes it.
+// Forward mode pushes tangents along a tape. Reverse mode records that push as a linear program,
+// and transposes it.
 #pragma once
 
 #include <credence/tensor/detail/trace.hpp>
@@ -13,8 +13,7 @@ struct Tape {
   Tensors values;
 
   /// Runs `f`, watching all of `inputs`.
-  static Tape record(const std::string& name, const FlatFunction& f,
-                     const Tensors& inputs);
+  static Tape record(const std::string& name, const FlatFunction& f, const Tensors& inputs);
 
   Tensors outputs() const;
   /// The tangents of the outputs, given those of the inputs.
@@ -22,11 +21,9 @@ struct Tape {
 };
 
 /// The tangents of the outputs of `program` at `inputs`.
-Tangents push_through(const Program& program, const Tensors& inputs,
-                      const Tangents& tangents);
+Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents);
 
-/// The cotangents of the inputs of `program`, which is linear in those that
-/// `known` leaves out.
+/// The cotangents of the inputs of `program`, which is linear in those that `known` leaves out.
 Tangents transpose_program(const Program& program, const Tangents& known,
                            const Tangents& cotangents);
 

@@ -5,20 +5,17 @@
 namespace credence::detail {
 
 Selection Selection::present(const Tangents& tangents) {
-  return {
-      positions_where(tangents, [](const Tangent& t) { return t.has_value(); }),
-      tangents.size()};
+  return {positions_where(tangents, [](const Tangent& t) { return t.has_value(); }),
+          tangents.size()};
 }
 
 Selection Selection::absent(const Tangents& tangents) {
-  return {positions_where(tangents,
-                          [](const Tangent& t) { return !t.has_value(); }),
+  return {positions_where(tangents, [](const Tangent& t) { return !t.has_value(); }),
           tangents.size()};
 }
 
 Selection Selection::floating(const Tensors& values) {
-  return {positions_where(
-              values, [](const Tensor& x) { return is_floating(x.dtype()); }),
+  return {positions_where(values, [](const Tensor& x) { return is_floating(x.dtype()); }),
           values.size()};
 }
 
@@ -28,12 +25,10 @@ Tensors Selection::pack(const Tangents& tangents) const {
   return packed;
 }
 
-Tensors Selection::pack(const Tangents& tangents,
-                        const std::vector<Type>& types) const {
+Tensors Selection::pack(const Tangents& tangents, const std::vector<Type>& types) const {
   Tensors packed;
   for (const int i : positions_) {
-    packed.push_back(
-        cast(or_zeros(tangents[i], types[i]), types[i].dtype, false));
+    packed.push_back(cast(or_zeros(tangents[i], types[i]), types[i].dtype, false));
   }
   return packed;
 }

@@ -5,8 +5,7 @@
 
 namespace credence::detail {
 
-/// A choice of positions in a list of tangents, which can then travel as plain
-/// tensors.
+/// A choice of positions in a list of tangents, which can then travel as plain tensors.
 class Selection {
  public:
   static Selection present(const Tangents& tangents);
@@ -16,8 +15,7 @@ class Selection {
   std::size_t size() const { return positions_.size(); }
   /// The chosen tangents, all of which must be present.
   Tensors pack(const Tangents& tangents) const;
-  /// The chosen tangents, with zeros of the matching type for those that are
-  /// absent.
+  /// The chosen tangents, with zeros of the matching type for those that are absent.
   Tensors pack(const Tangents& tangents, const std::vector<Type>& types) const;
   /// The reverse of `pack`, reading from `start` on.
   Tangents unpack(const Tensors& packed, std::size_t start = 0) const;

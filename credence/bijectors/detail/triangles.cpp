@@ -19,25 +19,19 @@ std::vector<std::int64_t> lower_positions(std::int64_t size, int offset) {
 
 }  // namespace
 
-Tensor fill_lower(const Tensor& entries, int offset,
-                  std::string_view function) {
+Tensor fill_lower(const Tensor& entries, int offset, std::string_view function) {
   const std::int64_t count = entries.shape(-1);
   std::int64_t side = 0;
   while (side * (side + 1) / 2 < count) ++side;
   if (side * (side + 1) / 2 != count) {
-    fail<ShapeError>(
-        "{}: {} numbers do not fill a triangle. The nearest counts are {} and "
-        "{}.",
-        function, count, side * (side - 1) / 2, side * (side + 1) / 2);
+    fail<ShapeError>("{}: {} numbers do not fill a triangle. The nearest counts are {} and {}.",
+                     function, count, side * (side - 1) / 2, side * (side + 1) / 2);
   }
   const std::int64_t size = side - offset;
-  std::vector<std::int64_t> sources(size * size,
-                                    count);  // past the entries stands a zero
+  std::vector<std::int64_t> sources(size * size, count);  // past the entries stands a zero
   std::int64_t next = 0;
-  for (const std::int64_t position : lower_positions(size, offset))
-    sources[position] = next++;
-  return take(pad(entries, 0, 1, {.axis = -1}), tensor(sources, {size, size}),
-              -1);
+  for (const std::int64_t position : lower_positions(size, offset)) sources[position] = next++;
+  return take(pad(entries, 0, 1, {.axis = -1}), tensor(sources, {size, size}), -1);
 }
 
 Tensor read_lower(const Tensor& matrix, int offset, std::string_view function) {
@@ -47,13 +41,10 @@ Tensor read_lower(const Tensor& matrix, int offset, std::string_view function) {
               tensor(lower_positions(size, offset)), -1);
 }
 
-Tensor is_lower(const Tensor& matrix) {
-  return all(triu(matrix, 1) == 0, {-2, -1});
-}
+Tensor is_lower(const Tensor& matrix) { return all(triu(matrix, 1) == 0, {-2, -1}); }
 
 Tensor is_cholesky_factor(const Tensor& matrix) {
-  return is_lower(matrix) && all(diagonal(matrix) > 0, -1) &&
-         all(isfinite(matrix), {-2, -1});
+  return is_lower(matrix) && all(diagonal(matrix) > 0, -1) && all(isfinite(matrix), {-2, -1});
 }
 
 Tensor is_correlation_factor(const Tensor& matrix) {

@@ -6,8 +6,8 @@
 
 namespace credence::detail {
 
-/// Square matrices that hold `entries` row by row, on and below the diagonal if
-/// `offset` is 0, and strictly below it if `offset` is -1.
+/// Square matrices that hold `entries` row by row, on and below the diagonal if `offset` is 0, and
+/// strictly below it if `offset` is -1.
 Tensor fill_lower(const Tensor& entries, int offset, std::string_view function);
 /// The reverse of `fill_lower`.
 Tensor read_lower(const Tensor& matrix, int offset, std::string_view function);

@@ -6,21 +6,16 @@
 namespace credence::detail {
 
 Tensor without_first(const Tensor& x) {
-  return slice(x, std::min<std::int64_t>(x.shape(-1), 1), x.shape(-1),
-               {.axis = -1});
+  return slice(x, std::min<std::int64_t>(x.shape(-1), 1), x.shape(-1), {.axis = -1});
 }
 
 Tensor without_last(const Tensor& x) {
   return slice(x, 0, std::max<std::int64_t>(x.shape(-1) - 1, 0), {.axis = -1});
 }
 
-Tensor differences(const Tensor& x) {
-  return x - without_last(pad(x, 1, 0, {.axis = -1}));
-}
+Tensor differences(const Tensor& x) { return x - without_last(pad(x, 1, 0, {.axis = -1})); }
 
-Tensor sums_before(const Tensor& x) {
-  return cumsum(without_last(pad(x, 1, 0, {.axis = -1})));
-}
+Tensor sums_before(const Tensor& x) { return cumsum(without_last(pad(x, 1, 0, {.axis = -1}))); }
 
 Tensor sums_from(const Tensor& x) { return flip(cumsum(flip(x, -1)), -1); }
 
@@ -33,14 +28,12 @@ Tensor is_ascending(const Tensor& x) {
 }
 
 Tensor is_simplex(const Tensor& x) {
-  return all(x >= 0, -1) &&
-         abs(sum(x, -1) - 1) <= constraint_tolerance(x.dtype());
+  return all(x >= 0, -1) && abs(sum(x, -1) - 1) <= constraint_tolerance(x.dtype());
 }
 
 Tensor sums_to_zero(const Tensor& x) {
   const Tensor size = sum(abs(x), -1);
-  return abs(sum(x, -1)) <= constraint_tolerance(x.dtype()) * size &&
-         isfinite(size);
+  return abs(sum(x, -1)) <= constraint_tolerance(x.dtype()) * size && isfinite(size);
 }
 
 Tensor has_unit_length(const Tensor& x) {
@@ -49,8 +42,8 @@ Tensor has_unit_length(const Tensor& x) {
 
 void require_nonempty(const Tensor& x, std::string_view function) {
   if (x.shape(-1) > 0) return;
-  fail<ShapeError>("{}: the shape {} must have an element along its last axis.",
-                   function, x.shape());
+  fail<ShapeError>("{}: the shape {} must have an element along its last axis.", function,
+                   x.shape());
 }
 
 }  // namespace credence::detail

@@ -1,5 +1,4 @@
-// Operations and tests along the last axis, for bijectors and supports of
-// vectors.
+// Operations and tests along the last axis, for bijectors and supports of vectors.
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
@@ -16,15 +15,12 @@ Tensor sums_before(const Tensor& x);
 /// For each element, the sum of it and those after it.
 Tensor sums_from(const Tensor& x);
 
-/// Whether `holds` is true throughout its last `ndims` axes, of which
-/// broadcasting may leave some out.
+/// Whether `holds` is true throughout its last `ndims` axes, of which broadcasting may leave some
+/// out.
 Tensor all_over(const Tensor& holds, int ndims);
 
-/// How far rounding, or printing with few digits, may take a value from an
-/// equality constraint.
-inline double constraint_tolerance(DType dtype) {
-  return dtype == DType::float32 ? 1e-4 : 1e-6;
-}
+/// How far rounding, or printing with few digits, may take a value from an equality constraint.
+inline double constraint_tolerance(DType dtype) { return dtype == DType::float32 ? 1e-4 : 1e-6; }
 
 Tensor is_ascending(const Tensor& x);
 Tensor is_simplex(const Tensor& x);

@@ -15,8 +15,7 @@ Ids kept(const Ids& ids, const std::vector<bool>& keep) {
   return result;
 }
 
-Program with_outputs(Program program, const std::vector<bool>& wanted,
-                     Effects effects) {
+Program with_outputs(Program program, const std::vector<bool>& wanted, Effects effects) {
   program.outputs = kept(program.outputs, wanted);
   return remove_dead_code(std::move(program), effects);
 }
@@ -31,24 +30,21 @@ std::vector<bool> inputs_read(const Program& program) {
 }
 
 int count_set(const std::vector<bool>& flags, int start, int count) {
-  return static_cast<int>(
-      std::count(flags.begin() + start, flags.begin() + start + count, true));
+  return static_cast<int>(std::count(flags.begin() + start, flags.begin() + start + count, true));
 }
 
 void trim_scan(Node& node, std::vector<bool> wanted, Effects effects) {
   Scan scan = node.get<Scan>();
   Program body;
   std::vector<bool> read;
-  // A carry is needed if the step reads it, which may in turn need other
-  // carries.
+  // A carry is needed if the step reads it, which may in turn need other carries.
   for (bool grew = true; grew;) {
     body = with_outputs(*scan.body, wanted, effects);
     read = inputs_read(body);
     grew = false;
     for (int i = 0; i < scan.carries; ++i) {
       grew = grew || (read[scan.captures + i] && !wanted[i]);
-      wanted[i] = read[scan.captures + i] =
-          wanted[i] || read[scan.captures + i];
+      wanted[i] = read[scan.captures + i] = wanted[i] || read[scan.captures + i];
     }
   }
   body.inputs = kept(body.inputs, read);
@@ -61,14 +57,11 @@ void trim_scan(Node& node, std::vector<bool> wanted, Effects effects) {
 }
 
 void trim_cond(Node& node, const std::vector<bool>& wanted, Effects effects) {
-  Program if_true =
-      with_outputs(*node.get<Branches>().if_true, wanted, effects);
-  Program if_false =
-      with_outputs(*node.get<Branches>().if_false, wanted, effects);
+  Program if_true = with_outputs(*node.get<Branches>().if_true, wanted, effects);
+  Program if_false = with_outputs(*node.get<Branches>().if_false, wanted, effects);
   std::vector<bool> read = inputs_read(if_true);
   const std::vector<bool> also_read = inputs_read(if_false);
-  for (std::size_t i = 0; i < read.size(); ++i)
-    read[i] = read[i] || also_read[i];
+  for (std::size_t i = 0; i < read.size(); ++i) read[i] = read[i] || also_read[i];
   if_true.inputs = kept(if_true.inputs, read);
   if_false.inputs = kept(if_false.inputs, read);
   node.inputs = kept(node.inputs, joined(std::vector{true}, read));
@@ -82,10 +75,8 @@ void trim_bodies(Node& node, const std::vector<bool>& wanted, Effects effects) {
   if (node.is(cond_p)) return trim_cond(node, wanted, effects);
   if (bodies_of(node.attributes()).empty()) return;
   Attributes attributes = node.attributes();
-  for (Body* body : bodies_of(attributes))
-    *body = as_body(remove_dead_code(**body, effects));
-  node.stored_attributes =
-      std::make_shared<const Attributes>(std::move(attributes));
+  for (Body* body : bodies_of(attributes)) *body = as_body(remove_dead_code(**body, effects));
+  node.stored_attributes = std::make_shared<const Attributes>(std::move(attributes));
 }
 
 }  // namespace
@@ -94,10 +85,8 @@ Program remove_dead_code(Program program, Effects effects) {
   std::vector<bool> needed(program.types.size());
   for (const ValueId id : program.outputs) needed[id] = true;
   std::vector<Node> nodes;
-  for (auto node = program.nodes.rbegin(); node != program.nodes.rend();
-       ++node) {
-    if (!any_marked(needed, node->outputs) &&
-        (effects == Effects::drop || !node->has_effect())) {
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
+    if (!any_marked(needed, node->outputs) && (effects == Effects::drop || !node->has_effect())) {
       continue;
     }
     trim_bodies(*node, pick(needed, node->outputs), effects);
@@ -106,8 +95,7 @@ Program remove_dead_code(Program program, Effects effects) {
   }
   std::ranges::reverse(nodes);
   program.nodes = std::move(nodes);
-  std::erase_if(program.constants,
-                [&](const Constant& c) { return !needed[c.id]; });
+  std::erase_if(program.constants, [&](const Constant& c) { return !needed[c.id]; });
   return program;
 }
 

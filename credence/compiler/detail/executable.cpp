@@ -6,8 +6,7 @@
 namespace credence::detail {
 namespace {
 
-// Borrows this thread's workspace, which grows to fit the largest program that
-// the thread has run.
+// Borrows this thread's workspace, which grows to fit the largest program that the thread has run.
 class Workspace {
  public:
   explicit Workspace(std::size_t bytes) : block_(std::exchange(spare(), {})) {
@@ -40,10 +39,8 @@ struct Executable::Code {
       : result_types(program.types_of(program.outputs)) {
     Simplified simplified = simplify(remove_dead_code(program), bound_inputs);
     arrays = std::move(simplified.arrays);
-    stages = split_stages(simplified.program,
-                          static_cast<int>(arrays.size()) + bound_inputs);
-    runner = make_runner(
-        stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);
+    stages = split_stages(simplified.program, static_cast<int>(arrays.size()) + bound_inputs);
+    runner = make_runner(stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);
   }
 
   std::vector<Type> result_types;
@@ -52,10 +49,8 @@ struct Executable::Code {
   std::unique_ptr<const Runner> runner;
 };
 
-Executable::Executable(const Program& program, const Tensors& data,
-                       Backend backend)
-    : Executable(std::make_shared<const Code>(
-                     program, static_cast<int>(data.size()), backend),
+Executable::Executable(const Program& program, const Tensors& data, Backend backend)
+    : Executable(std::make_shared<const Code>(program, static_cast<int>(data.size()), backend),
                  data) {}
 
 Executable::Executable(std::shared_ptr<const Code> code, const Tensors& data)
@@ -81,14 +76,11 @@ Tensors Executable::operator()(std::span<const Tensor> inputs) const {
   return results;
 }
 
-void Executable::run(const void* const* inputs, void* const* outputs,
-                     void* workspace) const {
+void Executable::run(const void* const* inputs, void* const* outputs, void* workspace) const {
   code_->runner->run({bound_addresses_.data(), inputs, outputs, workspace});
 }
 
-std::size_t Executable::workspace_bytes() const {
-  return code_->runner->workspace_bytes();
-}
+std::size_t Executable::workspace_bytes() const { return code_->runner->workspace_bytes(); }
 
 Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),

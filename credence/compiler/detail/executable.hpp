@@ -9,23 +9,19 @@
 
 namespace credence::detail {
 
-/// A compiled program, with its data bound. Copies share the code, and any
-/// thread may run it.
+/// A compiled program, with its data bound. Copies share the code, and any thread may run it.
 class Executable {
  public:
-  /// Compiles `program`, whose first inputs are `data` and whose constants are
-  /// all concrete.
+  /// Compiles `program`, whose first inputs are `data` and whose constants are all concrete.
   Executable(const Program& program, const Tensors& data, Backend backend);
 
-  /// The same code on other data of the same types. Only the prelude runs
-  /// again.
+  /// The same code on other data of the same types. Only the prelude runs again.
   Executable bind(const Tensors& data) const;
 
   Tensors operator()(std::span<const Tensor> inputs) const;
 
   /// Runs on the caller's memory, as described for `Frame`.
-  void run(const void* const* inputs, void* const* outputs,
-           void* workspace) const;
+  void run(const void* const* inputs, void* const* outputs, void* workspace) const;
   std::size_t workspace_bytes() const;
 
   /// Every stage but the traced program, which is not kept.

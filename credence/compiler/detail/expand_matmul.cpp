@@ -6,23 +6,19 @@
 namespace credence::detail {
 namespace {
 
-// Up to this many multiplications in one product, a call costs more than the
-// arithmetic.
+// Up to this many multiplications in one product, a call costs more than the arithmetic.
 constexpr std::int64_t small_product = 512;
 // Up to this many columns, their running sums fit in registers.
 constexpr std::int64_t thin_width = 32;
 
 bool is_data(const Tensor& x) { return is_concrete(x) || x.impl().bound; }
 
-// A tall matrix of data, or its transpose, times one column. The prelude cuts
-// the matrix into columns, so that both directions become part of the loop over
-// the rows.
-std::optional<Tensor> by_columns(const Tensor& matrix, bool transposed,
-                                 const Tensor& vector) {
+// A tall matrix of data, or its transpose, times one column. The prelude cuts the matrix into
+// columns, so that both directions become part of the loop over the rows.
+std::optional<Tensor> by_columns(const Tensor& matrix, bool transposed, const Tensor& vector) {
   const int short_axis = matrix.shape(0) < matrix.shape(1) ? 0 : 1;
   const std::int64_t width = matrix.shape(short_axis);
-  if (!is_data(matrix) || width > thin_width ||
-      matrix.shape(1 - short_axis) < 4 * width) {
+  if (!is_data(matrix) || width > thin_width || matrix.shape(1 - short_axis) < 4 * width) {
     return std::nullopt;
   }
   const Tensors columns = unstack(matrix, short_axis);
@@ -39,10 +35,8 @@ std::optional<Tensor> by_columns(const Tensor& matrix, bool transposed,
 
 }  // namespace
 
-std::optional<Tensor> expand_matmul(const Tensor& a, const Tensor& b,
-                                    Transposed transposed) {
-  if (a.size() == 0 || b.size() == 0 || (is_data(a) && is_data(b)))
-    return std::nullopt;
+std::optional<Tensor> expand_matmul(const Tensor& a, const Tensor& b, Transposed transposed) {
+  if (a.size() == 0 || b.size() == 0 || (is_data(a) && is_data(b))) return std::nullopt;
   const std::int64_t m = a.shape(transposed.left ? -1 : -2);
   const std::int64_t k = a.shape(transposed.left ? -2 : -1);
   const std::int64_t n = b.shape(transposed.right ? -2 : -1);

@@ -8,24 +8,19 @@ namespace {
 class InterpretingRunner final : public Runner {
  public:
   InterpretingRunner(const Program& program, int bound_inputs)
-      : interpreter_(program),
-        types_(program.types_of(program.inputs)),
-        bound_(bound_inputs) {}
+      : interpreter_(program), types_(program.types_of(program.inputs)), bound_(bound_inputs) {}
 
   std::size_t workspace_bytes() const override { return 0; }
 
   void run(const Frame& frame) const override {
     Tensors inputs;
     for (int i = 0; i < std::ssize(types_); ++i) {
-      inputs.push_back(
-          wrap(types_[i],
-               i < bound_ ? frame.bound[i] : frame.inputs[i - bound_], {}));
+      inputs.push_back(wrap(types_[i], i < bound_ ? frame.bound[i] : frame.inputs[i - bound_], {}));
     }
     const Tensors results = interpreter_.run(inputs);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const TensorImpl& result = results[i].impl();
-      if (result.type.size() > 0)
-        std::memcpy(frame.outputs[i], result.data, result.type.bytes());
+      if (result.type.size() > 0) std::memcpy(frame.outputs[i], result.data, result.type.bytes());
     }
   }
 
@@ -39,8 +34,7 @@ class InterpretingRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<const Runner> make_interpreting_runner(const Program& program,
-                                                       int bound_inputs) {
+std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs) {
   return std::make_unique<InterpretingRunner>(program, bound_inputs);
 }
 

@@ -45,25 +45,18 @@ void assign_memory(Plan& plan) {
   std::vector<int> large;
   for (int index = 0; index < std::ssize(plan.buffers); ++index) {
     Buffer& buffer = plan.buffers[index];
-    if (buffer.place != Buffer::Place::registers || !lives[index].stored)
-      continue;
-    buffer.place = buffer.bytes() <= stack_bytes ? Buffer::Place::stack
-                                                 : Buffer::Place::workspace;
+    if (buffer.place != Buffer::Place::registers || !lives[index].stored) continue;
+    buffer.place = buffer.bytes() <= stack_bytes ? Buffer::Place::stack : Buffer::Place::workspace;
     if (buffer.place == Buffer::Place::workspace) large.push_back(index);
   }
-  std::ranges::stable_sort(large, {},
-                           [&](int index) { return lives[index].first; });
+  std::ranges::stable_sort(large, {}, [&](int index) { return lives[index].first; });
 
-  std::map<std::int64_t, int>
-      taken;  // the live buffers by offset; each takes the first gap
+  std::map<std::int64_t, int> taken;  // the live buffers by offset; each takes the first gap
   const auto padded = [&](int index) {
-    return (plan.buffers[index].bytes() + alignment - 1) / alignment *
-           alignment;
+    return (plan.buffers[index].bytes() + alignment - 1) / alignment * alignment;
   };
   for (const int index : large) {
-    std::erase_if(taken, [&](auto entry) {
-      return lives[entry.second].last < lives[index].first;
-    });
+    std::erase_if(taken, [&](auto entry) { return lives[entry.second].last < lives[index].first; });
     std::int64_t offset = 0;
     for (const auto& [start, other] : taken) {
       if (offset + padded(index) <= start) break;
@@ -71,8 +64,7 @@ void assign_memory(Plan& plan) {
     }
     taken.emplace(offset, index);
     plan.buffers[index].position = offset;
-    plan.workspace_bytes =
-        std::max(plan.workspace_bytes, offset + padded(index));
+    plan.workspace_bytes = std::max(plan.workspace_bytes, offset + padded(index));
   }
 }
 

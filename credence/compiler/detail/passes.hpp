@@ -5,12 +5,10 @@
 
 namespace credence::detail {
 
-/// Whether `remove_dead_code` keeps the nodes that matter for their effects
-/// alone.
+/// Whether `remove_dead_code` keeps the nodes that matter for their effects alone.
 enum class Effects : std::uint8_t { keep, drop };
 
-/// `program` without the nodes, loop carries and branch results that its
-/// outputs do not need.
+/// `program` without the nodes, loop carries and branch results that its outputs do not need.
 Program remove_dead_code(Program program, Effects effects = Effects::keep);
 
 /// A program whose first inputs take the arrays that it had captured.
@@ -19,20 +17,18 @@ struct Simplified {
   Tensors arrays;
 };
 
-/// Records `program` again through the rewrite rules. On the way it inlines
-/// custom derivatives, folds scalars, merges common subexpressions, and moves
-/// invariant work out of scans. Its first `bound_inputs` inputs are bound data.
+/// Records `program` again through the rewrite rules. On the way it inlines custom derivatives,
+/// folds scalars, merges common subexpressions, and moves invariant work out of scans. Its first
+/// `bound_inputs` inputs are bound data.
 Simplified simplify(Program program, int bound_inputs);
 
-/// A program in two parts. The outputs of the prelude are the first inputs of
-/// the main part.
+/// A program in two parts. The outputs of the prelude are the first inputs of the main part.
 struct Staged {
   Program prelude;
   Program main;
 };
 
-/// Moves all that depends on the first `bound_inputs` inputs alone into the
-/// prelude.
+/// Moves all that depends on the first `bound_inputs` inputs alone into the prelude.
 Staged split_stages(const Program& program, int bound_inputs);
 
 }  // namespace credence::detail

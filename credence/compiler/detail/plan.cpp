@@ -18,9 +18,7 @@ Dims without_unit_axes(const Dims& values, const Shape& shape) {
   return kept;
 }
 
-Dims domain_of(const Shape& shape) {
-  return without_unit_axes(sizes_of(shape), shape);
-}
+Dims domain_of(const Shape& shape) { return without_unit_axes(sizes_of(shape), shape); }
 
 // A value's elements within a buffer.
 struct View {
@@ -42,9 +40,7 @@ struct View {
   }
 
   Access over(const Shape& domain) const {
-    return {
-        buffer,
-        {at.offset, without_unit_axes(broadcast(domain).at.strides, domain)}};
+    return {buffer, {at.offset, without_unit_axes(broadcast(domain).at.strides, domain)}};
   }
 };
 
@@ -67,8 +63,7 @@ class Planner {
     for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
       const View& view = views_[program_.outputs[i]];
       const Buffer& buffer = plan_.buffers[view.buffer];
-      const bool fills_own_buffer = buffer.place == Place::registers &&
-                                    view.is_row_major() &&
+      const bool fills_own_buffer = buffer.place == Place::registers && view.is_row_major() &&
                                     buffer.size == view.shape.element_count();
       place(fills_own_buffer ? view : copied(view), Place::output, i);
     }
@@ -78,8 +73,7 @@ class Planner {
  private:
   View fresh(const Type& type) {
     plan_.buffers.push_back({.dtype = type.dtype, .size = type.size()});
-    return {static_cast<int>(plan_.buffers.size()) - 1, type.shape,
-            row_major(type.shape)};
+    return {static_cast<int>(plan_.buffers.size()) - 1, type.shape, row_major(type.shape)};
   }
 
   View define(ValueId id) { return views_[id] = fresh(program_.types[id]); }
@@ -96,10 +90,8 @@ class Planner {
     return view;
   }
 
-  // Adds `op` over `domain`. With no elements to visit, only its output's first
-  // value is left.
-  void add(Op op, const Shape& domain, const std::vector<View>& reads,
-           const View& write) {
+  // Adds `op` over `domain`. With no elements to visit, only its output's first value is left.
+  void add(Op op, const Shape& domain, const std::vector<View>& reads, const View& write) {
     if (domain.element_count() == 0) {
       if (!op.initial) return;
       const Shape all{plan_.buffers[write.buffer].size};
@@ -125,14 +117,12 @@ class Planner {
   View reshaped(const View& view, const Shape& shape) {
     if (domain_of(shape) != domain_of(view.shape)) {
       const View source = packed(view);
-      return {
-          source.buffer, shape, {source.at.offset, row_major_strides(shape)}};
+      return {source.buffer, shape, {source.at.offset, row_major_strides(shape)}};
     }
     const Dims moving = without_unit_axes(view.at.strides, view.shape);
     Dims strides;
     int next = 0;
-    for (const std::int64_t size : shape)
-      strides.push_back(size == 1 ? 0 : moving[next++]);
+    for (const std::int64_t size : shape) strides.push_back(size == 1 ? 0 : moving[next++]);
     return {view.buffer, shape, {view.at.offset, strides}};
   }
 
@@ -157,8 +147,7 @@ class Planner {
 
   // Makes `table` stand still along `axis`, where the indices move it instead.
   static std::int64_t detach_axis(View& table, int axis) {
-    const std::int64_t jump =
-        table.shape[axis] == 1 ? 0 : table.at.strides[axis];
+    const std::int64_t jump = table.shape[axis] == 1 ? 0 : table.at.strides[axis];
     table.shape = table.shape.with(axis, 1);
     return jump;
   }
@@ -167,32 +156,23 @@ class Planner {
     const Primitive& primitive = *node.primitive;
     std::vector<View> in = pick(views_, node.inputs);
     const auto starting_from = [&](const Primitive& reduction) {
-      return literal(
-                 identity_of(reduction, program_.types[node.outputs[0]].dtype))
-          .buffer;
+      return literal(identity_of(reduction, program_.types[node.outputs[0]].dtype)).buffer;
     };
     if (primitive.elementwise && inlinable_(primitive)) {
       const View out = define(node.outputs[0]);
       add({.kind = Op::Kind::map, .node = &node}, out.shape, in, out);
     } else if (node.is(sum_p) || node.is(max_p) || node.is(min_p)) {
       const Shape kept = with_unit_axes(in[0].shape, node.get<OnAxes>().axes);
-      add({.kind = Op::Kind::reduce,
-           .node = &node,
-           .initial = starting_from(primitive)},
-          in[0].shape, in,
-          {define(node.outputs[0]).buffer, kept, row_major(kept)});
+      add({.kind = Op::Kind::reduce, .node = &node, .initial = starting_from(primitive)},
+          in[0].shape, in, {define(node.outputs[0]).buffer, kept, row_major(kept)});
     } else if (node.is(gather_p)) {
       const View out = define(node.outputs[0]);
       const std::int64_t jump = detach_axis(in[0], node.get<OnAxis>().axis);
-      add({.kind = Op::Kind::gather, .node = &node, .jump = jump}, out.shape,
-          in, out);
+      add({.kind = Op::Kind::gather, .node = &node, .jump = jump}, out.shape, in, out);
     } else if (node.is(scatter_p)) {
       View out = define(node.outputs[0]);
       const std::int64_t jump = detach_axis(out, node.get<ScatterInto>().axis);
-      add({.kind = Op::Kind::scatter,
-           .node = &node,
-           .jump = jump,
-           .initial = starting_from(sum_p)},
+      add({.kind = Op::Kind::scatter, .node = &node, .jump = jump, .initial = starting_from(sum_p)},
           in[0].shape, in, out);
     } else if (node.is(embed_p)) {
       const View out = define(node.outputs[0]);
@@ -217,24 +197,20 @@ class Planner {
       const View view = packed(views_[id]);
       op.reads.push_back({view.buffer, {view.at.offset, {}}});
     }
-    for (const ValueId id : node.outputs)
-      op.writes.push_back({define(id).buffer, {}});
+    for (const ValueId id : node.outputs) op.writes.push_back({define(id).buffer, {}});
 
-    // Scratch: the carries before and after a step, then the workspace that the
-    // bodies share.
+    // Scratch: the carries before and after a step, then the workspace that the bodies share.
     int carries = node.is(while_p) ? node.outputs.size() : 0;
     if (node.is(scan_p)) carries = node.get<Scan>().carries;
     for (int i = 0; i < 2 * carries; ++i) {
-      op.writes.push_back(
-          {fresh(program_.types[node.outputs[i % carries]]).buffer, {}});
+      op.writes.push_back({fresh(program_.types[node.outputs[i % carries]]).buffer, {}});
     }
     std::int64_t workspace = 0;
     for (const Body& body : bodies_of(node.attributes())) {
       op.bodies.push_back(make_plan(*body, inlinable_));
       workspace = std::max(workspace, op.bodies.back().workspace_bytes);
     }
-    if (!op.bodies.empty())
-      op.writes.push_back({fresh({{workspace}, DType::boolean}).buffer, {}});
+    if (!op.bodies.empty()) op.writes.push_back({fresh({{workspace}, DType::boolean}).buffer, {}});
     plan_.ops.push_back(std::move(op));
   }
 
@@ -252,14 +228,10 @@ std::string listing(const Plan& plan, const std::string& indent) {
   std::string text;
   for (const std::vector<int>& step : plan.steps) {
     const Op& first = plan.ops[step[0]];
-    std::string head = first.domain.empty()
-                           ? "scalars"
-                           : "loop " + to_string(Shape(first.domain));
-    if (first.kind == Op::Kind::whole)
-      head = first.bodies.empty() ? "call" : "control";
+    std::string head = first.domain.empty() ? "scalars" : "loop " + to_string(Shape(first.domain));
+    if (first.kind == Op::Kind::whole) head = first.bodies.empty() ? "call" : "control";
     text += fmt::format("{}{}: {}\n", indent, head, join(step, ", ", name));
-    for (const Plan& body : first.bodies)
-      text += listing(body, indent + "    ");
+    for (const Plan& body : first.bodies) text += listing(body, indent + "    ");
   }
   return text;
 }
@@ -274,8 +246,7 @@ Plan make_plan(const Program& program, Inlinable inlinable) {
 }
 
 std::string to_string(const Plan& plan) {
-  return listing(plan, "") +
-         fmt::format("workspace: {} bytes\n", plan.workspace_bytes);
+  return listing(plan, "") + fmt::format("workspace: {} bytes\n", plan.workspace_bytes);
 }
 
 }  // namespace credence::detail

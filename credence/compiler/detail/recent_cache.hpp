@@ -10,8 +10,7 @@
 
 namespace credence::detail {
 
-/// Keeps the most recently used values, up to a fixed number. Any thread may
-/// use it.
+/// Keeps the most recently used values, up to a fixed number. Any thread may use it.
 template <class Value>
 class RecentCache {
  public:

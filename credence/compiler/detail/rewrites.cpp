@@ -24,8 +24,7 @@ Rewritten source_under(const Primitive& primitive, const Tensor& x) {
 // The smallest tensor that is known to broadcast to `x`.
 Tensor unspread(const Tensor& x) {
   const Tensor source = source_under(broadcast_p, x).value_or(x);
-  return is_concrete(source) && source.size() == 1 ? reshape(source, {})
-                                                   : source;
+  return is_concrete(source) && source.size() == 1 ? reshape(source, {}) : source;
 }
 
 std::optional<double> literal_of(const Tensor& x) {
@@ -41,66 +40,52 @@ Rewritten simplify_product(const Tensor& a, const Tensor& b) {
 }
 
 // A zero tangent needs no protection from a factor that is known to be finite.
-Rewritten simplify_tangent_product(const Tensor& tangent,
-                                   const Tensor& partial) {
+Rewritten simplify_tangent_product(const Tensor& tangent, const Tensor& partial) {
   const std::optional<double> known_tangent = literal_of(tangent);
   const std::optional<double> known_partial = literal_of(partial);
   if (known_tangent == 0) return tangent;
-  if (known_tangent || (known_partial && std::isfinite(*known_partial)))
-    return tangent * partial;
+  if (known_tangent || (known_partial && std::isfinite(*known_partial))) return tangent * partial;
   return std::nullopt;
 }
 
-// The result may have a smaller shape than the operation's, and is then
-// broadcast.
+// The result may have a smaller shape than the operation's, and is then broadcast.
 Rewritten simplify_elementwise(const Call& call, const Tensors& in) {
   const Primitive* primitive = &call.primitive;
   if (primitive == &stop_gradient_p) return in[0];
-  if (primitive == &cast_p && call.get<ToDType>().dtype == in[0].dtype())
-    return in[0];
+  if (primitive == &cast_p && call.get<ToDType>().dtype == in[0].dtype()) return in[0];
   if (primitive == &negative_p) return source_under(negative_p, in[0]);
   if (primitive == &multiply_p) return simplify_product(in[0], in[1]);
-  if (primitive == &tangent_times_p)
-    return simplify_tangent_product(in[0], in[1]);
-  if (primitive == &where_p && is_literal(in[0]))
-    return in[0].item<bool>() ? in[1] : in[2];
+  if (primitive == &tangent_times_p) return simplify_tangent_product(in[0], in[1]);
+  if (primitive == &where_p && is_literal(in[0])) return in[0].item<bool>() ? in[1] : in[2];
   if (in.size() != 2) return std::nullopt;
 
   const std::optional<double> right = literal_of(in[1]);
-  if (primitive == &subtract_p && right == 0 && !std::signbit(*right))
-    return in[0];
-  if ((primitive == &divide_p || primitive == &pow_p) && right == 1)
-    return in[0];
+  if (primitive == &subtract_p && right == 0 && !std::signbit(*right)) return in[0];
+  if ((primitive == &divide_p || primitive == &pow_p) && right == 1) return in[0];
   if (primitive == &pow_p && right == 2) return in[0] * in[0];
   if (primitive == &pow_p && right == -1) return 1 / in[0];
   return std::nullopt;
 }
 
-// Broadcasts move outwards, so that each operation runs once for each distinct
-// value.
-Rewritten rewrite_elementwise(const Call& call,
-                              std::span<const Tensor> inputs) {
+// Broadcasts move outwards, so that each operation runs once for each distinct value.
+Rewritten rewrite_elementwise(const Call& call, std::span<const Tensor> inputs) {
   Tensors compact;
   bool smaller = false;
   for (const Tensor& input : inputs) {
     compact.push_back(unspread(input));
     smaller = smaller || compact.back().shape() != input.shape();
   }
-  const Rewritten result =
-      smaller ? apply_all(call.primitive, compact, call.attributes)[0]
-              : simplify_elementwise(call, compact);
+  const Rewritten result = smaller ? apply_all(call.primitive, compact, call.attributes)[0]
+                                   : simplify_elementwise(call, compact);
   if (!result) return std::nullopt;
-  return spread(*result,
-                infer(call.primitive, inputs, call.attributes)[0].shape);
+  return spread(*result, infer(call.primitive, inputs, call.attributes)[0].shape);
 }
 
 // A sum along an axis that was broadcast is a product.
-Rewritten rewrite_sum(const Tensor& x, const std::vector<int>& axes,
-                      const Shape& shape) {
+Rewritten rewrite_sum(const Tensor& x, const std::vector<int>& axes, const Shape& shape) {
   const Rewritten source = source_under(broadcast_p, x);
   if (!source || x.size() == 0) return std::nullopt;
-  const Tensor aligned =
-      reshape(*source, unit_shape(x.ndim() - source->ndim()) + source->shape());
+  const Tensor aligned = reshape(*source, unit_shape(x.ndim() - source->ndim()) + source->shape());
   std::int64_t repeats = 1;
   for (const int axis : axes) repeats *= x.shape(axis) / aligned.shape(axis);
   return spread(sum(aligned, axes) * repeats, shape);
@@ -109,19 +94,15 @@ Rewritten rewrite_sum(const Tensor& x, const std::vector<int>& axes,
 Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
   const Primitive* primitive = &call.primitive;
   if (primitive->elementwise) return rewrite_elementwise(call, inputs);
-  if (primitive == &matmul_p)
-    return expand_matmul(inputs[0], inputs[1], call.get<Transposed>());
+  if (primitive == &matmul_p) return expand_matmul(inputs[0], inputs[1], call.get<Transposed>());
 
-  const bool rearranges = primitive == &reshape_p ||
-                          primitive == &transpose_p || primitive == &slice_p ||
-                          primitive == &gather_p;
-  if (!rearranges && primitive != &broadcast_p && primitive != &sum_p)
-    return std::nullopt;
+  const bool rearranges = primitive == &reshape_p || primitive == &transpose_p ||
+                          primitive == &slice_p || primitive == &gather_p;
+  if (!rearranges && primitive != &broadcast_p && primitive != &sum_p) return std::nullopt;
   const Tensor& x = inputs[0];
   const Shape shape = infer(call.primitive, inputs, call.attributes)[0].shape;
   if (primitive == &sum_p) {
-    if (x.size() == shape.element_count() && x.size() > 0)
-      return reshape(x, shape);
+    if (x.size() == shape.element_count() && x.size() > 0) return reshape(x, shape);
     return rewrite_sum(x, call.get<OnAxes>().axes, shape);
   }
   if (const Rewritten source = source_under(broadcast_p, x)) {
@@ -129,8 +110,7 @@ Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
     if (source->size() == 1) return spread(reshape(*source, {}), shape);
   }
   if (primitive == &reshape_p) {
-    if (const Rewritten source = source_under(reshape_p, x))
-      return reshape(*source, shape);
+    if (const Rewritten source = source_under(reshape_p, x)) return reshape(*source, shape);
   }
   return std::nullopt;
 }
@@ -139,12 +119,10 @@ Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
 
 Tensor spread(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape || !is_concrete(x)) return broadcast_to(x, shape);
-  return active_traces().back()->append({broadcast_p, ToShape{shape}},
-                                        {&x, 1})[0];
+  return active_traces().back()->append({broadcast_p, ToShape{shape}}, {&x, 1})[0];
 }
 
-Tensors rewrite(Trace& trace, const Call& call,
-                std::span<const Tensor> inputs) {
+Tensors rewrite(Trace& trace, const Call& call, std::span<const Tensor> inputs) {
   if (const Rewritten result = rewrite_single(call, inputs)) return {*result};
   return trace.append(call, inputs);
 }

@@ -7,8 +7,8 @@
 
 namespace credence::detail {
 
-/// The addresses of the row-major elements that one run reads and writes. None
-/// may overlap an output or the workspace.
+/// The addresses of the row-major elements that one run reads and writes. None may overlap an
+/// output or the workspace.
 struct Frame {
   const void* const* bound;   ///< the program's first inputs
   const void* const* inputs;  ///< the rest
@@ -28,11 +28,9 @@ class Runner {
   virtual void explain(Explanation& explanation) const = 0;
 };
 
-std::unique_ptr<const Runner> make_runner(const Program& program,
-                                          int bound_inputs, Backend backend);
-std::unique_ptr<const Runner> make_interpreting_runner(const Program& program,
-                                                       int bound_inputs);
-std::unique_ptr<const Runner> make_native_runner(const Program& program,
-                                                 int bound_inputs);
+std::unique_ptr<const Runner> make_runner(const Program& program, int bound_inputs,
+                                          Backend backend);
+std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs);
+std::unique_ptr<const Runner> make_native_runner(const Program& program, int bound_inputs);
 
 }  // namespace credence::detail

@@ -11,20 +11,15 @@ Staged split_stages(const Program& program, int bound_inputs) {
   per_call = dependents(program, std::move(per_call));
 
   Staged staged{program, program};
-  const auto is_per_call = [&](const Node& node) {
-    return any_marked(per_call, node.inputs);
-  };
+  const auto is_per_call = [&](const Node& node) { return any_marked(per_call, node.inputs); };
   std::erase_if(staged.prelude.nodes, is_per_call);
-  // A broadcast costs a loop nothing, whereas its result would have to be
-  // stored and read.
-  std::erase_if(staged.main.nodes, [&](const Node& node) {
-    return !is_per_call(node) && !node.is(broadcast_p);
-  });
+  // A broadcast costs a loop nothing, whereas its result would have to be stored and read.
+  std::erase_if(staged.main.nodes,
+                [&](const Node& node) { return !is_per_call(node) && !node.is(broadcast_p); });
   staged.main = remove_dead_code(std::move(staged.main));
 
   std::vector<bool> available = per_call;
-  for (const Constant& constant : program.constants)
-    available[constant.id] = true;
+  for (const Constant& constant : program.constants) available[constant.id] = true;
   std::vector<ValueId> handed_over;
   const auto require = [&](ValueId id) {
     if (!available[id]) handed_over.push_back(id);

@@ -1,5 +1,4 @@
-// Exact samplers for counts. They work in float64, and give one draw for each
-// element.
+// Exact samplers for counts. They work in float64, and give one draw for each element.
 #pragma once
 
 #include <credence/tensor/random.hpp>

@@ -13,12 +13,11 @@ Tensor log_ratio(const Tensor& a, const Tensor& b) {
 Tensor stirling_error(const Tensor& x) {
   const Tensor step = 1 / (x * x);
   Tensor series = 1.0 / 156;
-  for (const double term : {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
-                            1.0 / 1260, -1.0 / 360, 1.0 / 12}) {
+  for (const double term :
+       {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12}) {
     series = term + step * series;
   }
-  return where(x < 10, lgamma(x) - (x - 0.5) * log(x) + x - half_log_two_pi,
-               series / x);
+  return where(x < 10, lgamma(x) - (x - 0.5) * log(x) + x - half_log_two_pi, series / x);
 }
 
 Tensor deviance(const Tensor& x, const Tensor& mean) {

@@ -1,13 +1,11 @@
-// Pieces from which densities are built without subtracting large log-gammas
-// (Loader 2000).
+// Pieces from which densities are built without subtracting large log-gammas (Loader 2000).
 #pragma once
 
 #include <credence/tensor/tensor.hpp>
 
 namespace credence::detail {
 
-/// log(a / b) for positive numbers, accurate when they are close and when they
-/// are far apart.
+/// log(a / b) for positive numbers, accurate when they are close and when they are far apart.
 Tensor log_ratio(const Tensor& a, const Tensor& b);
 
 /// lgamma(x) less Stirling's (x - 1/2) log(x) - x + log(2 pi) / 2.

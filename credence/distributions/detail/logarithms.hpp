@@ -1,5 +1,4 @@
-// Logarithms that several distributions need in forms that neither overflow nor
-// cancel.
+// Logarithms that several distributions need in forms that neither overflow nor cancel.
 #pragma once
 
 #include <credence/tensor/operations.hpp>
@@ -12,8 +11,7 @@ inline Tensor log1p_square(const Tensor& z) {
   return where(huge, 2, 1) * log1p(where(huge, abs(z), square(z)));
 }
 
-/// log(tail), where `other` is 1 - tail, and the smaller of the two is
-/// accurate.
+/// log(tail), where `other` is 1 - tail, and the smaller of the two is accurate.
 inline Tensor log_of_tail(const Tensor& tail, const Tensor& other) {
   return where(tail < 0.5, log(tail), log1p(-other));
 }

@@ -16,8 +16,7 @@ Tensor first_accepted(const Key& key, const Shape& shape,
   const auto attempt = [&](const State& state) -> State {
     const auto& [number, found] = state;
     const Proposal proposal = propose(key.fold_in(number));
-    return {number + 1,
-            where(isnan(found) && proposal.accepted, proposal.value, found)};
+    return {number + 1, where(isnan(found) && proposal.accepted, proposal.value, found)};
   };
   const State start{zeros({}, DType::int64), full(shape, not_a_number)};
   return stop_gradient(while_loop(unfinished, attempt, start).second);

@@ -10,10 +10,9 @@ struct Proposal {
   Tensor accepted;
 };
 
-/// For each element, the first proposal that is accepted. Each attempt has its
-/// own key, so an element's draw does not depend on the others. The attempts
-/// are bounded: an element that is never accepted, as happens with NaN
-/// parameters, is NaN. No derivative passes through.
+/// For each element, the first proposal that is accepted. Each attempt has its own key, so an
+/// element's draw does not depend on the others. The attempts are bounded: an element that is never
+/// accepted, as happens with NaN parameters, is NaN. No derivative passes through.
 Tensor first_accepted(const Key& key, const Shape& shape,
                       const std::function<Proposal(const Key&)>& propose);
 

@@ -13,9 +13,7 @@ class Chains {
   Chains(const Tensor& draws, std::int64_t entry);
 
   bool is_finite() const { return is_finite_; }
-  bool is_constant() const {
-    return is_finite_ && sorted_.front() == sorted_.back();
-  }
+  bool is_constant() const { return is_finite_ && sorted_.front() == sorted_.back(); }
   bool is_too_short() const { return length_ < 4; }
   /// The chains in which every draw is the same, counted from 0.
   std::vector<std::int64_t> stuck_chains() const;
@@ -32,15 +30,12 @@ class Chains {
   double mcse_mean() const;
 
  private:
-  bool can_diagnose() const {
-    return is_finite() && !is_constant() && !is_too_short();
-  }
+  bool can_diagnose() const { return is_finite() && !is_constant() && !is_too_short(); }
 
   std::int64_t length_;
   std::vector<double> values_;
   std::vector<double> sorted_;
-  std::vector<double>
-      halves_;  // each chain as two, without the middle draw of an odd one
+  std::vector<double> halves_;  // each chain as two, without the middle draw of an odd one
   bool is_finite_;
 };
 

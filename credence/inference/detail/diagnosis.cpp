@@ -15,10 +15,8 @@ std::optional<std::string> first_bad(const Tensor& x, const Tensor& bad) {
                      element_text(x.dtype(), x.impl().data, at));
 }
 
-// Data that is not finite may be meant, and masked; it is suspect only once a
-// result is not finite.
-std::optional<std::string> bad_data_in(const Program& program,
-                                       const TensorMap& data) {
+// Data that is not finite may be meant, and masked; it is suspect only once a result is not finite.
+std::optional<std::string> bad_data_in(const Program& program, const TensorMap& data) {
   const std::vector<bool> used = dependencies(program, program.outputs);
   for (const auto test : {isnan, isinf}) {
     std::size_t input = 0;
@@ -30,19 +28,15 @@ std::optional<std::string> bad_data_in(const Program& program,
     }
   }
   for (const auto& [id, value] : program.constants) {
-    const auto bad =
-        value.ndim() > 0 ? first_bad(value, isnan(value)) : std::nullopt;
+    const auto bad = value.ndim() > 0 ? first_bad(value, isnan(value)) : std::nullopt;
     if (!bad) continue;
-    return fmt::format(
-        "It depends on NaN in data: in a captured tensor of shape {}, element "
-        "{}.",
-        value.shape(), *bad);
+    return fmt::format("It depends on NaN in data: in a captured tensor of shape {}, element {}.",
+                       value.shape(), *bad);
   }
   return std::nullopt;
 }
 
-std::optional<std::string> bad_density(const BoundModel& model,
-                                       std::span<const double> point) {
+std::optional<std::string> bad_density(const BoundModel& model, std::span<const double> point) {
   for (const TracedSite& site : model.traced->sites()) {
     if (site.kind == Site::Kind::record) continue;
     const Program program = model.traced->extract({site.log_density});
@@ -53,8 +47,8 @@ std::optional<std::string> bad_density(const BoundModel& model,
     if (hint.empty() && any(isnan(density)).item<bool>()) {
       hint = "A parameter of its distribution may be NaN or out of range.";
     }
-    return fmt::format("the log density of '{}'{}.{}{}", site.name, *bad,
-                       hint.empty() ? "" : " ", hint);
+    return fmt::format("the log density of '{}'{}.{}{}", site.name, *bad, hint.empty() ? "" : " ",
+                       hint);
   }
   return std::nullopt;
 }

@@ -6,8 +6,7 @@
 
 namespace credence::detail {
 
-/// Why the log density or its gradient is not finite at `point`, as the end of
-/// a sentence.
+/// Why the log density or its gradient is not finite at `point`, as the end of a sentence.
 std::string diagnose(const BoundModel& model, std::span<const double> point);
 
 }  // namespace credence::detail

@@ -2,14 +2,12 @@
 
 namespace credence::detail {
 
-DrawStore::DrawStore(const BoundModel& model, std::int64_t chains,
-                     std::int64_t draws)
+DrawStore::DrawStore(const BoundModel& model, std::int64_t chains, std::int64_t draws)
     : model_(model), draws_(draws) {
   for (const TracedSite& site : model.traced->sites()) {
     if (!site.is_kept()) continue;
     sites_.push_back(&site);
-    arrays_.push_back(
-        allocate({Shape{chains, draws} + site.type.shape, site.type.dtype}));
+    arrays_.push_back(allocate({Shape{chains, draws} + site.type.shape, site.type.dtype}));
   }
 }
 
@@ -24,8 +22,7 @@ void DrawStore::Writer::append(std::span<const double> point) {
   for (std::size_t i = 0; i < store_.sites_.size(); ++i) {
     const TracedSite& site = *store_.sites_[i];
     if (site.is_latent()) inputs_.push_back(point.data() + site.offset);
-    outputs_.push_back(static_cast<char*>(store_.arrays_[i].data) +
-                       (row_ * site.type.bytes()));
+    outputs_.push_back(static_cast<char*>(store_.arrays_[i].data) + (row_ * site.type.bytes()));
   }
   store_.model_.values.run(inputs_.data(), outputs_.data(), workspace_.get());
   ++row_;
@@ -35,8 +32,7 @@ std::vector<Quantity> DrawStore::quantities() const {
   std::vector<Quantity> all;
   for (std::size_t i = 0; i < sites_.size(); ++i) {
     const TracedSite& site = *sites_[i];
-    all.push_back(
-        {site.name, arrays_[i].tensor, site.free_size < site.type.size()});
+    all.push_back({site.name, arrays_[i].tensor, site.free_size < site.type.size()});
   }
   return all;
 }

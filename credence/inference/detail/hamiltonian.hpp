@@ -12,8 +12,7 @@ using Vector = Eigen::VectorXd;
 
 /// A position, with the log density and its gradient there.
 struct Point {
-  explicit Point(Eigen::Index dimension)
-      : position(dimension), gradient(dimension) {}
+  explicit Point(Eigen::Index dimension) : position(dimension), gradient(dimension) {}
 
   void swap(Point& other) noexcept {
     position.swap(other.position);
@@ -28,8 +27,7 @@ struct Point {
 
 /// A momentum, and the velocity that the metric makes of it.
 struct Motion {
-  explicit Motion(Eigen::Index dimension)
-      : momentum(dimension), velocity(dimension) {}
+  explicit Motion(Eigen::Index dimension) : momentum(dimension), velocity(dimension) {}
 
   void swap(Motion& other) noexcept {
     momentum.swap(other.momentum);
@@ -44,8 +42,7 @@ struct Motion {
 class Hamiltonian {
  public:
   Hamiltonian(LogDensity log_density, Eigen::Index dimension)
-      : log_density_(std::move(log_density)),
-        inverse_mass_(Vector::Ones(dimension)) {}
+      : log_density_(std::move(log_density)), inverse_mass_(Vector::Ones(dimension)) {}
 
   Vector& inverse_mass() { return inverse_mass_; }
   std::int64_t evaluations() const { return evaluations_; }
@@ -53,8 +50,7 @@ class Hamiltonian {
   /// Fills in the log density and gradient at `point.position`.
   void evaluate(Point& point) {
     ++evaluations_;
-    point.log_density =
-        log_density_(span_of(point.position), span_of(point.gradient));
+    point.log_density = log_density_(span_of(point.position), span_of(point.gradient));
   }
 
   void draw_motion(RandomStream& random, Motion& motion) const {
@@ -73,10 +69,8 @@ class Hamiltonian {
 
   /// Infinite wherever the log density or its gradient is not finite.
   static double energy(const Point& point, const Motion& motion) {
-    const double total =
-        (0.5 * motion.momentum.dot(motion.velocity)) - point.log_density;
-    return std::isfinite(total) ? total
-                                : std::numeric_limits<double>::infinity();
+    const double total = (0.5 * motion.momentum.dot(motion.velocity)) - point.log_density;
+    return std::isfinite(total) ? total : std::numeric_limits<double>::infinity();
   }
 
  private:

@@ -11,15 +11,13 @@ void ModelRun::begin_site(const char* function, const std::string& name) {
   if (name.empty()) fail<ValueError>("{}: a site needs a name.", function);
   if (active_traces().size() != depth_) {
     fail<GraphError>(
-        "{}: the site '{}' is inside scan, cond, while_loop or another "
-        "transform. Declare it once "
+        "{}: the site '{}' is inside scan, cond, while_loop or another transform. Declare it once "
         "outside, with an axis for the steps, and pass it in.",
         function, name);
   }
   if (!names_.insert(name).second) {
     fail<ValueError>(
-        "{}: the site name '{}' is used twice. Give each site its own name, or "
-        "give one site a "
+        "{}: the site name '{}' is used twice. Give each site its own name, or give one site a "
         "shape.",
         function, name);
   }

@@ -8,12 +8,9 @@
 
 namespace credence::detail {
 
-void run_in_parallel(
-    int count, int threads,
-    const std::function<void(int, const std::stop_token&)>& task) {
-  const int wanted =
-      threads > 0 ? threads
-                  : static_cast<int>(std::thread::hardware_concurrency());
+void run_in_parallel(int count, int threads,
+                     const std::function<void(int, const std::stop_token&)>& task) {
+  const int wanted = threads > 0 ? threads : static_cast<int>(std::thread::hardware_concurrency());
   std::vector<std::exception_ptr> failures(count);
   std::stop_source stop;
   std::atomic<int> next = 0;
@@ -29,10 +26,8 @@ void run_in_parallel(
   };
   std::vector<std::jthread> helpers;
   try {
-    while (std::ssize(helpers) + 1 < std::min(wanted, count))
-      helpers.emplace_back(work);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer
-                                        // threads will do
+    while (std::ssize(helpers) + 1 < std::min(wanted, count)) helpers.emplace_back(work);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
   }
   work();
   helpers.clear();

@@ -11,13 +11,11 @@ namespace credence::detail {
 /// One key's random numbers, in order, for host code.
 class RandomStream {
  public:
-  explicit RandomStream(const Key& key)
-      : key_(key.bits().item<std::int64_t>()) {}
+  explicit RandomStream(const Key& key) : key_(key.bits().item<std::int64_t>()) {}
 
   /// From the open interval (0, 1).
   double uniform() {
-    return (static_cast<double>(philox(key_, counter_++, 0) >> 12U) + 0.5) *
-           0x1p-52;
+    return (static_cast<double>(philox(key_, counter_++, 0) >> 12U) + 0.5) * 0x1p-52;
   }
 
   /// Marsaglia's polar method.

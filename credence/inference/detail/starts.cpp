@@ -20,37 +20,32 @@ std::vector<std::string> latent_names(const TracedModel& model) {
 }
 
 std::string brief(const Tensor& x) {
-  return x.size() <= 8 && x.ndim() <= 1
-             ? to_string(x)
-             : "a tensor of shape " + to_string(x.shape());
+  return x.size() <= 8 && x.ndim() <= 1 ? to_string(x)
+                                        : "a tensor of shape " + to_string(x.shape());
 }
 
-void place_value(const BoundModel& model, const TracedSite& site,
-                 const Tensor& given, const std::string& subject,
-                 std::span<double> point) {
+void place_value(const BoundModel& model, const TracedSite& site, const Tensor& given,
+                 const std::string& subject, std::span<double> point) {
   if (given.shape() != site.type.shape) {
-    fail<ShapeError>("{} for '{}' has shape {}, but the site has shape {}.",
-                     subject, site.name, given.shape(), site.type.shape);
+    fail<ShapeError>("{} for '{}' has shape {}, but the site has shape {}.", subject, site.name,
+                     given.shape(), site.type.shape);
   }
   const Program inverse = model.traced->extract({site.candidate_inside}, &site);
   const Tensor value = astype(read_value(given, subject), DType::float64);
   if (!all(model.evaluate(inverse, point, {value})[0]).item<bool>()) {
-    fail<DomainError>("{} for '{}' is {}, but must be {}.", subject, site.name,
-                      brief(value), site.support);
+    fail<DomainError>("{} for '{}' is {}, but must be {}.", subject, site.name, brief(value),
+                      site.support);
   }
-  const Tensor free = model.evaluate(
-      model.traced->extract({site.candidate_free}, &site), point, {value})[0];
+  const Tensor free =
+      model.evaluate(model.traced->extract({site.candidate_free}, &site), point, {value})[0];
   if (!all(isfinite(free)).item<bool>()) {
-    fail<DomainError>(
-        "{} for '{}' is {}, on the edge of its support. It must be strictly "
-        "inside.",
-        subject, site.name, brief(value));
+    fail<DomainError>("{} for '{}' is {}, on the edge of its support. It must be strictly inside.",
+                      subject, site.name, brief(value));
   }
   std::ranges::copy(free.data<double>(), point.begin() + site.offset);
 }
 
-// For each site that was drawn at random, the lowest and highest constrained
-// number that it took.
+// For each site that was drawn at random, the lowest and highest constrained number that it took.
 std::string ranges_tried(const BoundModel& model, const TensorMap& supplied,
                          const std::vector<std::vector<double>>& points) {
   constexpr std::size_t most_listed = 10;
@@ -61,11 +56,9 @@ std::string ranges_tried(const BoundModel& model, const TensorMap& supplied,
     const Program program = model.traced->extract({site.value});
     Tensors values;
     try {
-      for (const auto& point : points)
-        values.push_back(model.evaluate(program, point)[0]);
+      for (const auto& point : points) values.push_back(model.evaluate(program, point)[0]);
     } catch (const DomainError&) {
-      continue;  // its bounds cannot be computed there, which the diagnosis
-                 // reports
+      continue;  // its bounds cannot be computed there, which the diagnosis reports
     }
     ranges.push_back(fmt::format("'{}' from {:.3g} to {:.3g}", site.name,
                                  min(stack(values)).item<double>(),
@@ -82,29 +75,24 @@ std::string ranges_tried(const BoundModel& model, const TensorMap& supplied,
   const std::string reason = diagnose(model, points.back());
   const std::string ranges = ranges_tried(model, supplied, points);
   if (ranges.empty() && !supplied.empty()) {
-    fail<ValueError>(
-        "The supplied start ({}) cannot be used: {} Supply another.", given,
-        reason);
+    fail<ValueError>("The supplied start ({}) cannot be used: {} Supply another.", given, reason);
   }
   fail<ValueError>(
-      "There is no finite starting point among {} random starts, with {}{}. At "
-      "the last one, {} "
-      "Supply a start with .init, or give the site a support that fits its "
-      "density.",
-      points.size(), ranges,
-      supplied.empty() ? "" : ", and the supplied start " + given, reason);
+      "There is no finite starting point among {} random starts, with {}{}. At the last one, {} "
+      "Supply a start with .init, or give the site a support that fits its density.",
+      points.size(), ranges, supplied.empty() ? "" : ", and the supplied start " + given, reason);
 }
 
 }  // namespace
 
-void place_values(const BoundModel& model, const TensorMap& values,
-                  const std::string& subject, std::span<double> point) {
+void place_values(const BoundModel& model, const TensorMap& values, const std::string& subject,
+                  std::span<double> point) {
   const std::vector<TracedSite>& sites = model.traced->sites();
   for (const auto& entry : values) {
     const auto site = std::ranges::find(sites, entry.first, &TracedSite::name);
     if (site != sites.end() && site->is_kept()) continue;
-    fail<ValueError>("{} for '{}' matches no latent site. Those are: {}.",
-                     subject, entry.first, join(latent_names(*model.traced)));
+    fail<ValueError>("{} for '{}' matches no latent site. Those are: {}.", subject, entry.first,
+                     join(latent_names(*model.traced)));
   }
   for (const TracedSite& site : sites) {
     if (site.is_latent() && values.contains(site.name)) {
@@ -113,16 +101,14 @@ void place_values(const BoundModel& model, const TensorMap& values,
   }
 }
 
-std::vector<double> find_start(const CompiledModel& model,
-                               const TensorMap& supplied, double radius,
+std::vector<double> find_start(const CompiledModel& model, const TensorMap& supplied, double radius,
                                RandomStream& random) {
   const BoundModel& bound = model.impl();
   const std::vector<std::string> latents = latent_names(*bound.traced);
   for (const auto& entry : supplied) {
     if (std::ranges::count(latents, entry.first) > 0) continue;
-    fail<ValueError>(
-        "The supplied start for '{}' matches no latent site. Those are: {}.",
-        entry.first, join(latents));
+    fail<ValueError>("The supplied start for '{}' matches no latent site. Those are: {}.",
+                     entry.first, join(latents));
   }
   const int attempts = supplied.size() == latents.size() ? 1 : most_attempts;
 
@@ -140,9 +126,7 @@ std::vector<double> find_start(const CompiledModel& model,
       continue;
     }
     const auto finite = [](double x) { return std::isfinite(x); };
-    if (finite(log_density(point, gradient)) &&
-        std::ranges::all_of(gradient, finite))
-      return point;
+    if (finite(log_density(point, gradient)) && std::ranges::all_of(gradient, finite)) return point;
     rejected.push_back(std::move(point));
   }
   give_up(bound, supplied, rejected);

@@ -9,17 +9,14 @@
 
 namespace credence::detail {
 
-/// Moves `point` so that the latent sites named in `values` take those values.
-/// One that is outside its support or on its edge is a `DomainError`, which
-/// starts with `subject`.
-void place_values(const BoundModel& model, const TensorMap& values,
-                  const std::string& subject, std::span<double> point);
+/// Moves `point` so that the latent sites named in `values` take those values. One that is outside
+/// its support or on its edge is a `DomainError`, which starts with `subject`.
+void place_values(const BoundModel& model, const TensorMap& values, const std::string& subject,
+                  std::span<double> point);
 
-/// A point with a finite log density and gradient. It has the `supplied`
-/// values, and is otherwise uniform within `radius` of 0. If there is none, the
-/// `ValueError` says what stood in the way.
-std::vector<double> find_start(const CompiledModel& model,
-                               const TensorMap& supplied, double radius,
+/// A point with a finite log density and gradient. It has the `supplied` values, and is otherwise
+/// uniform within `radius` of 0. If there is none, the `ValueError` says what stood in the way.
+std::vector<double> find_start(const CompiledModel& model, const TensorMap& supplied, double radius,
                                RandomStream& random);
 
 }  // namespace credence::detail

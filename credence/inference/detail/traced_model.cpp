@@ -17,12 +17,10 @@ class Unconstrained final : public ModelRun {
 
   bool knows_unknowns() const override { return false; }
 
-  Latent latent(const std::string& name, const Shape& shape,
-                const Support& support) override {
+  Latent latent(const std::string& name, const Shape& shape, const Support& support) override {
     if (support.is_discrete()) {
       fail<TypeError>(
-          "The site '{}' is discrete, so it has no gradient to sample with. "
-          "Sum it out with "
+          "The site '{}' is discrete, so it has no gradient to sample with. Sum it out with "
           "logsumexp, and add the result with log_likelihood or factor.",
           name);
     }
@@ -31,27 +29,23 @@ class Unconstrained final : public ModelRun {
     const Tensor candidate = trace_.add_input({shape});
     const Tensor candidate_free = bijector.inverse(candidate);
     const Tensor free = trace_.add_input({candidate_free.shape()});
-    latents_[name] = {
-        .free_size = free.size(),
-        .support = support.description(),
-        .free = trace_.id_of(free),
-        .candidate = trace_.id_of(candidate),
-        .candidate_free = trace_.id_of(candidate_free),
-        .candidate_inside = trace_.id_of(support.contains(candidate))};
-    const auto [value, log_det] =
-        bijector.forward_and_log_det(free, free.ndim());
+    latents_[name] = {.free_size = free.size(),
+                      .support = support.description(),
+                      .free = trace_.id_of(free),
+                      .candidate = trace_.id_of(candidate),
+                      .candidate_free = trace_.id_of(candidate_free),
+                      .candidate_inside = trace_.id_of(support.contains(candidate))};
+    const auto [value, log_det] = bijector.forward_and_log_det(free, free.ndim());
     return {value, sum(log_det), true};
   }
 
   TracedSite traced(const Site& site) const {
-    TracedSite result =
-        site.kind == Site::Kind::latent ? latents_.at(site.name) : TracedSite();
+    TracedSite result = site.kind == Site::Kind::latent ? latents_.at(site.name) : TracedSite();
     result.name = site.name;
     result.kind = site.kind;
     result.type = type_of(site.value);
     if (result.is_kept()) result.value = trace_.id_of(site.value);
-    if (site.kind != Site::Kind::record)
-      result.log_density = trace_.id_of(site.log_density);
+    if (site.kind != Site::Kind::record) result.log_density = trace_.id_of(site.log_density);
     return result;
   }
 
@@ -61,14 +55,12 @@ class Unconstrained final : public ModelRun {
 };
 
 bool same_elements(const Tensor& a, const Tensor& b) {
-  return a.size() == 0 ||
-         std::memcmp(a.impl().data, b.impl().data, type_of(a).bytes()) == 0;
+  return a.size() == 0 || std::memcmp(a.impl().data, b.impl().data, type_of(a).bytes()) == 0;
 }
 
 }  // namespace
 
-TracedModel::TracedModel(const AnyModel& model, const TensorMap& data)
-    : data_names_(data.names()) {
+TracedModel::TracedModel(const AnyModel& model, const TensorMap& data) : data_names_(data.names()) {
   Trace trace(Trace::Kind::body, "the model");
   TensorMap bound;
   for (const auto& [name, value] : data) {
@@ -92,19 +84,14 @@ TracedModel::TracedModel(const AnyModel& model, const TensorMap& data)
 
 bool TracedModel::accepts(const TensorMap& data) const {
   const Tensors leaves = tree_leaves(data);
-  if (data.names() != data_names_ ||
-      types_of(leaves) != program_.types_of(data_))
-    return false;
-  // In order, since a later value may be computed on the strength of an earlier
-  // one.
+  if (data.names() != data_names_ || types_of(leaves) != program_.types_of(data_)) return false;
+  // In order, since a later value may be computed on the strength of an earlier one.
   return std::ranges::all_of(guards_, [&](const Guard& guard) {
-    return same_elements(interpret(extract({guard.id}), leaves)[0],
-                         guard.value);
+    return same_elements(interpret(extract({guard.id}), leaves)[0], guard.value);
   });
 }
 
-Program TracedModel::extract(std::vector<ValueId> outputs,
-                             const TracedSite* site) const {
+Program TracedModel::extract(std::vector<ValueId> outputs, const TracedSite* site) const {
   Program program = program_;
   program.outputs = std::move(outputs);
   program.inputs = data_;
@@ -123,19 +110,15 @@ Program TracedModel::gradient_program() const {
   unwanted = dependents(program_, std::move(unwanted));
   Program density = program_;
   density.inputs = extract({}).inputs;
-  std::erase_if(density.nodes, [&](const Node& node) {
-    return any_marked(unwanted, node.inputs);
-  });
+  std::erase_if(density.nodes, [&](const Node& node) { return any_marked(unwanted, node.inputs); });
   density = remove_dead_code(std::move(density));
 
-  return record(Trace::Kind::body, "the model",
-                density.types_of(density.inputs), [&](const Tensors& inputs) {
+  return record(Trace::Kind::body, "the model", density.types_of(density.inputs),
+                [&](const Tensors& inputs) {
                   const auto at = [&](const Tensors& free) {
-                    return interpret(
-                        density, joined(part(inputs, 0, data_.size()), free));
+                    return interpret(density, joined(part(inputs, 0, data_.size()), free));
                   };
-                  const auto [value, gradient] =
-                      flat_gradient(at, part(inputs, data_.size()));
+                  const auto [value, gradient] = flat_gradient(at, part(inputs, data_.size()));
                   return joined(Tensors{value}, gradient);
                 });
 }
@@ -152,18 +135,15 @@ Tensors TracedModel::split(std::span<const double> point) const {
   Tensors parts;
   for (const TracedSite& site : sites_) {
     if (!site.is_latent()) continue;
-    parts.push_back(copy_elements(point.data() + site.offset, site.free_size,
-                                  DType::float64,
+    parts.push_back(copy_elements(point.data() + site.offset, site.free_size, DType::float64,
                                   program_.types[site.free].shape));
   }
   return parts;
 }
 
-Tensors BoundModel::evaluate(const Program& program,
-                             std::span<const double> point,
+Tensors BoundModel::evaluate(const Program& program, std::span<const double> point,
                              const Tensors& more) const {
-  return interpret(program,
-                   joined(tree_leaves(data), traced->split(point), more));
+  return interpret(program, joined(tree_leaves(data), traced->split(point), more));
 }
 
 }  // namespace credence::detail

@@ -19,8 +19,7 @@ struct TracedSite {
   ValueId log_density = -1;
 
   // For a latent site:
-  std::int64_t offset =
-      0;  ///< where its unconstrained numbers start in the vector of all
+  std::int64_t offset = 0;  ///< where its unconstrained numbers start in the vector of all
   std::int64_t free_size = 0;
   std::string support;
   ValueId free = -1;       ///< an input: its unconstrained numbers
@@ -45,14 +44,12 @@ class TracedModel {
 
   // These take the data, then each latent site's unconstrained numbers.
 
-  /// Gives the log density with its Jacobian, then its gradient for each latent
-  /// site.
+  /// Gives the log density with its Jacobian, then its gradient for each latent site.
   Program gradient_program() const;
   /// Gives the value of each latent or recorded site.
   Program values_program() const;
   /// Gives `outputs`. It also takes the candidate of `site`, if that is given.
-  Program extract(std::vector<ValueId> outputs,
-                  const TracedSite* site = nullptr) const;
+  Program extract(std::vector<ValueId> outputs, const TracedSite* site = nullptr) const;
 
   /// The slice of `point` that belongs to each latent site.
   Tensors split(std::span<const double> point) const;

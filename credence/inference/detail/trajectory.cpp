@@ -13,8 +13,7 @@ double log_add_exp(double a, double b) {
 
 }  // namespace
 
-NoUTurn::NoUTurn(Hamiltonian& system, RandomStream& random,
-                 Eigen::Index dimension, int max_depth)
+NoUTurn::NoUTurn(Hamiltonian& system, RandomStream& random, Eigen::Index dimension, int max_depth)
     : system_(system),
       random_(random),
       whole_(dimension),
@@ -42,17 +41,14 @@ bool NoUTurn::take_one_step(Front& front, double step, Span& span) {
   return true;
 }
 
-// Appends `next` to `span`, and tells whether the path has not yet turned back.
-// As in Stan, this is asked of the whole, and of each half together with the
-// first state of the other.
+// Appends `next` to `span`, and tells whether the path has not yet turned back. As in Stan, this is
+// asked of the whole, and of each half together with the first state of the other.
 bool NoUTurn::join(Span& span, Span& next) {
-  const auto onwards = [](const auto& momentum_sum, const Motion& a,
-                          const Motion& b) {
+  const auto onwards = [](const auto& momentum_sum, const Motion& a, const Motion& b) {
     return momentum_sum.dot(a.velocity) > 0 && momentum_sum.dot(b.velocity) > 0;
   };
-  const bool halves =
-      onwards(span.momentum_sum + next.near.momentum, span.near, next.near) &&
-      onwards(next.momentum_sum + span.far.momentum, span.far, next.far);
+  const bool halves = onwards(span.momentum_sum + next.near.momentum, span.near, next.near) &&
+                      onwards(next.momentum_sum + span.far.momentum, span.far, next.far);
   span.momentum_sum += next.momentum_sum;
   span.far.swap(next.far);
   return halves && onwards(span.momentum_sum, span.near, span.far);
@@ -63,17 +59,13 @@ void NoUTurn::adopt_choice(Span& span, Span& next) {
   span.choice_energy = next.choice_energy;
 }
 
-// Fills `span` with 2^depth further states. False means that it diverged or
-// turned, and is void.
+// Fills `span` with 2^depth further states. False means that it diverged or turned, and is void.
 bool NoUTurn::grow(int depth, Front& front, double step, Span& span) {
   if (depth == 0) return take_one_step(front, step, span);
   Span& next = pieces_[depth - 1];
-  if (!grow(depth - 1, front, step, span) ||
-      !grow(depth - 1, front, step, next))
-    return false;
+  if (!grow(depth - 1, front, step, span) || !grow(depth - 1, front, step, next)) return false;
   span.log_weight = log_add_exp(span.log_weight, next.log_weight);
-  if (random_.uniform() < std::exp(next.log_weight - span.log_weight))
-    adopt_choice(span, next);
+  if (random_.uniform() < std::exp(next.log_weight - span.log_weight)) adopt_choice(span, next);
   return join(span, next);
 }
 
@@ -94,15 +86,13 @@ Transition NoUTurn::step(Point& current, double step_size) {
   bool open = true;
   while (open && result_.tree_depth < std::ssize(pieces_)) {
     const bool forwards = random_.uniform() < 0.5;
-    if (std::exchange(far_is_forwards, forwards) != forwards)
-      whole_.near.swap(whole_.far);
+    if (std::exchange(far_is_forwards, forwards) != forwards) whole_.near.swap(whole_.far);
     Span& next = pieces_[result_.tree_depth];
-    open = grow(result_.tree_depth, fronts_[forwards ? 1 : 0],
-                forwards ? step_size : -step_size, next);
+    open = grow(result_.tree_depth, fronts_[forwards ? 1 : 0], forwards ? step_size : -step_size,
+                next);
     if (!open) break;
     ++result_.tree_depth;
-    // Favouring the new half moves the chain further, and leaves the target
-    // unchanged.
+    // Favouring the new half moves the chain further, and leaves the target unchanged.
     if (random_.uniform() < std::exp(next.log_weight - whole_.log_weight)) {
       adopt_choice(whole_, next);
       result_.moved = true;

@@ -7,9 +7,8 @@ namespace credence::detail {
 
 /// What happened in one transition.
 struct Transition {
-  double accept_stat = 0;  ///< the mean of min(1, exp(fall in energy))
-  double symmetric_accept_stat =
-      0;  ///< the same, but a large fall counts against it too
+  double accept_stat = 0;            ///< the mean of min(1, exp(fall in energy))
+  double symmetric_accept_stat = 0;  ///< the same, but a large fall counts against it too
   double energy = 0;
   int tree_depth = 0;
   int leapfrog_steps = 0;
@@ -18,25 +17,20 @@ struct Transition {
   bool moved = false;
 };
 
-/// The no-U-turn sampler with multinomial choice (Hoffman and Gelman 2014;
-/// Betancourt 2017). All its memory is allocated up front.
+/// The no-U-turn sampler with multinomial choice (Hoffman and Gelman 2014; Betancourt 2017). All
+/// its memory is allocated up front.
 class NoUTurn {
  public:
-  NoUTurn(Hamiltonian& system, RandomStream& random, Eigen::Index dimension,
-          int max_depth);
+  NoUTurn(Hamiltonian& system, RandomStream& random, Eigen::Index dimension, int max_depth);
 
   /// Replaces `current` by the next draw.
   Transition step(Point& current, double step_size);
 
  private:
-  // A run of consecutive states, from the `near` end where it began to the
-  // `far` end.
+  // A run of consecutive states, from the `near` end where it began to the `far` end.
   struct Span {
     explicit Span(Eigen::Index dimension)
-        : near(dimension),
-          far(dimension),
-          momentum_sum(dimension),
-          choice(dimension) {}
+        : near(dimension), far(dimension), momentum_sum(dimension), choice(dimension) {}
 
     Motion near;
     Motion far;

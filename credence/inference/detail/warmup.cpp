@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/inference/detail/warmup.hpp>
+#include <credence/tensor/error.hpp>
 
 namespace credence::detail {
 namespace {
@@ -28,8 +29,7 @@ void StepSizeTuner::update(double accept_stat) {
   constexpr double kappa = 0.75;
   ++count_;
   mean_shortfall_ += (target_ - accept_stat - mean_shortfall_) / (count_ + t0);
-  log_step_ = std::min(centre_ - (mean_shortfall_ * std::sqrt(count_) / gamma),
-                       largest_log_step);
+  log_step_ = std::min(centre_ - (mean_shortfall_ * std::sqrt(count_) / gamma), largest_log_step);
   log_mean_step_ += std::pow(count_, -kappa) * (log_step_ - log_mean_step_);
 }
 
@@ -48,8 +48,7 @@ void ScaleEstimator::add(const Point& point) {
   const double weight = 1.0 / ++count_;
   for (int column = 0; column < 2; ++column) {
     const auto change =
-        (column == 0 ? point.position : point.gradient).array() -
-        means_.col(column);
+        (column == 0 ? point.position : point.gradient).array() - means_.col(column);
     squares_.col(column) += (1 - weight) * change.square();
     means_.col(column) += weight * change;
   }
@@ -62,8 +61,8 @@ void ScaleEstimator::fit(Vector& inverse_mass) const {
   }
 }
 
-Warmup::Warmup(Hamiltonian& system, RandomStream& random, const Point& start,
-               int iterations, double target_accept)
+Warmup::Warmup(Hamiltonian& system, RandomStream& random, const Point& start, int iterations,
+               double target_accept)
     : system_(system),
       random_(random),
       iterations_(iterations),
@@ -71,8 +70,7 @@ Warmup::Warmup(Hamiltonian& system, RandomStream& random, const Point& start,
       foreground_(start.position.size()),
       background_(start.position.size()),
       tuner_(1, target_accept) {
-  // A gradient near zero says nothing about the scale, so the first guess never
-  // exceeds 1.
+  // A gradient near zero says nothing about the scale, so the first guess never exceeds 1.
   system_.inverse_mass() = start.gradient.cwiseAbs().cwiseMax(1).cwiseInverse();
   foreground_.add(start);
   background_.add(start);
@@ -87,13 +85,11 @@ double Warmup::search_step_size(const Point& point, double guess) {
     Point moved = point;
     Motion motion = first;
     system_.leapfrog(step, moved, motion);
-    return Hamiltonian::energy(point, first) -
-               Hamiltonian::energy(moved, motion) >
+    return Hamiltonian::energy(point, first) - Hamiltonian::energy(moved, motion) >
            std::log(target_accept_);
   };
   const bool growing = is_short(guess);
-  for (int attempt = 0; attempt < 100 && std::log(guess) < largest_log_step;
-       ++attempt) {
+  for (int attempt = 0; attempt < 100 && std::log(guess) < largest_log_step; ++attempt) {
     const double next = growing ? 2 * guess : guess / 2;
     if (is_short(next) != growing) return std::min(guess, next);
     guess = next;
@@ -120,16 +116,19 @@ bool Warmup::update_metric(const Point& point, bool moved) {
     background_.clear();
     if (!early) window_ *= window_growth;
   }
-  if (foreground_.count() >= fewest_draws)
-    foreground_.fit(system_.inverse_mass());
+  if (foreground_.count() >= fewest_draws) foreground_.fit(system_.inverse_mass());
   return late;
 }
 
 void Warmup::update(const Point& point, const Transition& transition) {
   ++done_;
   const bool late = update_metric(point, transition.moved);
-  tuner_.update(late ? transition.symmetric_accept_stat
-                     : transition.accept_stat);
+  tuner_.update(late ? transition.symmetric_accept_stat : transition.accept_stat);
+  if (done_ == iterations_ && std::log(tuner_.settled()) > largest_log_step - 1) {
+    throw ValueError(
+        "nuts: no step is too long to be accepted, so the posterior seems to be improper. Give "
+        "every parameter a prior, or data that bears on it.");
+  }
   // The first fitted metric may be on quite another scale than the guess.
   if (!has_fitted_ && foreground_.count() >= fewest_draws) {
     has_fitted_ = true;

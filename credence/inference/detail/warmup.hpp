@@ -1,5 +1,4 @@
-// Tuning the step size and a diagonal metric from draws and their gradients, as
-// nuts-rs does.
+// Tuning the step size and a diagonal metric from draws and their gradients, as nuts-rs does.
 #pragma once
 
 #include <credence/inference/detail/hamiltonian.hpp>
@@ -7,8 +6,7 @@
 
 namespace credence::detail {
 
-/// Nesterov's dual averaging, which steers the acceptance statistic to a
-/// target.
+/// Nesterov's dual averaging, which steers the acceptance statistic to a target.
 class StepSizeTuner {
  public:
   StepSizeTuner(double first_step, double target);
@@ -34,8 +32,7 @@ class ScaleEstimator {
   void add(const Point& point);
   void clear();
   int count() const { return count_; }
-  /// Sets each entry to sqrt(Var position / Var gradient), where that is a
-  /// usable number.
+  /// Sets each entry to sqrt(Var position / Var gradient), where that is a usable number.
   void fit(Vector& inverse_mass) const;
 
  private:
@@ -47,8 +44,8 @@ class ScaleEstimator {
 class Warmup {
  public:
   /// Sets the first metric, from the gradient at `start`.
-  Warmup(Hamiltonian& system, RandomStream& random, const Point& start,
-         int iterations, double target_accept);
+  Warmup(Hamiltonian& system, RandomStream& random, const Point& start, int iterations,
+         double target_accept);
 
   double step_size() const;
   /// Learns from one iteration, which ended at `point`.

@@ -14,14 +14,10 @@ constexpr std::int64_t ess_per_chain = 100;
 // The worst few, by name.
 std::string listed(std::vector<std::pair<double, std::string>> rows) {
   constexpr std::size_t most = 3;
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const auto& row) { return row.first; });
-  const std::string names =
-      join(part(rows, 0, std::min(rows.size(), most)), ", ",
-           [](const auto& row) { return row.second; });
-  return rows.size() > most
-             ? fmt::format("{} and {} more", names, rows.size() - most)
-             : names;
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
+  const std::string names = join(part(rows, 0, std::min(rows.size(), most)), ", ",
+                                 [](const auto& row) { return row.second; });
+  return rows.size() > most ? fmt::format("{} and {} more", names, rows.size() - most) : names;
 }
 
 }  // namespace
@@ -32,77 +28,63 @@ void Findings::add(const SummaryRow& row, const Chains& chains) {
   if (too_short_) return;
   if (chains.is_constant()) return constant_.push_back({0, row.name});
   if (row.rhat > highest_rhat) {
-    high_rhat_.emplace_back(row.rhat,
-                            fmt::format("{} ({:.3f})", row.name, row.rhat));
+    high_rhat_.emplace_back(row.rhat, fmt::format("{} ({:.3f})", row.name, row.rhat));
   }
   const double ess = std::fmin(row.ess_bulk, row.ess_tail);
   if (ess < static_cast<double>(ess_per_chain * fit_.chains())) {
     low_ess_.emplace_back(-ess, fmt::format("{} ({:.0f})", row.name, ess));
   }
-  // A rare event may well be missing from one chain, which R-hat then does not
-  // mind.
+  // A rare event may well be missing from one chain, which R-hat then does not mind.
   if (row.rhat <= highest_rhat) return;
-  for (const std::int64_t chain : chains.stuck_chains())
-    stuck_[chain].emplace_back(0, row.name);
+  for (const std::int64_t chain : chains.stuck_chains()) stuck_[chain].emplace_back(0, row.name);
 }
 
 void Findings::add_sampler_warnings(std::vector<std::string>& warnings) const {
   const SamplerRun& run = fit_.run();
   const std::int64_t total = fit_.chains() * fit_.draws();
   if (fit_.divergences() > 0) {
-    warnings.push_back(
-        fmt::format("{} of {} draws ended in a divergence: the sampler could "
-                    "not follow the posterior there, "
-                    "so "
-                    "the estimates may be biased. Raise target_accept from {}, "
-                    "or reparameterise the model; "
-                    "hierarchical models often need the non-centred form.",
-                    fit_.divergences(), total, run.target_accept));
-  }
-  if (const auto cut_short =
-          sum(run.statistics["hit_max_depth"]).item<std::int64_t>();
-      cut_short > 0) {
     warnings.push_back(fmt::format(
-        "{} of {} draws reached the maximum tree depth of {}, so the sampler "
-        "moves "
-        "slowly. Look for "
-        "strongly correlated or unidentified parameters, or raise max_depth.",
-        cut_short, total, run.max_depth));
+        "{} of {} draws ended in a divergence: the sampler could not follow the posterior there, "
+        "so "
+        "the estimates may be biased. Raise target_accept from {}, or reparameterise the model; "
+        "hierarchical models often need the non-centred form.",
+        fit_.divergences(), total, run.target_accept));
+  }
+  if (const auto cut_short = sum(run.statistics["hit_max_depth"]).item<std::int64_t>();
+      cut_short > 0) {
+    warnings.push_back(
+        fmt::format("{} of {} draws reached the maximum tree depth of {}, so the sampler moves "
+                    "slowly. Look for "
+                    "strongly correlated or unidentified parameters, or raise max_depth.",
+                    cut_short, total, run.max_depth));
   }
 }
 
 std::vector<std::string> Findings::warnings() const {
   std::vector<std::string> warnings;
-  const auto warn = [&](const Rows& rows, const std::string& before,
-                        const std::string& after) {
+  const auto warn = [&](const Rows& rows, const std::string& before, const std::string& after) {
     if (!rows.empty()) warnings.push_back(before + listed(rows) + after);
   };
   if (fit_.has_run()) add_sampler_warnings(warnings);
   if (too_short_) {
     warnings.emplace_back(
-        "R-hat and ESS are undefined, because a chain needs at least four "
-        "draws.");
+        "R-hat and ESS are undefined, because a chain needs at least four draws.");
   }
   warn(not_finite_, "R-hat and ESS are undefined for ",
        ", because some draws are NaN or infinite.");
   warn(constant_, "R-hat and ESS are undefined for ",
-       ", because all draws are equal. If it should vary, the sampler is "
-       "stuck.");
+       ", because all draws are equal. If it should vary, the sampler is stuck.");
   for (const auto& [chain, rows] : stuck_) {
-    warn(rows,
-         fmt::format("Chain {} of {} is stuck: it never moved in ", chain + 1,
-                     fit_.chains()),
+    warn(rows, fmt::format("Chain {} of {} is stuck: it never moved in ", chain + 1, fit_.chains()),
          ". Try another start.");
   }
   warn(high_rhat_, fmt::format("R-hat is above {} for ", highest_rhat),
-       ": the chains disagree, so the estimates cannot be trusted yet. Run a "
-       "longer warmup and "
+       ": the chains disagree, so the estimates cannot be trusted yet. Run a longer warmup and "
        "more draws, and look for several modes.");
   warn(low_ess_,
        fmt::format("The effective sample size (ESS) is below {} for ",
                    ess_per_chain * fit_.chains()),
-       ": means and quantiles may be imprecise. Take more draws, or "
-       "reparameterise the model.");
+       ": means and quantiles may be imprecise. Take more draws, or reparameterise the model.");
   return warnings;
 }
 

@@ -20,28 +20,21 @@ std::string last_error() { return std::generic_category().message(errno); }
 }  // namespace
 
 std::string read_file(const std::string& path, std::uint64_t most_bytes) {
-  const auto close = [](std::FILE* opened) {
-    static_cast<void>(std::fclose(opened));
-  };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      std::fopen(path.c_str(), "rb"));
+  const auto close = [](std::FILE* opened) { static_cast<void>(std::fclose(opened)); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
   if (!file) fail<IoError>("Cannot open '{}': {}.", path, last_error());
   const auto require_short = [&](std::uint64_t size) {
     if (size > most_bytes)
-      fail<IoError>("'{}' is longer than the limit of {} bytes.", path,
-                    most_bytes);
+      fail<IoError>("'{}' is longer than the limit of {} bytes.", path, most_bytes);
   };
   std::error_code unknown;  // a pipe has no size
-  if (const auto size = std::filesystem::file_size(path, unknown); !unknown)
-    require_short(size);
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) require_short(size);
 
   std::string bytes;
   std::string block(block_bytes, '\0');
   while (std::feof(file.get()) == 0) {
-    bytes.append(block, 0,
-                 std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0)
-      fail<IoError>("Cannot read '{}': {}.", path, last_error());
+    bytes.append(block, 0, std::fread(block.data(), 1, block.size(), file.get()));
+    if (std::ferror(file.get()) != 0) fail<IoError>("Cannot read '{}': {}.", path, last_error());
     require_short(bytes.size());
   }
   return bytes;
@@ -50,16 +43,14 @@ std::string read_file(const std::string& path, std::uint64_t most_bytes) {
 void make_folder(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  if (error)
-    fail<IoError>("Cannot create the folder '{}': {}.", path, error.message());
+  if (error) fail<IoError>("Cannot create the folder '{}': {}.", path, error.message());
 }
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   static std::atomic<unsigned> serial = 0;
   do {  // a process that was killed may have left a file of the same name
     temporary_ = fmt::format("{}.{}-{}.partial", path_, getpid(), serial++);
-    descriptor_ =
-        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) fail_with_errno();
 }
@@ -80,8 +71,7 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::flush() {
   for (std::size_t done = 0; done < pending_.size();) {
-    const ssize_t written =
-        ::write(descriptor_, pending_.data() + done, pending_.size() - done);
+    const ssize_t written = ::write(descriptor_, pending_.data() + done, pending_.size() - done);
     if (written < 0 && errno != EINTR) fail_with_errno();
     if (written > 0) done += written;
   }
@@ -90,8 +80,7 @@ void AtomicFile::flush() {
 
 void AtomicFile::commit() {
   flush();
-  if (fsync(descriptor_) != 0 ||
-      std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+  if (fsync(descriptor_) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     fail_with_errno();
   }
   temporary_.clear();

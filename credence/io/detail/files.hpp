@@ -6,15 +6,13 @@
 
 namespace credence::detail {
 
-/// The whole file. Throws `IoError` if it cannot be read, or is longer than
-/// `most_bytes`.
+/// The whole file. Throws `IoError` if it cannot be read, or is longer than `most_bytes`.
 std::string read_file(const std::string& path, std::uint64_t most_bytes);
 
 /// Creates a folder and its parents, where they are missing.
 void make_folder(const std::string& path);
 
-/// Writes a file beside `path`, and puts it in that place only when it is whole
-/// and on disk.
+/// Writes a file beside `path`, and puts it in that place only when it is whole and on disk.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);

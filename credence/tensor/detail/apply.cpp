@@ -12,8 +12,7 @@ TypeRefs type_refs(std::span<const Tensor> tensors) {
   return types;
 }
 
-void run_kernel(const Call& call, std::span<const Tensor> inputs,
-                std::span<Tensor> results) {
+void run_kernel(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> results) {
   const TypeRefs input_types = type_refs(inputs);
   Types types = call.primitive.infer({call, input_types});
   SmallVector<const void*, 4> sources;
@@ -25,23 +24,18 @@ void run_kernel(const Call& call, std::span<const Tensor> inputs,
     targets.push_back(fresh.data);
     results[i] = std::move(fresh.tensor);
   }
-  call.primitive.kernel({call, input_types, type_refs(results), sources.begin(),
-                         targets.begin()});
+  call.primitive.kernel({call, input_types, type_refs(results), sources.begin(), targets.begin()});
 }
 
-// A shape with a symbol in it has no elements yet, even if it is made from
-// concrete tensors.
+// A shape with a symbol in it has no elements yet, even if it is made from concrete tensors.
 bool mentions_symbol(const Attributes& attributes) {
-  if (const auto* to = std::get_if<ToShape>(&attributes))
-    return has_symbol(to->shape);
+  if (const auto* to = std::get_if<ToShape>(&attributes)) return has_symbol(to->shape);
   const auto* bound = std::get_if<IndexBound>(&attributes);
   return bound != nullptr && has_symbol(bound->size);
 }
 
-// The innermost trace of any input, or a body further in than that. Null means:
-// evaluate now.
-Trace* recording_trace(std::span<const Tensor> inputs,
-                       const Attributes& attributes) {
+// The innermost trace of any input, or a body further in than that. Null means: evaluate now.
+Trace* recording_trace(std::span<const Tensor> inputs, const Attributes& attributes) {
   Trace* target = nullptr;
   for (const Tensor& x : inputs) {
     if (is_concrete(x)) continue;
@@ -50,8 +44,7 @@ Trace* recording_trace(std::span<const Tensor> inputs,
   }
   if (target == nullptr && !mentions_symbol(attributes)) return nullptr;
   const std::vector<Trace*>& stack = active_traces();
-  for (auto trace = stack.rbegin(); trace != stack.rend() && *trace != target;
-       ++trace) {
+  for (auto trace = stack.rbegin(); trace != stack.rend() && *trace != target; ++trace) {
     if ((*trace)->kind() == Trace::Kind::body) return *trace;
   }
   return target;
@@ -68,8 +61,7 @@ Types infer(const Primitive& primitive, std::span<const Tensor> inputs,
 
 Tensors evaluate(const Primitive& primitive, std::span<const Tensor> inputs,
                  const Attributes& attributes) {
-  if (primitive.evaluate != nullptr)
-    return primitive.evaluate({primitive, attributes}, inputs);
+  if (primitive.evaluate != nullptr) return primitive.evaluate({primitive, attributes}, inputs);
   Tensors results(infer(primitive, inputs, attributes).size());
   run_kernel({primitive, attributes}, inputs, results);
   return results;
@@ -87,8 +79,7 @@ Tensors apply_all(const Primitive& primitive, std::span<const Tensor> inputs,
 
 Tensor apply(const Primitive& primitive, std::initializer_list<Tensor> inputs,
              const Attributes& attributes) {
-  if (primitive.evaluate != nullptr ||
-      !std::ranges::all_of(inputs, is_concrete) ||
+  if (primitive.evaluate != nullptr || !std::ranges::all_of(inputs, is_concrete) ||
       mentions_symbol(attributes)) {
     return std::move(apply_all(primitive, inputs, attributes)[0]);
   }

@@ -7,68 +7,48 @@ namespace {
 template <class Pointer, class Variant>
 std::vector<Pointer> body_slots(Variant& attributes) {
   if (auto* scan = std::get_if<Scan>(&attributes)) return {&scan->body};
-  if (auto* both = std::get_if<Branches>(&attributes))
-    return {&both->if_true, &both->if_false};
-  if (auto* loop = std::get_if<While>(&attributes))
-    return {&loop->condition, &loop->body};
+  if (auto* both = std::get_if<Branches>(&attributes)) return {&both->if_true, &both->if_false};
+  if (auto* loop = std::get_if<While>(&attributes)) return {&loop->condition, &loop->body};
   if (auto* custom = std::get_if<Custom>(&attributes)) return {&custom->body};
   return {};
 }
 
-std::string flag(bool set, const char* name) {
-  return set ? std::string(" ") + name : "";
-}
+std::string flag(bool set, const char* name) { return set ? std::string(" ") + name : ""; }
 
 struct Text {
   // The result's type already shows the rest.
   std::string operator()(const auto& /*attributes*/) const { return ""; }
-  std::string operator()(const OnAxes& a) const {
-    return fmt::format(" axes=[{}]", join(a.axes));
-  }
+  std::string operator()(const OnAxes& a) const { return fmt::format(" axes=[{}]", join(a.axes)); }
   std::string operator()(const OnAxis& a) const {
     return fmt::format(" axis={}{}", a.axis, flag(a.reverse, "reverse"));
   }
   std::string operator()(const Window& a) const {
-    return fmt::format(" starts=[{}] steps=[{}]", join(a.starts),
-                       join(a.steps));
+    return fmt::format(" starts=[{}] steps=[{}]", join(a.starts), join(a.steps));
   }
-  std::string operator()(const ScatterInto& a) const {
-    return fmt::format(" axis={}", a.axis);
-  }
-  std::string operator()(const IndexBound& a) const {
-    return fmt::format(" size={}", a.size);
-  }
+  std::string operator()(const ScatterInto& a) const { return fmt::format(" axis={}", a.axis); }
+  std::string operator()(const IndexBound& a) const { return fmt::format(" size={}", a.size); }
   std::string operator()(const Transposed& a) const {
     return flag(a.left, "transpose_left") + flag(a.right, "transpose_right");
   }
   std::string operator()(const Triangle& a) const {
     return (a.lower ? " lower" : " upper") + flag(a.transposed, "transposed");
   }
-  std::string operator()(const Complaint& a) const {
-    return fmt::format(" \"{}\"", a.subject);
-  }
+  std::string operator()(const Complaint& a) const { return fmt::format(" \"{}\"", a.subject); }
   std::string operator()(const Scan& a) const {
-    return fmt::format(" length={} captures={} carries={}{}", a.length,
-                       a.captures, a.carries, flag(a.reverse, "reverse"));
+    return fmt::format(" length={} captures={} carries={}{}", a.length, a.captures, a.carries,
+                       flag(a.reverse, "reverse"));
   }
-  std::string operator()(const While& a) const {
-    return fmt::format(" captures={}", a.captures);
-  }
-  std::string operator()(const Custom& a) const {
-    return fmt::format(" \"{}\"", a.rule->name);
-  }
+  std::string operator()(const While& a) const { return fmt::format(" captures={}", a.captures); }
+  std::string operator()(const Custom& a) const { return fmt::format(" \"{}\"", a.rule->name); }
 };
 
 }  // namespace
 
-std::vector<Body*> bodies_of(Attributes& attributes) {
-  return body_slots<Body*>(attributes);
-}
+std::vector<Body*> bodies_of(Attributes& attributes) { return body_slots<Body*>(attributes); }
 
 std::vector<Body> bodies_of(const Attributes& attributes) {
   std::vector<Body> bodies;
-  for (const Body* body : body_slots<const Body*>(attributes))
-    bodies.push_back(*body);
+  for (const Body* body : body_slots<const Body*>(attributes)) bodies.push_back(*body);
   return bodies;
 }
 
@@ -80,8 +60,6 @@ Shape* shape_of(Attributes& attributes) {
   return nullptr;
 }
 
-std::string to_string(const Attributes& attributes) {
-  return std::visit(Text{}, attributes);
-}
+std::string to_string(const Attributes& attributes) { return std::visit(Text{}, attributes); }
 
 }  // namespace credence::detail

@@ -77,9 +77,8 @@ struct Complaint {
   bool operator==(const Complaint&) const = default;
 };
 
-/// The operands are captures, first carries, then sequences; the body takes the
-/// same, with one row of each sequence. The results are last carries, then the
-/// body's other results stacked.
+/// The operands are captures, first carries, then sequences; the body takes the same, with one row
+/// of each sequence. The results are last carries, then the body's other results stacked.
 struct Scan {
   Body body;
   int captures;
@@ -101,24 +100,20 @@ struct While {
   Body condition;
   Body body;
   int captures;
-  std::optional<std::int64_t>
-      most_iterations;  ///< a bound that the condition guarantees
+  std::optional<std::int64_t> most_iterations;  ///< a bound that the condition guarantees
   bool operator==(const While&) const = default;
 };
 
-/// A derivative written by hand. `apply` maps arguments, results, then either
-/// the arguments' tangents (forward) or the results' cotangents (reverse), to
-/// those of the other side.
+/// A derivative written by hand. `apply` maps arguments, results, then either the arguments'
+/// tangents (forward) or the results' cotangents (reverse), to those of the other side.
 struct CustomRule {
   std::string name;
   bool reverse;
-  std::function<Tensors(const Tensors& arguments, const Tensors& results,
-                        const Tensors& seeds)>
+  std::function<Tensors(const Tensors& arguments, const Tensors& results, const Tensors& seeds)>
       apply;
 };
 
-/// The operands are captures, then the arguments of `rule`; the body takes the
-/// same.
+/// The operands are captures, then the arguments of `rule`; the body takes the same.
 struct Custom {
   Body body;
   int captures;
@@ -126,8 +121,8 @@ struct Custom {
   bool operator==(const Custom&) const = default;
 };
 
-/// The linear map whose transpose is `rule`. The operands are the rule's
-/// arguments, its results, then the arguments' tangents.
+/// The linear map whose transpose is `rule`. The operands are the rule's arguments, its results,
+/// then the arguments' tangents.
 struct CustomLinear {
   int arguments;
   std::shared_ptr<const CustomRule> rule;
@@ -135,9 +130,8 @@ struct CustomLinear {
 };
 
 using Attributes =
-    std::variant<std::monostate, ToDType, ToShape, OnAxes, OnAxis, Window,
-                 ScatterInto, IndexBound, Transposed, Triangle, Complaint, Scan,
-                 Branches, While, Custom, CustomLinear>;
+    std::variant<std::monostate, ToDType, ToShape, OnAxes, OnAxis, Window, ScatterInto, IndexBound,
+                 Transposed, Triangle, Complaint, Scan, Branches, While, Custom, CustomLinear>;
 
 inline const Attributes no_attributes;
 

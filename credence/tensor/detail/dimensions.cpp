@@ -7,46 +7,36 @@
 namespace credence::detail {
 
 std::int64_t new_symbol() {
-  static std::atomic<std::int64_t> next =
-      std::numeric_limits<std::int64_t>::min();
+  static std::atomic<std::int64_t> next = std::numeric_limits<std::int64_t>::min();
   return next++;
 }
 
-bool has_symbol(const Shape& shape) {
-  return std::any_of(shape.begin(), shape.end(), is_symbol);
-}
+bool has_symbol(const Shape& shape) { return std::any_of(shape.begin(), shape.end(), is_symbol); }
 
-std::int64_t known_size(const Shape& shape, int axis,
-                        std::string_view function) {
+std::int64_t known_size(const Shape& shape, int axis, std::string_view function) {
   if (is_symbol(shape[axis])) {
-    fail<ShapeError>(
-        "{}: the size along axis {} of {} must be known when recording.",
-        function, axis, shape);
+    fail<ShapeError>("{}: the size along axis {} of {} must be known when recording.", function,
+                     axis, shape);
   }
   return shape[axis];
 }
 
 void validate_shape(const Shape& shape, std::string_view function) {
-  // The bound leaves room to count bytes, and holds for the strides of empty
-  // tensors too.
+  // The bound leaves room to count bytes, and holds for the strides of empty tensors too.
   constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max() / 16;
   std::int64_t product = 1;
   for (const std::int64_t size : shape) {
     if (is_symbol(size) || size == 0) continue;
-    if (size < 0)
-      fail<ShapeError>("{}: the shape {} has a negative size.", function,
-                       shape);
+    if (size < 0) fail<ShapeError>("{}: the shape {} has a negative size.", function, shape);
     if (__builtin_mul_overflow(product, size, &product) || product > most) {
-      fail<ShapeError>("{}: the number of elements in the shape {} overflows.",
-                       function, shape);
+      fail<ShapeError>("{}: the number of elements in the shape {} overflows.", function, shape);
     }
   }
 }
 
 int resolve_axis(int axis, const Shape& shape, std::string_view function) {
   if (axis < -shape.ndim() || axis >= shape.ndim()) {
-    fail<ShapeError>("{}: axis {} is out of range for the shape {}.", function,
-                     axis, shape);
+    fail<ShapeError>("{}: axis {} is out of range for the shape {}.", function, axis, shape);
   }
   return axis < 0 ? axis + shape.ndim() : axis;
 }
@@ -67,8 +57,7 @@ Shape broadcast_for(std::string_view function, const Shape& a, const Shape& b) {
   std::optional<Shape> shape = try_broadcast(a, b);
   if (!shape) {
     fail<ShapeError>(
-        "{}: the shapes {} and {} do not broadcast. Counting from the last "
-        "axis, sizes must be "
+        "{}: the shapes {} and {} do not broadcast. Counting from the last axis, sizes must be "
         "equal or 1; expand_dims adds an axis of size 1.",
         function, a, b);
   }

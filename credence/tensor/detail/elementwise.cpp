@@ -8,11 +8,9 @@ Types infer_elementwise(const InferCall& call) {
   Type& result = types[0];
   for (int i = call.inputs.size() - 2; i >= 0; --i) {
     // The condition of `where` has no say in the dtype.
-    if (call[i].dtype == result.dtype)
-      result.weak = result.weak && call[i].weak;
+    if (call[i].dtype == result.dtype) result.weak = result.weak && call[i].weak;
     if (call[i].shape.ndim() > 0 && call[i].shape != result.shape) {
-      result.shape =
-          broadcast_for(call.primitive.name, call[i].shape, result.shape);
+      result.shape = broadcast_for(call.primitive.name, call[i].shape, result.shape);
     }
   }
   return types;

@@ -1,5 +1,4 @@
-// The shape rule, kernel and batching rule that all elementwise primitives
-// share.
+// The shape rule, kernel and batching rule that all elementwise primitives share.
 #pragma once
 
 #include <credence/tensor/detail/primitives.hpp>
@@ -17,8 +16,7 @@ Types infer_elementwise(const InferCall& call);
 Types infer_predicate(const InferCall& call);
 
 template <class Out, class... In, class F, std::size_t... I>
-void map_elements(const KernelCall& call, F f,
-                  std::index_sequence<I...> /*operands*/) {
+void map_elements(const KernelCall& call, F f, std::index_sequence<I...> /*operands*/) {
   Out* out = call.write<Out>();
   const Shape& shape = call.output().shape;
   if (shape.ndim() == 0) {
@@ -26,13 +24,11 @@ void map_elements(const KernelCall& call, F f,
     return;
   }
   for_each_row(shape, {broadcast_strides(call.input(I).shape, shape)...},
-               [&](const std::int64_t* at, const std::int64_t* step,
-                   std::int64_t count) {
+               [&](const std::int64_t* at, const std::int64_t* step, std::int64_t count) {
                  const std::tuple in{call.read<In>(I) + at[I]...};
                  const std::array steps{step[I]...};
                  for (std::int64_t i = 0; i < count; ++i) {
-                   out[i] =
-                       static_cast<Out>(f(std::get<I>(in)[i * steps[I]]...));
+                   out[i] = static_cast<Out>(f(std::get<I>(in)[i * steps[I]]...));
                  }
                  out += count;
                });
@@ -44,8 +40,7 @@ void map_elements(const KernelCall& call, F f) {
   map_elements<Out, In...>(call, f, std::index_sequence_for<In...>());
 }
 
-/// The kernel for `F`, a function of one or two elements of any dtype that it
-/// accepts.
+/// The kernel for `F`, a function of one or two elements of any dtype that it accepts.
 template <class F>
 void elementwise_kernel(const KernelCall& call) {
   dispatch(call.input(0).dtype, [&]<class T>(T) {
@@ -57,8 +52,7 @@ void elementwise_kernel(const KernelCall& call) {
   });
 }
 
-/// The kernel that runs a primitive's `scalar` function, in float64 for both
-/// floating dtypes.
+/// The kernel that runs a primitive's `scalar` function, in float64 for both floating dtypes.
 void scalar_function_kernel(const KernelCall& call);
 
 using JvpRule = Tangents (*)(const JvpCall&);
@@ -66,8 +60,7 @@ using TransposeRule = Tangents (*)(const TransposeCall&);
 
 /// An elementwise primitive whose operands and result share a dtype.
 template <class F>
-constexpr Primitive elementwise(std::string_view name, F /*element*/,
-                                JvpRule jvp = nullptr,
+constexpr Primitive elementwise(std::string_view name, F /*element*/, JvpRule jvp = nullptr,
                                 TransposeRule transpose = nullptr) {
   return {.name = name,
           .infer = infer_elementwise,
@@ -79,8 +72,7 @@ constexpr Primitive elementwise(std::string_view name, F /*element*/,
 }
 
 /// A floating function of two arguments.
-constexpr Primitive binary_function(std::string_view name,
-                                    double (*scalar)(double, double),
+constexpr Primitive binary_function(std::string_view name, double (*scalar)(double, double),
                                     JvpRule jvp) {
   return {.name = name,
           .infer = infer_elementwise,
@@ -93,31 +85,27 @@ constexpr Primitive binary_function(std::string_view name,
 
 /// A floating function y = f(x), with `Slope` giving dy/dx from x and y.
 template <class F, class Slope>
-constexpr Primitive unary_function(std::string_view name, F /*f*/,
-                                   Slope /*slope*/) {
+constexpr Primitive unary_function(std::string_view name, F /*f*/, Slope /*slope*/) {
   return binary_function(
       name, [](double x, double /*unused*/) -> double { return F()(x); },
       [](const JvpCall& call) -> Tangents {
-        return {tangent_times(call.tangents[0],
-                              Slope()(call.inputs[0], call.outputs[0]))};
+        return {tangent_times(call.tangents[0], Slope()(call.inputs[0], call.outputs[0]))};
       });
 }
 
-/// The product rule's sum over two operands; `a` and `b` make the partials that
-/// are needed.
+/// The product rule's sum over two operands; `a` and `b` make the partials that are needed.
 template <class A, class B>
 Tangents two_partials(const JvpCall& call, A a, B b) {
-  return {add_tangents(
-      call.tangents[0] ? tangent_times(call.tangents[0], a()) : Tangent(),
-      call.tangents[1] ? tangent_times(call.tangents[1], b()) : Tangent())};
+  return {add_tangents(call.tangents[0] ? tangent_times(call.tangents[0], a()) : Tangent(),
+                       call.tangents[1] ? tangent_times(call.tangents[1], b()) : Tangent())};
 }
 
 /// `f` on integers with wrap-around, and plainly on floating values.
 template <class F, class T, class... Rest>
 T wrapping(F f, T first, Rest... rest) {
   if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(f(static_cast<std::uint64_t>(first),
-                            static_cast<std::uint64_t>(rest)...));
+    return static_cast<T>(
+        f(static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(rest)...));
   } else {
     return f(first, rest...);
   }

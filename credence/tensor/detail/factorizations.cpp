@@ -10,8 +10,7 @@ namespace {
 
 using Matrix = Eigen::MatrixXd;
 
-// Work space that each thread keeps, so that repeated calls of one size do not
-// allocate it again.
+// Work space that each thread keeps, so that repeated calls of one size do not allocate it again.
 struct Scratch {
   Matrix a;
   Matrix b;
@@ -32,17 +31,14 @@ void with_floating(DType dtype, F f) {
 }
 
 template <class T>
-using RowMajor =
-    Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-void load(const KernelCall& call, int input, std::int64_t number,
-          Matrix& into) {
+void load(const KernelCall& call, int input, std::int64_t number, Matrix& into) {
   const std::int64_t rows = call.input(input).shape[-2];
   const std::int64_t columns = call.input(input).shape[-1];
   with_floating(call.input(input).dtype, [&]<class T>(T) {
     const T* data = call.read<T>(input) + (number * rows * columns);
-    into = Eigen::Map<const RowMajor<T>>(data, rows, columns)
-               .template cast<double>();
+    into = Eigen::Map<const RowMajor<T>>(data, rows, columns).template cast<double>();
   });
 }
 
@@ -64,29 +60,24 @@ void for_each_matrix(const KernelCall& call, Visit visit) {
   }
 }
 
-[[noreturn]] void reject(const KernelCall& call, std::int64_t number,
-                         const std::string& why) {
+[[noreturn]] void reject(const KernelCall& call, std::int64_t number, const std::string& why) {
   fail<DomainError>("{}: the matrix{} is {}", call.primitive.name,
                     index_text(batch_of(call.input(0).shape), number), why);
 }
 
-// The tolerance passes any rounding error, and catches a triangular or
-// unrelated matrix.
+// The tolerance passes any rounding error, and catches a triangular or unrelated matrix.
 void symmetrize(const KernelCall& call, std::int64_t number, Matrix& a) {
   const double tolerance = 1e-3 * a.cwiseAbs().maxCoeff();
   for (Eigen::Index j = 0; j < a.cols(); ++j) {
     for (Eigen::Index i = j; i < a.rows(); ++i) {
       if (!std::isfinite(a(i, j)) || !std::isfinite(a(j, i))) {
-        const auto [row, column] =
-            std::isfinite(a(i, j)) ? std::pair(j, i) : std::pair(i, j);
+        const auto [row, column] = std::isfinite(a(i, j)) ? std::pair(j, i) : std::pair(i, j);
         reject(call, number,
-               fmt::format("not finite: entry [{}, {}] is {}.", row, column,
-                           a(row, column)));
+               fmt::format("not finite: entry [{}, {}] is {}.", row, column, a(row, column)));
       }
       if (std::abs(a(i, j) - a(j, i)) > tolerance) {
         reject(call, number,
-               fmt::format("not symmetric: entry [{0}, {1}] is {2}, but entry "
-                           "[{1}, {0}] is {3}.",
+               fmt::format("not symmetric: entry [{0}, {1}] is {2}, but entry [{1}, {0}] is {3}.",
                            i, j, a(i, j), a(j, i)));
       }
       a(i, j) += 0.5 * (a(j, i) - a(i, j));
@@ -103,8 +94,7 @@ void cholesky_kernel(const KernelCall& call) {
     symmetrize(call, number, a);
     if (Eigen::LLT<Eigen::Ref<Matrix>>(a).info() != Eigen::Success) {
       reject(call, number,
-             "not positive definite. If it is only nearly singular, add a "
-             "small multiple of the "
+             "not positive definite. If it is only nearly singular, add a small multiple of the "
              "identity.");
     }
     a.triangularView<Eigen::StrictlyUpper>().setZero();
@@ -116,36 +106,33 @@ void solve_triangular_kernel(const KernelCall& call) {
   if (call.output().size() == 0) return;
   const auto& triangle = call.get<Triangle>();
   Scratch& work = scratch();
-  for_each_matrix_pair(
-      call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
-        load(call, 0, a, work.a);
-        load(call, 1, b, work.b);
-        if (triangle.transposed) work.a.transposeInPlace();
-        if (triangle.lower != triangle.transposed) {
-          work.a.triangularView<Eigen::Lower>().solveInPlace(work.b);
-        } else {
-          work.a.triangularView<Eigen::Upper>().solveInPlace(work.b);
-        }
-        store(call, 0, out, work.b);
-      });
+  for_each_matrix_pair(call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
+    load(call, 0, a, work.a);
+    load(call, 1, b, work.b);
+    if (triangle.transposed) work.a.transposeInPlace();
+    if (triangle.lower != triangle.transposed) {
+      work.a.triangularView<Eigen::Lower>().solveInPlace(work.b);
+    } else {
+      work.a.triangularView<Eigen::Upper>().solveInPlace(work.b);
+    }
+    store(call, 0, out, work.b);
+  });
 }
 
 void solve_kernel(const KernelCall& call) {
   if (call.output().size() == 0) return;
   Scratch& work = scratch();
   std::int64_t factored = -1;
-  for_each_matrix_pair(
-      call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
-        if (std::exchange(factored, a) != a) {
-          load(call, 0, a, work.a);
-          work.lu.compute(work.a);
-          if ((work.lu.matrixLU().diagonal().array() == 0).any())
-            reject(call, a, "singular.");
-        }
-        load(call, 1, b, work.b);
-        work.c = work.lu.solve(work.b);
-        store(call, 0, out, work.c);
-      });
+  for_each_matrix_pair(call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
+    if (std::exchange(factored, a) != a) {
+      load(call, 0, a, work.a);
+      work.lu.compute(work.a);
+      if ((work.lu.matrixLU().diagonal().array() == 0).any()) reject(call, a, "singular.");
+    }
+    load(call, 1, b, work.b);
+    work.c = work.lu.solve(work.b);
+    store(call, 0, out, work.c);
+  });
 }
 
 void slogdet_kernel(const KernelCall& call) {
@@ -155,12 +142,8 @@ void slogdet_kernel(const KernelCall& call) {
     Eigen::Matrix<double, 1, 1> log_abs(0);
     if (work.a.size() > 0) {
       const auto pivots = work.lu.compute(work.a).matrixLU().diagonal().array();
-      sign(0) = static_cast<double>(work.lu.permutationP().determinant()) *
-                pivots.sign().prod();
-      log_abs(0) =
-          pivots
-              .unaryExpr([](double pivot) { return std::log(std::abs(pivot)); })
-              .sum();
+      sign(0) = static_cast<double>(work.lu.permutationP().determinant()) * pivots.sign().prod();
+      log_abs(0) = pivots.unaryExpr([](double pivot) { return std::log(std::abs(pivot)); }).sum();
     }
     store(call, 0, number, sign);
     store(call, 1, number, log_abs);

@@ -1,5 +1,4 @@
-// The kernels of the primitives in linalg.cpp. They compute in float64 for both
-// floating dtypes.
+// The kernels of the primitives in linalg.cpp. They compute in float64 for both floating dtypes.
 #pragma once
 
 #include <credence/tensor/detail/primitive.hpp>

@@ -10,16 +10,14 @@
 template <>
 struct fmt::formatter<credence::Shape> : fmt::formatter<fmt::string_view> {
   auto format(const credence::Shape& shape, format_context& context) const {
-    return formatter<fmt::string_view>::format(credence::to_string(shape),
-                                               context);
+    return formatter<fmt::string_view>::format(credence::to_string(shape), context);
   }
 };
 
 template <>
 struct fmt::formatter<credence::DType> : fmt::formatter<fmt::string_view> {
   auto format(credence::DType dtype, format_context& context) const {
-    return formatter<fmt::string_view>::format(credence::to_string(dtype),
-                                               context);
+    return formatter<fmt::string_view>::format(credence::to_string(dtype), context);
   }
 };
 
@@ -27,8 +25,7 @@ namespace credence::detail {
 
 /// Throws an `E` with a formatted message.
 template <class E, class... Args>
-[[noreturn, gnu::cold]] void fail(fmt::format_string<const Args&...> message,
-                                  const Args&... args) {
+[[noreturn, gnu::cold]] void fail(fmt::format_string<const Args&...> message, const Args&... args) {
   throw E(fmt::format(message, args...));
 }
 
@@ -47,8 +44,7 @@ std::string join(const Range& items, std::string_view separator, Text text) {
 
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {
-  return join(items, separator,
-              [](const auto& item) { return fmt::format("{}", item); });
+  return join(items, separator, [](const auto& item) { return fmt::format("{}", item); });
 }
 
 }  // namespace credence::detail

@@ -19,10 +19,8 @@ struct Product {
   template <class T>
   void run(const T* a, const T* b, T* out) const {
     if constexpr (std::is_floating_point_v<T>) {
-      const bool fits_blas =
-          std::max({m, n, k}) <= std::numeric_limits<int>::max();
-      if (fits_blas && m * n > 0 && k > 256 / (m * n))
-        return run_blas(a, b, out);
+      const bool fits_blas = std::max({m, n, k}) <= std::numeric_limits<int>::max();
+      if (fits_blas && m * n > 0 && k > 256 / (m * n)) return run_blas(a, b, out);
     }
     for (std::int64_t i = 0; i < m; ++i) {
       for (std::int64_t j = 0; j < n; ++j) out[(i * n) + j] = dot(a, b, i, j);
@@ -35,8 +33,7 @@ struct Product {
     for (std::int64_t i = 0; i < k; ++i) {
       const T left = a[transposed.left ? (i * m) + row : (row * k) + i];
       const T right = b[transposed.right ? (column * k) + i : (i * n) + column];
-      total = wrapping([](auto sum, auto x, auto y) { return sum + (x * y); },
-                       total, left, right);
+      total = wrapping([](auto sum, auto x, auto y) { return sum + (x * y); }, total, left, right);
     }
     return total;
   }
@@ -50,24 +47,19 @@ struct Product {
         return std::pair(&cblas_dgemm, &cblas_dgemv);
       }
     }();
-    const auto order = [](bool flipped) {
-      return flipped ? CblasTrans : CblasNoTrans;
-    };
+    const auto order = [](bool flipped) { return flipped ? CblasTrans : CblasNoTrans; };
     const auto rows = static_cast<int>(m);
     const auto columns = static_cast<int>(n);
     const auto depth = static_cast<int>(k);
     const int a_width = transposed.left ? rows : depth;
     const int b_width = transposed.right ? depth : columns;
     if (n == 1) {
-      std::fill_n(
-          out, m,
-          0);  // some gemv kernels scale what is there by 0, which keeps a NaN
-      gemv(CblasRowMajor, order(transposed.left),
-           transposed.left ? depth : rows, a_width, 1, a, a_width, b, 1, 0, out,
-           1);
+      std::fill_n(out, m, 0);  // some gemv kernels scale what is there by 0, which keeps a NaN
+      gemv(CblasRowMajor, order(transposed.left), transposed.left ? depth : rows, a_width, 1, a,
+           a_width, b, 1, 0, out, 1);
     } else {
-      gemm(CblasRowMajor, order(transposed.left), order(transposed.right), rows,
-           columns, depth, 1, a, a_width, b, b_width, 0, out, columns);
+      gemm(CblasRowMajor, order(transposed.left), order(transposed.right), rows, columns, depth, 1,
+           a, a_width, b, b_width, 0, out, columns);
     }
   }
 };
@@ -77,16 +69,14 @@ struct Product {
 void matmul_kernel(const KernelCall& call) {
   const auto& transposed = call.get<Transposed>();
   const Shape& shape = call.output().shape;
-  const Product product{shape[-2], shape[-1],
-                        call.input(0).shape[transposed.left ? -2 : -1],
+  const Product product{shape[-2], shape[-1], call.input(0).shape[transposed.left ? -2 : -1],
                         transposed};
   dispatch(call.output().dtype, [&]<class T>(T) {
-    for_each_matrix_pair(
-        call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
-          product.run(call.read<T>(0) + (a * product.m * product.k),
-                      call.read<T>(1) + (b * product.k * product.n),
-                      call.write<T>() + (out * product.m * product.n));
-        });
+    for_each_matrix_pair(call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
+      product.run(call.read<T>(0) + (a * product.m * product.k),
+                  call.read<T>(1) + (b * product.k * product.n),
+                  call.write<T>() + (out * product.m * product.n));
+    });
   });
 }
 

@@ -12,25 +12,19 @@ Interpreter::Interpreter(const Program& program)
   for (const ValueId id : program.outputs) last_use_[id] = index;
 }
 
-Tensors Interpreter::run(std::span<const Tensor> inputs) const {
-  return run(inputs, replay);
-}
+Tensors Interpreter::run(std::span<const Tensor> inputs) const { return run(inputs, replay); }
 
-Tensors Interpreter::run(std::span<const Tensor> inputs,
-                         const Step& step) const {
+Tensors Interpreter::run(std::span<const Tensor> inputs, const Step& step) const {
   Tensors values(program_.types.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    values[program_.inputs[i]] = inputs[i];
-  for (const Constant& constant : program_.constants)
-    values[constant.id] = constant.value;
+  for (std::size_t i = 0; i < inputs.size(); ++i) values[program_.inputs[i]] = inputs[i];
+  for (const Constant& constant : program_.constants) values[constant.id] = constant.value;
 
   int index = 0;
   for (const Node& node : program_.nodes) {
     const ScopeGuard scope(node.scope);
     Tensors results = step(node, pick(values, node.inputs));
     for (int i = 0; i < node.outputs.size(); ++i) {
-      if (last_use_[node.outputs[i]] >= 0)
-        values[node.outputs[i]] = std::move(results[i]);
+      if (last_use_[node.outputs[i]] >= 0) values[node.outputs[i]] = std::move(results[i]);
     }
     for (const ValueId id : node.inputs) {
       if (last_use_[id] == index) values[id] = Tensor();

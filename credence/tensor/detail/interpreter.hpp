@@ -8,8 +8,7 @@
 
 namespace credence::detail {
 
-/// Runs a Program node by node. On traced inputs this records it again, which
-/// inlines it.
+/// Runs a Program node by node. On traced inputs this records it again, which inlines it.
 class Interpreter {
  public:
   /// What to do for one node, given its inputs.
@@ -27,8 +26,7 @@ class Interpreter {
   std::vector<int> last_use_;  // the node after which each value can be freed
 };
 
-inline Tensors interpret(const Program& program,
-                         std::span<const Tensor> inputs) {
+inline Tensors interpret(const Program& program, std::span<const Tensor> inputs) {
   return Interpreter(program).run(inputs);
 }
 

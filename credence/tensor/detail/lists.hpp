@@ -17,10 +17,8 @@ std::vector<T> pick(const std::vector<T>& values, const Ids& ids) {
 
 /// The `count` entries of `values` from `start` on, or all from there.
 template <class Range>
-auto part(const Range& values, std::size_t start,
-          std::size_t count = std::dynamic_extent) {
-  const auto run =
-      std::span(values.begin(), values.end()).subspan(start, count);
+auto part(const Range& values, std::size_t start, std::size_t count = std::dynamic_extent) {
+  const auto run = std::span(values.begin(), values.end()).subspan(start, count);
   return std::vector<typename Range::value_type>(run.begin(), run.end());
 }
 

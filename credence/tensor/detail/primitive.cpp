@@ -11,8 +11,7 @@ namespace credence::detail {
 
 void fail_not_linear(const Primitive& primitive) {
   fail<GraphError>(
-      "Reverse mode: '{}' is not linear in the tangents that reach it. A "
-      "custom_jvp rule must be "
+      "Reverse mode: '{}' is not linear in the tangents that reach it. A custom_jvp rule must be "
       "linear in its tangents.",
       primitive.name);
 }
@@ -24,14 +23,12 @@ const Tensor& TransposeCall::constant(int i) const {
 }
 
 Tensor BatchCall::repeated(int i) const {
-  return batched[i] ? inputs[i]
-                    : broadcast_to(inputs[i], Shape{size} + inputs[i].shape());
+  return batched[i] ? inputs[i] : broadcast_to(inputs[i], Shape{size} + inputs[i].shape());
 }
 
 Tensor BatchCall::aligned(int i, int ndim) const {
   const Shape example = inputs[i].shape().last(this->ndim(i));
-  const Shape lead =
-      Shape{batched[i] ? size : 1} + unit_shape(ndim - example.ndim());
+  const Shape lead = Shape{batched[i] ? size : 1} + unit_shape(ndim - example.ndim());
   return reshape(inputs[i], lead + example);
 }
 
@@ -57,17 +54,14 @@ Tangent add_tangents(const Tangent& a, const Tangent& b) {
   return a ? a : b;
 }
 
-Tensor zeros_of(const Type& type) {
-  return broadcast_to(astype(0, type.dtype), type.shape);
-}
+Tensor zeros_of(const Type& type) { return broadcast_to(astype(0, type.dtype), type.shape); }
 
 Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   const int added = x.ndim() - shape.ndim();
   std::vector<int> axes;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (x.shape(axis) != 1 && (axis < added || shape[axis - added] == 1))
-      axes.push_back(axis);
+    if (x.shape(axis) != 1 && (axis < added || shape[axis - added] == 1)) axes.push_back(axis);
   }
   return reshape(sum(x, axes), shape);
 }

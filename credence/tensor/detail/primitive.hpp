@@ -1,5 +1,4 @@
-// What defines a primitive, and the one call through which every operation
-// goes.
+// What defines a primitive, and the one call through which every operation goes.
 #pragma once
 
 #include <credence/tensor/detail/attributes.hpp>
@@ -65,8 +64,7 @@ struct JvpCall : Call {
 
 struct TransposeCall : Call {
   const TypeRefs& types;
-  const Tangents&
-      known;  ///< absent for the inputs in which the primitive is linear
+  const Tangents& known;  ///< absent for the inputs in which the primitive is linear
   const Tangents& cotangents;
 
   bool is_linear(int i) const { return !known[i].has_value(); }
@@ -76,8 +74,7 @@ struct TransposeCall : Call {
   const Tensor& cotangent() const { return cotangents[0].value(); }
 };
 
-/// Batched inputs have the batch as their first axis. Every result must have it
-/// too.
+/// Batched inputs have the batch as their first axis. Every result must have it too.
 struct BatchCall : Call {
   const Tensors& inputs;
   const std::vector<bool>& batched;
@@ -85,8 +82,7 @@ struct BatchCall : Call {
 
   /// Input `i` with a batch axis, repeated along it if it had none.
   Tensor repeated(int i) const;
-  /// Input `i` with a batch axis, of size 1 if it had none, and then `ndim`
-  /// axes.
+  /// Input `i` with a batch axis, of size 1 if it had none, and then `ndim` axes.
   Tensor aligned(int i, int ndim) const;
   /// The number of axes of input `i`, apart from the batch.
   int ndim(int i) const { return inputs[i].ndim() - (batched[i] ? 1 : 0); }
@@ -95,34 +91,26 @@ struct BatchCall : Call {
 struct Primitive {
   std::string_view name;
   Types (*infer)(const InferCall&) = nullptr;
-  /// Fills in the results. Compiled code calls it too, where a back end has no
-  /// lowering.
+  /// Fills in the results. Compiled code calls it too, where a back end has no lowering.
   void (*kernel)(const KernelCall&) = nullptr;
-  /// The results' tangents, which may leave broadcasting to the caller. None:
-  /// always zero.
+  /// The results' tangents, which may leave broadcasting to the caller. None: always zero.
   Tangents (*jvp)(const JvpCall&) = nullptr;
-  /// For a linear primitive, the inputs' cotangents; the caller sums over
-  /// broadcast axes.
+  /// For a linear primitive, the inputs' cotangents; the caller sums over broadcast axes.
   Tangents (*transpose)(const TransposeCall&) = nullptr;
   Tensors (*batch)(const BatchCall&) = nullptr;
 
-  /// Takes the place of `kernel` on tensors: to share storage, or to run a
-  /// body.
+  /// Takes the place of `kernel` on tensors: to share storage, or to run a body.
   Tensors (*evaluate)(const Call&, std::span<const Tensor>) = nullptr;
-  /// Attributes under which further results, which `jvp` needs, follow the
-  /// usual ones.
+  /// Attributes under which further results, which `jvp` needs, follow the usual ones.
   Attributes (*keep_residuals)(const Attributes&) = nullptr;
-  /// The function of one element, for floating elementwise primitives of one or
-  /// two operands.
+  /// The function of one element, for floating elementwise primitives of one or two operands.
   double (*scalar)(double, double) = nullptr;
   bool elementwise = false;
-  /// Passes keep it, in order with other effects, even if nothing uses its
-  /// results.
+  /// Passes keep it, in order with other effects, even if nothing uses its results.
   bool effect = false;
 };
 
-/// Evaluates a primitive, records it, or both, according to the traces that
-/// `inputs` belong to.
+/// Evaluates a primitive, records it, or both, according to the traces that `inputs` belong to.
 Tensors apply_all(const Primitive& primitive, std::span<const Tensor> inputs,
                   const Attributes& attributes = no_attributes);
 
@@ -138,8 +126,7 @@ Types infer(const Primitive& primitive, std::span<const Tensor> inputs,
 Tensors evaluate(const Primitive& primitive, std::span<const Tensor> inputs,
                  const Attributes& attributes);
 
-/// The JVP rule of a primitive that is linear in its first input, whose others
-/// have no tangent.
+/// The JVP rule of a primitive that is linear in its first input, whose others have no tangent.
 Tangents linear_jvp(const JvpCall& call);
 
 /// The batching rule of a primitive that already broadcasts over leading axes.

@@ -1,22 +1,17 @@
-// The primitives that other folders build or look for. The rest are private to
-// their own files.
+// The primitives that other folders build or look for. The rest are private to their own files.
 #pragma once
 
 #include <credence/tensor/detail/primitive.hpp>
 
 namespace credence::detail {
 
-extern const Primitive add_p, subtract_p, multiply_p, divide_p, negative_p,
-    pow_p;
-extern const Primitive tangent_times_p, tangents_times_p, where_p, cast_p,
-    stop_gradient_p;
+extern const Primitive add_p, subtract_p, multiply_p, divide_p, negative_p, pow_p;
+extern const Primitive tangent_times_p, tangents_times_p, where_p, cast_p, stop_gradient_p;
 extern const Primitive sum_p, max_p, min_p, dimension_p;
-extern const Primitive broadcast_p, reshape_p, transpose_p, slice_p, embed_p,
-    concatenate_p;
+extern const Primitive broadcast_p, reshape_p, transpose_p, slice_p, embed_p, concatenate_p;
 extern const Primitive gather_p, scatter_p, check_index_p, check_p, matmul_p;
 
-/// `tangent * partial`, but 0 wherever the tangent is 0, even if the partial is
-/// infinite or NaN.
+/// `tangent * partial`, but 0 wherever the tangent is 0, even if the partial is infinite or NaN.
 Tensor tangent_times(const Tensor& tangent, const Tensor& partial);
 Tangent tangent_times(const Tangent& tangent, const Tensor& partial);
 

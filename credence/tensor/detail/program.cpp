@@ -14,8 +14,7 @@ std::string listing(const Program& program, const std::string& indent) {
   };
   const auto name = [&](ValueId id) { return names[id]; };
 
-  std::string text =
-      fmt::format("{}({}) {{\n", indent, join(program.inputs, ", ", declare));
+  std::string text = fmt::format("{}({}) {{\n", indent, join(program.inputs, ", ", declare));
   for (const Constant& constant : program.constants) {
     if (is_literal(constant.value)) {
       names[constant.id] = credence::to_string(constant.value);
@@ -25,24 +24,19 @@ std::string listing(const Program& program, const std::string& indent) {
   }
   for (const Node& node : program.nodes) {
     text += indent + "  ";
-    if (!node.outputs.empty())
-      text += join(node.outputs, ", ", declare) + " = ";
-    text += fmt::format("{}({}){}", node.primitive->name,
-                        join(node.inputs, ", ", name),
+    if (!node.outputs.empty()) text += join(node.outputs, ", ", declare) + " = ";
+    text += fmt::format("{}({}){}", node.primitive->name, join(node.inputs, ", ", name),
                         to_string(node.attributes()));
     text += node.scope ? fmt::format("  # {}\n", *node.scope) : "\n";
-    for (const Body& body : bodies_of(node.attributes()))
-      text += listing(*body, indent + "    ");
+    for (const Body& body : bodies_of(node.attributes())) text += listing(*body, indent + "    ");
   }
-  return text + fmt::format("{0}  return {1}\n{0}}}\n", indent,
-                            join(program.outputs, ", ", name));
+  return text + fmt::format("{0}  return {1}\n{0}}}\n", indent, join(program.outputs, ", ", name));
 }
 
 }  // namespace
 
 bool Node::has_effect() const {
-  return primitive->effect ||
-         std::ranges::any_of(bodies_of(attributes()), [](const Body& body) {
+  return primitive->effect || std::ranges::any_of(bodies_of(attributes()), [](const Body& body) {
            return std::ranges::any_of(body->nodes, &Node::has_effect);
          });
 }
@@ -63,8 +57,7 @@ TypeRefs Program::types_of(const ValueIds& ids) const {
 std::size_t Program::total_nodes() const {
   std::size_t count = nodes.size();
   for (const Node& node : nodes) {
-    for (const Body& body : bodies_of(node.attributes()))
-      count += body->total_nodes();
+    for (const Body& body : bodies_of(node.attributes())) count += body->total_nodes();
   }
   return count;
 }
@@ -77,15 +70,13 @@ Tensors lift_constants(Program& program) {
     lifted.push_back(constant.value);
     ids.push_back(constant.id);
   }
-  std::erase_if(program.constants,
-                [](const Constant& c) { return !is_literal(c.value); });
+  std::erase_if(program.constants, [](const Constant& c) { return !is_literal(c.value); });
   program.inputs.insert(program.inputs.begin(), ids.begin(), ids.end());
   return lifted;
 }
 
 bool any_marked(const std::vector<bool>& marked, const ValueIds& ids) {
-  return std::any_of(ids.begin(), ids.end(),
-                     [&](ValueId id) { return marked[id]; });
+  return std::any_of(ids.begin(), ids.end(), [&](ValueId id) { return marked[id]; });
 }
 
 std::vector<bool> dependents(const Program& program, std::vector<bool> marked) {
@@ -96,12 +87,10 @@ std::vector<bool> dependents(const Program& program, std::vector<bool> marked) {
   return marked;
 }
 
-std::vector<bool> dependencies(const Program& program,
-                               const std::vector<ValueId>& roots) {
+std::vector<bool> dependencies(const Program& program, const std::vector<ValueId>& roots) {
   std::vector<bool> marked(program.types.size());
   for (const ValueId id : roots) marked[id] = true;
-  for (auto node = program.nodes.rbegin(); node != program.nodes.rend();
-       ++node) {
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
     if (!any_marked(marked, node->outputs)) continue;
     for (const ValueId id : node->inputs) marked[id] = true;
   }

@@ -13,8 +13,7 @@ using ValueIds = SmallVector<ValueId, 3>;
 /// One use of a primitive.
 struct Node {
   const Primitive* primitive = nullptr;
-  std::shared_ptr<const Attributes>
-      stored_attributes;  ///< null where there are none
+  std::shared_ptr<const Attributes> stored_attributes;  ///< null where there are none
   ValueIds inputs;
   ValueIds outputs;
   Scope scope;
@@ -31,16 +30,14 @@ struct Node {
   bool has_effect() const;
 };
 
-/// A tensor that a program captured: concrete, or a value of an enclosing
-/// trace.
+/// A tensor that a program captured: concrete, or a value of an enclosing trace.
 struct Constant {
   ValueId id;
   Tensor value;
 };
 
-/// A straight line of nodes, each of which follows those that it reads. Loops
-/// and branches are nodes that hold further programs, whose only constants are
-/// concrete scalars.
+/// A straight line of nodes, each of which follows those that it reads. Loops and branches are
+/// nodes that hold further programs, whose only constants are concrete scalars.
 struct Program {
   std::vector<Type> types;  ///< of every value
   std::vector<ValueId> inputs;
@@ -55,22 +52,17 @@ struct Program {
   std::size_t total_nodes() const;
 };
 
-/// Whether `x` is one concrete number, which may stand in a body and in machine
-/// code.
-inline bool is_literal(const Tensor& x) {
-  return is_concrete(x) && x.ndim() == 0;
-}
+/// Whether `x` is one concrete number, which may stand in a body and in machine code.
+inline bool is_literal(const Tensor& x) { return is_concrete(x) && x.ndim() == 0; }
 
-/// Turns the constants that are not literals into the first inputs, and returns
-/// them.
+/// Turns the constants that are not literals into the first inputs, and returns them.
 Tensors lift_constants(Program& program);
 
 /// Marks every value that depends on one of the values already marked.
 std::vector<bool> dependents(const Program& program, std::vector<bool> marked);
 
 /// Marks `roots` and every value that they depend on.
-std::vector<bool> dependencies(const Program& program,
-                               const std::vector<ValueId>& roots);
+std::vector<bool> dependencies(const Program& program, const std::vector<ValueId>& roots);
 
 /// Whether any of `ids` is marked.
 bool any_marked(const std::vector<bool>& marked, const ValueIds& ids);

@@ -35,10 +35,8 @@ Tensor promote(const Tensor& x, DType dtype) {
   if (dtype == DType::int32 && x.dtype() == DType::int64 && is_concrete(x)) {
     for (const std::int64_t value : x.data<std::int64_t>()) {
       if (value == static_cast<std::int32_t>(value)) continue;
-      fail<ValueError>(
-          "The scalar {} does not fit in int32, the dtype of the other "
-          "operand.",
-          value);
+      fail<ValueError>("The scalar {} does not fit in int32, the dtype of the other operand.",
+                       value);
     }
   }
   return cast(x, dtype, x.is_weak() && itemsize(dtype) == 8);
@@ -50,25 +48,20 @@ Tensors promote_all(Tensors operands, AtLeast least) {
   return operands;
 }
 
-Tensor apply_promoted(const Primitive& primitive, AtLeast least,
-                      const Tensor& x) {
+Tensor apply_promoted(const Primitive& primitive, AtLeast least, const Tensor& x) {
   return apply(primitive, {promote(x, raised(x.dtype(), least))});
 }
 
-Tensor apply_promoted(const Primitive& primitive, AtLeast least,
-                      const Tensor& a, const Tensor& b) {
-  const DType dtype = a.dtype() == b.dtype()
-                          ? raised(a.dtype(), least)
-                          : common_dtype(std::array{a, b}, least);
+Tensor apply_promoted(const Primitive& primitive, AtLeast least, const Tensor& a, const Tensor& b) {
+  const DType dtype =
+      a.dtype() == b.dtype() ? raised(a.dtype(), least) : common_dtype(std::array{a, b}, least);
   return apply(primitive, {promote(a, dtype), promote(b, dtype)});
 }
 
-void require_boolean(const Tensor& x, const char* function,
-                     const char* argument) {
+void require_boolean(const Tensor& x, const char* function, const char* argument) {
   if (x.dtype() != DType::boolean) {
-    fail<TypeError>(
-        "{}: {} is {}, but must be bool. Compare it, as in `x != 0`.", function,
-        argument, x.dtype());
+    fail<TypeError>("{}: {} is {}, but must be bool. Compare it, as in `x != 0`.", function,
+                    argument, x.dtype());
   }
 }
 

@@ -11,8 +11,7 @@ const Scope& current_scope() { return scope_of_thread; }
 
 ScopeGuard::ScopeGuard(std::string_view name) : previous_(scope_of_thread) {
   const std::string prefix = previous_ ? *previous_ + "/" : "";
-  scope_of_thread =
-      std::make_shared<const std::string>(prefix + std::string(name));
+  scope_of_thread = std::make_shared<const std::string>(prefix + std::string(name));
 }
 
 ScopeGuard::ScopeGuard(const Scope& scope) : previous_(scope_of_thread) {

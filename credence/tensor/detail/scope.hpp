@@ -16,8 +16,7 @@ class ScopeGuard {
  public:
   /// Goes one level deeper.
   explicit ScopeGuard(std::string_view name);
-  /// Returns to the scope of a node that is being replayed, unless that is the
-  /// root.
+  /// Returns to the scope of a node that is being replayed, unless that is the root.
   explicit ScopeGuard(const Scope& scope);
   ~ScopeGuard();
   ScopeGuard(const ScopeGuard&) = delete;

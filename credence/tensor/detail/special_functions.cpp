@@ -11,10 +11,9 @@ namespace {
 
 namespace policies = boost::math::policies;
 constexpr auto quiet = policies::ignore_error;
-using Policy = policies::policy<
-    policies::domain_error<quiet>, policies::pole_error<quiet>,
-    policies::overflow_error<quiet>, policies::evaluation_error<quiet>,
-    policies::rounding_error<quiet>, policies::promote_double<false>>;
+using Policy = policies::policy<policies::domain_error<quiet>, policies::pole_error<quiet>,
+                                policies::overflow_error<quiet>, policies::evaluation_error<quiet>,
+                                policies::rounding_error<quiet>, policies::promote_double<false>>;
 
 }  // namespace
 
@@ -31,8 +30,7 @@ double polygamma(double order, double x) {
     if (n % 2 == 1) return infinity;
     return x == 0 ? -infinity : not_a_number;
   }
-  return n == 0 ? boost::math::digamma(x, Policy())
-                : boost::math::polygamma(n, x, Policy());
+  return n == 0 ? boost::math::digamma(x, Policy()) : boost::math::polygamma(n, x, Policy());
 }
 
 double erfcx(double x) {

@@ -1,5 +1,4 @@
-// The special functions on one number. None throws: a pole gives infinity or
-// NaN.
+// The special functions on one number. None throws: a pole gives infinity or NaN.
 #pragma once
 
 namespace credence::detail::scalar {

@@ -5,17 +5,13 @@
 
 namespace credence::detail {
 
-std::string to_string(const Type& type) {
-  return fmt::format("{}{}", type.dtype, type.shape);
-}
+std::string to_string(const Type& type) { return fmt::format("{}{}", type.dtype, type.shape); }
 
 std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   constexpr std::align_val_t alignment{64};
   void* memory = ::operator new(bytes, alignment, std::nothrow);
   if (memory == nullptr) {
-    fail<ValueError>(
-        "Out of memory: cannot allocate {} bytes. Check the shapes involved.",
-        bytes);
+    fail<ValueError>("Out of memory: cannot allocate {} bytes. Check the shapes involved.", bytes);
   }
   return {memory, [](void* block) { ::operator delete(block, alignment); }};
 }
@@ -44,19 +40,16 @@ Tensor wrap(Type type, const void* data, std::shared_ptr<const void> owner) {
 Tensor share(const Tensor& x, Type type, std::int64_t offset) {
   const std::size_t bytes = type.bytes();
   if (bytes == 0) return allocate(std::move(type)).tensor;
-  const char* start =
-      static_cast<const char*>(x.impl().data) + (offset * itemsize(type.dtype));
-  if (bytes > sizeof(TensorImpl::local))
-    return wrap(std::move(type), start, x.impl().owner);
+  const char* start = static_cast<const char*>(x.impl().data) + (offset * itemsize(type.dtype));
+  if (bytes > sizeof(TensorImpl::local)) return wrap(std::move(type), start, x.impl().owner);
   const Fresh copy = allocate(std::move(type));
   std::memcpy(copy.data, start, bytes);
   return copy.tensor;
 }
 
 std::string element_text(DType dtype, const void* data, std::int64_t offset) {
-  const std::string text = dispatch(dtype, [&]<class T>(T) {
-    return fmt::format("{}", static_cast<const T*>(data)[offset]);
-  });
+  const std::string text = dispatch(
+      dtype, [&]<class T>(T) { return fmt::format("{}", static_cast<const T*>(data)[offset]); });
   return text == "-nan" ? "nan" : text;
 }
 

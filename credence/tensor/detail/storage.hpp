@@ -20,9 +20,7 @@ struct Type {
   bool weak = false;
 
   std::int64_t size() const { return shape.element_count(); }
-  std::size_t bytes() const {
-    return static_cast<std::size_t>(size()) * itemsize(dtype);
-  }
+  std::size_t bytes() const { return static_cast<std::size_t>(size()) * itemsize(dtype); }
   Type with_shape(Shape other) const { return {std::move(other), dtype, weak}; }
   friend bool operator==(const Type&, const Type&) = default;
 };
@@ -37,15 +35,13 @@ struct TensorImpl {
   Type type;
 
   const void* data = nullptr;
-  std::shared_ptr<const void>
-      owner;  ///< keeps `data` alive, unless it points at `local`
+  std::shared_ptr<const void> owner;  ///< keeps `data` alive, unless it points at `local`
   std::uint64_t local = 0;
 
   std::shared_ptr<const TraceLink> trace;
   ValueId id = 0;
-  bool bound = false;  ///< depends on bound data and constants alone
-  std::optional<Tensor>
-      value;  ///< what the traced value is this time, where that is known
+  bool bound = false;           ///< depends on bound data and constants alone
+  std::optional<Tensor> value;  ///< what the traced value is this time, where that is known
 };
 
 inline const Type& type_of(const Tensor& x) { return x.impl().type; }
@@ -61,8 +57,7 @@ struct Fresh {
 
 Fresh allocate(Type type);
 
-/// Memory aligned for any vector instruction. Throws `ValueError` if there is
-/// not enough.
+/// Memory aligned for any vector instruction. Throws `ValueError` if there is not enough.
 std::shared_ptr<void> allocate_bytes(std::size_t bytes);
 
 /// A tensor over elements that `owner` keeps alive.

@@ -50,26 +50,21 @@ LoopNest merge_loops(const LoopNest& nest) {
       for (Dims& strides : merged.strides) strides.push_back(0);
     }
     merged.sizes.back() *= size;
-    for (int i = 0; i < arrays; ++i)
-      merged.strides[i].back() = nest.strides[i][axis];
+    for (int i = 0; i < arrays; ++i) merged.strides[i].back() = nest.strides[i][axis];
   }
-  return merged.sizes.empty() ? LoopNest{{1}, SmallVector<Dims, 4>(arrays, {0})}
-                              : merged;
+  return merged.sizes.empty() ? LoopNest{{1}, SmallVector<Dims, 4>(arrays, {0})} : merged;
 }
 
-void copy_strided(DType dtype, const Shape& domain, const void* source,
-                  const Strided& from, void* target, const Strided& to) {
+void copy_strided(DType dtype, const Shape& domain, const void* source, const Strided& from,
+                  void* target, const Strided& to) {
   dispatch(dtype, [&]<class T>(T) {
     for_each_row(domain, {from.strides, to.strides},
-                 [&](const std::int64_t* at, const std::int64_t* step,
-                     std::int64_t count) {
-                   const T* in =
-                       static_cast<const T*>(source) + from.offset + at[0];
+                 [&](const std::int64_t* at, const std::int64_t* step, std::int64_t count) {
+                   const T* in = static_cast<const T*>(source) + from.offset + at[0];
                    T* out = static_cast<T*>(target) + to.offset + at[1];
                    const std::int64_t in_step = step[0];
                    const std::int64_t out_step = step[1];
-                   for (std::int64_t i = 0; i < count; ++i)
-                     out[i * out_step] = in[i * in_step];
+                   for (std::int64_t i = 0; i < count; ++i) out[i * out_step] = in[i * in_step];
                  });
   });
 }

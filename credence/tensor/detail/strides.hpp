@@ -7,12 +7,10 @@
 
 namespace credence::detail {
 
-/// The steps, in elements, of a row-major array. They are 0 along axes of
-/// size 1.
+/// The steps, in elements, of a row-major array. They are 0 along axes of size 1.
 Dims row_major_strides(const Shape& shape);
 
-/// `strides` for `ndim` axes, with 0 along those that broadcasting adds in
-/// front.
+/// `strides` for `ndim` axes, with 0 along those that broadcasting adds in front.
 Dims pad_strides(const Dims& strides, int ndim);
 
 /// The steps of a row-major array of `shape` that is broadcast to `domain`.
@@ -30,9 +28,7 @@ struct Strided {
   bool operator==(const Strided&) const = default;
 };
 
-inline Strided row_major(const Shape& shape) {
-  return {0, row_major_strides(shape)};
-}
+inline Strided row_major(const Shape& shape) { return {0, row_major_strides(shape)}; }
 
 /// Nested loops over several arrays.
 struct LoopNest {
@@ -49,11 +45,10 @@ inline Dims sizes_of(const Shape& shape) {
   return sizes;
 }
 
-/// Calls `row(offsets, steps, count)` for each run of the innermost loop over
-/// `domain`, with one offset and one step for each array.
+/// Calls `row(offsets, steps, count)` for each run of the innermost loop over `domain`, with one
+/// offset and one step for each array.
 template <class Row>
-void for_each_row(const Shape& domain, const SmallVector<Dims, 4>& strides,
-                  Row row) {
+void for_each_row(const Shape& domain, const SmallVector<Dims, 4>& strides, Row row) {
   if (domain.element_count() == 0) return;
   const LoopNest nest = merge_loops({sizes_of(domain), strides});
   const int arrays = strides.size();
@@ -66,8 +61,7 @@ void for_each_row(const Shape& domain, const SmallVector<Dims, 4>& strides,
     for (axis = nest.sizes.size() - 2; axis >= 0; --axis) {
       const bool wraps = ++index[axis] == nest.sizes[axis];
       const std::int64_t moved = wraps ? 1 - nest.sizes[axis] : 1;
-      for (int i = 0; i < arrays; ++i)
-        offsets[i] += moved * nest.strides[i][axis];
+      for (int i = 0; i < arrays; ++i) offsets[i] += moved * nest.strides[i][axis];
       if (!wraps) break;
       index[axis] = 0;
     }
@@ -75,20 +69,18 @@ void for_each_row(const Shape& domain, const SmallVector<Dims, 4>& strides,
 }
 
 /// Copies every element of `domain` from one strided array to another.
-void copy_strided(DType dtype, const Shape& domain, const void* source,
-                  const Strided& from, void* target, const Strided& to);
+void copy_strided(DType dtype, const Shape& domain, const void* source, const Strided& from,
+                  void* target, const Strided& to);
 
 /// A row-major array seen as [outer, size, inner] around one axis.
 struct AroundAxis {
   AroundAxis(const Shape& shape, int axis);
 
-  /// Calls `lane(offset, number)` for each run along the axis, whose step is
-  /// `inner`.
+  /// Calls `lane(offset, number)` for each run along the axis, whose step is `inner`.
   template <class Lane>
   void for_each_lane(Lane lane) const {
     for (std::int64_t i = 0; i < outer; ++i) {
-      for (std::int64_t j = 0; j < inner; ++j)
-        lane((i * size * inner) + j, (i * inner) + j);
+      for (std::int64_t j = 0; j < inner; ++j) lane((i * size * inner) + j, (i * inner) + j);
     }
   }
 

@@ -17,15 +17,13 @@ Shape substitute(const Shape& shape, const Bindings& bindings) {
   return Shape(std::move(sizes));
 }
 
-// Derivatives were recorded on the promise that no symbol is stretched by
-// broadcasting.
-void reject_stretching(const Node& node, const Shape& recorded,
-                       const Shape& fixed, const Shape& result) {
+// Derivatives were recorded on the promise that no symbol is stretched by broadcasting.
+void reject_stretching(const Node& node, const Shape& recorded, const Shape& fixed,
+                       const Shape& result) {
   for (int axis = -recorded.ndim(); axis < 0; ++axis) {
     if (!is_symbol(recorded[axis]) || fixed[axis] == result[axis]) continue;
     fail<ShapeError>(
-        "{}: an operand recorded as {} turns out to be {}, but a size that was "
-        "unknown when "
+        "{}: an operand recorded as {} turns out to be {}, but a size that was unknown when "
         "recording never broadcasts to {}.",
         node.primitive->name, recorded, fixed, result);
   }
@@ -33,26 +31,22 @@ void reject_stretching(const Node& node, const Shape& recorded,
 
 Program substitute(Program program, const Bindings& bindings) {
   const std::vector<Type> recorded = program.types;
-  for (Type& type : program.types)
-    type.shape = substitute(type.shape, bindings);
+  for (Type& type : program.types) type.shape = substitute(type.shape, bindings);
   for (Node& node : program.nodes) {
     if (node.stored_attributes) {
       Attributes attributes = node.attributes();
-      if (Shape* shape = shape_of(attributes))
-        *shape = substitute(*shape, bindings);
+      if (Shape* shape = shape_of(attributes)) *shape = substitute(*shape, bindings);
       for (Body* body : bodies_of(attributes)) {
         *body = std::make_shared<const Program>(substitute(**body, bindings));
       }
-      node.stored_attributes =
-          std::make_shared<const Attributes>(std::move(attributes));
+      node.stored_attributes = std::make_shared<const Attributes>(std::move(attributes));
     }
     const Primitive& primitive = *node.primitive;
-    const Types types = primitive.infer(
-        {{primitive, node.attributes()}, program.types_of(node.inputs)});
+    const Types types =
+        primitive.infer({{primitive, node.attributes()}, program.types_of(node.inputs)});
     if (!primitive.elementwise) continue;
     for (const ValueId id : node.inputs) {
-      reject_stretching(node, recorded[id].shape, program.types[id].shape,
-                        types[0].shape);
+      reject_stretching(node, recorded[id].shape, program.types[id].shape, types[0].shape);
     }
   }
   return program;
@@ -66,12 +60,10 @@ Program fix_symbols(Program program, const std::vector<Shape>& input_shapes) {
     const Shape& recorded = program.types[program.inputs[i]].shape;
     const Shape& given = input_shapes[i];
     for (int axis = 0; axis < std::min(recorded.ndim(), given.ndim()); ++axis) {
-      if (is_symbol(recorded[axis]))
-        bindings.try_emplace(recorded[axis], given[axis]);
+      if (is_symbol(recorded[axis])) bindings.try_emplace(recorded[axis], given[axis]);
     }
     if (const Shape wanted = substitute(recorded, bindings); wanted != given) {
-      fail<ShapeError>("Input {} has shape {}, but must have shape {}.", i,
-                       given, wanted);
+      fail<ShapeError>("Input {} has shape {}, but must have shape {}.", i, given, wanted);
     }
   }
   return substitute(std::move(program), bindings);

@@ -26,11 +26,9 @@ const std::vector<Trace*>& active_traces() { return stack; }
 Trace::Trace(Kind kind, std::string name, const Rewriter* rewriter)
     : kind_(kind),
       level_(static_cast<int>(stack.size())),
-      rewriter_(rewriter != nullptr || stack.empty() ? rewriter
-                                                     : stack.back()->rewriter_),
+      rewriter_(rewriter != nullptr || stack.empty() ? rewriter : stack.back()->rewriter_),
       link_(std::make_shared<TraceLink>(
-          TraceLink{this, std::this_thread::get_id(), kind == Kind::tape,
-                    std::move(name)})) {
+          TraceLink{this, std::this_thread::get_id(), kind == Kind::tape, std::move(name)})) {
   stack.push_back(this);
 }
 
@@ -71,8 +69,7 @@ Tensors Trace::add_inputs(const std::vector<Type>& types) {
 
 Tensor Trace::add_known_input(const Tensor& value) {
   const Tensor& known = live(value, link_->name);
-  program_.inputs.push_back(
-      add_value(type_of(known), {.bound = kind_ != Kind::tape}));
+  program_.inputs.push_back(add_value(type_of(known), {.bound = kind_ != Kind::tape}));
   if (kind_ == Kind::tape) values_.push_back(known);
   return tracer(program_.inputs.back(), known);
 }
@@ -86,16 +83,14 @@ ValueId Trace::id_of(const Tensor& x) {
   if (is_literal(value)) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, value.impl().data, itemsize(value.dtype()));
-    const int kind =
-        (2 * static_cast<int>(value.dtype())) + (value.is_weak() ? 1 : 0);
+    const int kind = (2 * static_cast<int>(value.dtype())) + (value.is_weak() ? 1 : 0);
     id = literals_.try_emplace({kind, bits}, next).first->second;
   } else {
     id = captured_.try_emplace(&value.impl(), next).first->second;
   }
   if (id == next) {
     const int constant = static_cast<int>(program_.constants.size());
-    add_value(type_of(value),
-              {.constant = constant, .bound = is_concrete(value)});
+    add_value(type_of(value), {.constant = constant, .bound = is_concrete(value)});
     program_.constants.push_back({id, value});
     if (kind_ == Kind::tape) values_.push_back(value);
   }
@@ -104,8 +99,7 @@ ValueId Trace::id_of(const Tensor& x) {
 
 Tensor Trace::tensor_at(ValueId id) const {
   const int constant = origins_[id].constant;
-  return constant >= 0 ? program_.constants[constant].value
-                       : tracer(id, std::nullopt);
+  return constant >= 0 ? program_.constants[constant].value : tracer(id, std::nullopt);
 }
 
 const Node* Trace::producer(ValueId id) const {
@@ -115,8 +109,7 @@ const Node* Trace::producer(ValueId id) const {
 Node Trace::start_node(const Call& call, std::span<const Tensor> inputs) {
   Node node{.primitive = &call.primitive, .scope = current_scope()};
   if (!std::holds_alternative<std::monostate>(call.attributes)) {
-    node.stored_attributes =
-        std::make_shared<const Attributes>(call.attributes);
+    node.stored_attributes = std::make_shared<const Attributes>(call.attributes);
   }
   for (const Tensor& input : inputs) node.inputs.push_back(id_of(input));
   return node;
@@ -124,50 +117,42 @@ Node Trace::start_node(const Call& call, std::span<const Tensor> inputs) {
 
 Tensors Trace::process(const Call& call, std::span<const Tensor> inputs) {
   if (kind_ == Kind::tape) return record_with_values(call, inputs);
-  return rewriter_ != nullptr ? (*rewriter_)(*this, call, inputs)
-                              : append(call, inputs);
+  return rewriter_ != nullptr ? (*rewriter_)(*this, call, inputs) : append(call, inputs);
 }
 
-Tensors Trace::record_with_values(const Call& call,
-                                  std::span<const Tensor> inputs) {
+Tensors Trace::record_with_values(const Call& call, std::span<const Tensor> inputs) {
   const Primitive& primitive = call.primitive;
   Tensors values;
   values.reserve(inputs.size());
-  for (const Tensor& x : inputs)
-    values.push_back(owns(x) ? values_[x.impl().id] : x);
-  if (primitive.jvp == nullptr)
-    return apply_all(primitive, values, call.attributes);
+  for (const Tensor& x : inputs) values.push_back(owns(x) ? values_[x.impl().id] : x);
+  if (primitive.jvp == nullptr) return apply_all(primitive, values, call.attributes);
 
   std::optional<Attributes> extended;
-  if (primitive.keep_residuals != nullptr)
-    extended = primitive.keep_residuals(call.attributes);
+  if (primitive.keep_residuals != nullptr) extended = primitive.keep_residuals(call.attributes);
   const Attributes& attributes = extended ? *extended : call.attributes;
   Tensors results = apply_all(primitive, values, attributes);
 
   Node node = start_node({primitive, attributes}, inputs);
   for (Tensor& result : results) {
-    const ValueId id =
-        add_value(type_of(result), {static_cast<int>(program_.nodes.size())});
+    const ValueId id = add_value(type_of(result), {static_cast<int>(program_.nodes.size())});
     node.outputs.push_back(id);
     values_.push_back(result);
     if (is_floating(result.dtype())) result = tracer(id, result);
   }
   program_.nodes.push_back(std::move(node));
-  if (extended)
-    results.resize(infer(primitive, inputs, call.attributes).size());
+  if (extended) results.resize(infer(primitive, inputs, call.attributes).size());
   return results;
 }
 
-std::optional<Tensors> Trace::known_results(
-    const Call& call, std::span<const Tensor> inputs) const {
+std::optional<Tensors> Trace::known_results(const Call& call,
+                                            std::span<const Tensor> inputs) const {
   Tensors values;
   for (const Tensor& x : inputs) {
     const std::optional<Tensor>& value = x.impl().value;
     if (!is_concrete(x) && !(owns(x) && value)) return std::nullopt;
     values.push_back(value ? *value : x);
   }
-  if (std::ranges::all_of(inputs, is_concrete))
-    return std::nullopt;  // recorded to stay lazy
+  if (std::ranges::all_of(inputs, is_concrete)) return std::nullopt;  // recorded to stay lazy
   return evaluate(call.primitive, values, call.attributes);
 }
 
@@ -198,22 +183,19 @@ Tensors Trace::append(const Call& call, std::span<const Tensor> inputs) {
     }
     nodes_by_hash_.emplace(hash, index);
   }
-  const bool bound =
-      std::all_of(node.inputs.begin(), node.inputs.end(),
-                  [&](ValueId id) { return origins_[id].bound; });
+  const bool bound = std::all_of(node.inputs.begin(), node.inputs.end(),
+                                 [&](ValueId id) { return origins_[id].bound; });
   for (int i = 0; i < types.size(); ++i) {
     const ValueId id = add_value(types[i], {.node = index, .bound = bound});
     node.outputs.push_back(id);
-    results.push_back(
-        tracer(id, known ? std::optional((*known)[i]) : std::nullopt));
+    results.push_back(tracer(id, known ? std::optional((*known)[i]) : std::nullopt));
   }
   program_.nodes.push_back(std::move(node));
   return results;
 }
 
 Program Trace::finish(const Tensors& outputs) {
-  for (const Tensor& output : outputs)
-    program_.outputs.push_back(id_of(output));
+  for (const Tensor& output : outputs) program_.outputs.push_back(id_of(output));
   end();
   return std::move(program_);
 }
@@ -223,15 +205,12 @@ const Tensor& live(const Tensor& x, std::string_view function) {
   while (const TraceLink* link = current->impl().trace.get()) {
     if (link->trace != nullptr) {
       if (link->thread == std::this_thread::get_id()) break;
-      fail<GraphError>(
-          "{}: a tensor that {} is tracing on another thread cannot be used "
-          "here.",
-          function, link->name);
+      fail<GraphError>("{}: a tensor that {} is tracing on another thread cannot be used here.",
+                       function, link->name);
     }
     if (!link->is_tape) {
       fail<GraphError>(
-          "{}: a tensor of type {} was traced by {}, and is used after that "
-          "trace has ended. "
+          "{}: a tensor of type {} was traced by {}, and is used after that trace has ended. "
           "Return it from the traced function instead of storing it outside.",
           function, to_string(type_of(x)), link->name);
     }
@@ -246,8 +225,7 @@ const Tensor& read_value(const Tensor& x, std::string_view function) {
     const std::optional<Tensor>& value = current->impl().value;
     if (!value) {
       fail<GraphError>(
-          "{}: this tensor of type {} is being traced by {}, and has no value "
-          "yet. To branch on "
+          "{}: this tensor of type {} is being traced by {}, and has no value yet. To branch on "
           "it use where or cond, and to loop on it use while_loop.",
           function, to_string(type_of(x)), link->name);
     }
@@ -257,8 +235,8 @@ const Tensor& read_value(const Tensor& x, std::string_view function) {
   return *current;
 }
 
-Program record(Trace::Kind kind, const std::string& name,
-               const std::vector<Type>& types, const FlatFunction& f) {
+Program record(Trace::Kind kind, const std::string& name, const std::vector<Type>& types,
+               const FlatFunction& f) {
   Trace trace(kind, name);
   return trace.finish(f(trace.add_inputs(types)));
 }

@@ -25,28 +25,22 @@ struct TraceLink {
   std::string name;  ///< the function that is tracing, for messages
 };
 
-/// Sees each operation before a trace records it, and may give other results
-/// for it.
-using Rewriter =
-    std::function<Tensors(Trace&, const Call&, std::span<const Tensor>)>;
+/// Sees each operation before a trace records it, and may give other results for it.
+using Rewriter = std::function<Tensors(Trace&, const Call&, std::span<const Tensor>)>;
 
-/// A value of bound data that C++ code has read. The program is right only
-/// while it stays the same.
+/// A value of bound data that C++ code has read. The program is right only while it stays the same.
 struct Guard {
   ValueId id;
   Tensor value;
 };
 
-/// Builds a Program from the operations on its inputs, for as long as it is on
-/// the stack.
+/// Builds a Program from the operations on its inputs, for as long as it is on the stack.
 class Trace {
  public:
   enum class Kind : std::uint8_t {
     tape,     ///< evaluates what it records; its tensors stay valid after it
-    partial,  ///< records what depends on its own inputs, and leaves the rest
-              ///< to outer traces
-    body,     ///< also records what depends on outer traces alone, as a loop or
-              ///< branch must
+    partial,  ///< records what depends on its own inputs, and leaves the rest to outer traces
+    body,     ///< also records what depends on outer traces alone, as a loop or branch must
   };
 
   /// Without a rewriter of its own, a trace uses that of the trace around it.
@@ -55,8 +49,7 @@ class Trace {
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
-  /// An input without a value. A `bound` one changes only when data is bound
-  /// anew.
+  /// An input without a value. A `bound` one changes only when data is bound anew.
   Tensor add_input(const Type& type, bool bound = false);
   Tensors add_inputs(const std::vector<Type>& types);
   /// An input with a value: one that a tape watches, or else bound data.
@@ -71,8 +64,7 @@ class Trace {
   ValueId id_of(const Tensor& x);
   /// The tensor at `id`: the reverse of `id_of`.
   Tensor tensor_at(ValueId id) const;
-  /// The node that makes the value at `id`, if any. Recording invalidates the
-  /// pointer.
+  /// The node that makes the value at `id`, if any. Recording invalidates the pointer.
   const Node* producer(ValueId id) const;
 
   /// Ends the trace and gives up its program.
@@ -98,8 +90,7 @@ class Trace {
   Tensor tracer(ValueId id, std::optional<Tensor> value) const;
   Node start_node(const Call& call, std::span<const Tensor> inputs);
   Tensors record_with_values(const Call& call, std::span<const Tensor> inputs);
-  std::optional<Tensors> known_results(const Call& call,
-                                       std::span<const Tensor> inputs) const;
+  std::optional<Tensors> known_results(const Call& call, std::span<const Tensor> inputs) const;
   const Node* find_twin(const Node& node, std::size_t hash) const;
   void end();
 
@@ -119,18 +110,16 @@ class Trace {
 /// The traces of this thread, outermost first.
 const std::vector<Trace*>& active_traces();
 
-/// `x`, or its value if it comes from a tape that has ended. Throws
-/// `GraphError`, in the name of `function`, if it comes from any other trace
-/// that has ended, or from another thread's.
+/// `x`, or its value if it comes from a tape that has ended. Throws `GraphError`, in the name of
+/// `function`, if it comes from any other trace that has ended, or from another thread's.
 const Tensor& live(const Tensor& x, std::string_view function);
 
-/// The concrete tensor behind `x`, for C++ code to read. Throws `GraphError` if
-/// there is none.
+/// The concrete tensor behind `x`, for C++ code to read. Throws `GraphError` if there is none.
 const Tensor& read_value(const Tensor& x, std::string_view function);
 
 /// Records `f` on inputs of the given types.
-Program record(Trace::Kind kind, const std::string& name,
-               const std::vector<Type>& types, const FlatFunction& f);
+Program record(Trace::Kind kind, const std::string& name, const std::vector<Type>& types,
+               const FlatFunction& f);
 
 std::vector<Type> types_of(std::span<const Tensor> tensors);
 

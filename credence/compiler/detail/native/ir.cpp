@@ -6,25 +6,21 @@ namespace credence::detail::ir {
 namespace {
 
 std::string_view scalar_text(DType dtype) {
-  constexpr std::array<std::string_view, 5> names{"i1", "i32", "i64", "float",
-                                                  "double"};
+  constexpr std::array<std::string_view, 5> names{"i1", "i32", "i64", "float", "double"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 
 std::string vector_text(std::string_view scalar, int lanes) {
-  return lanes == 1 ? std::string(scalar)
-                    : fmt::format("<{} x {}>", lanes, scalar);
+  return lanes == 1 ? std::string(scalar) : fmt::format("<{} x {}>", lanes, scalar);
 }
 
 std::string memory_text(Kind kind) {
-  return kind.dtype == DType::boolean ? vector_text("i8", kind.lanes)
-                                      : kind.text();
+  return kind.dtype == DType::boolean ? vector_text("i8", kind.lanes) : kind.text();
 }
 
 std::string repeated(Kind kind, const std::string& element) {
   if (kind.lanes == 1) return element;
-  const std::vector items(
-      kind.lanes, fmt::format("{} {}", scalar_text(kind.dtype), element));
+  const std::vector items(kind.lanes, fmt::format("{} {}", scalar_text(kind.dtype), element));
   return "<" + join(items) + ">";
 }
 
@@ -34,19 +30,14 @@ std::string typed_list(const std::vector<Value>& values) {
 
 }  // namespace
 
-std::string Kind::text() const {
-  return vector_text(scalar_text(dtype), lanes);
-}
+std::string Kind::text() const { return vector_text(scalar_text(dtype), lanes); }
 
 std::string Kind::suffix() const {
-  const std::string scalar =
-      fmt::format("{}{}", is_floating() ? 'f' : 'i', 8 * itemsize(dtype));
+  const std::string scalar = fmt::format("{}{}", is_floating() ? 'f' : 'i', 8 * itemsize(dtype));
   return lanes == 1 ? scalar : fmt::format("v{}{}", lanes, scalar);
 }
 
-Value Value::like(double number) const {
-  return builder->constant(kind, number);
-}
+Value Value::like(double number) const { return builder->constant(kind, number); }
 
 Value Value::like_bits(std::uint64_t bits) const {
   return builder->integer(kind, static_cast<std::int64_t>(bits));
@@ -63,14 +54,11 @@ void Builder::statement(std::string_view instruction) {
 }
 
 Value Builder::constant(Kind kind, double number) {
-  if (!kind.is_floating())
-    return integer(kind, static_cast<std::int64_t>(number));
+  if (!kind.is_floating()) return integer(kind, static_cast<std::int64_t>(number));
   // A float too is written as the bits of a double.
-  const double exact =
-      kind.dtype == DType::float32 ? static_cast<float>(number) : number;
+  const double exact = kind.dtype == DType::float32 ? static_cast<float>(number) : number;
   return {this, kind,
-          repeated(kind, fmt::format("0x{:016X}",
-                                     std::bit_cast<std::uint64_t>(exact)))};
+          repeated(kind, fmt::format("0x{:016X}", std::bit_cast<std::uint64_t>(exact)))};
 }
 
 Value Builder::integer(Kind kind, std::int64_t number) {
@@ -85,12 +73,10 @@ Value Builder::literal(const Tensor& x, int lanes) {
 
 Value Builder::intrinsic(Kind result, const std::string& name,
                          const std::vector<Value>& arguments) {
-  const std::string types =
-      join(arguments, ", ", [](const Value& x) { return x.kind.text(); });
-  declarations_.insert(
-      fmt::format("declare {} @llvm.{}({})", result.text(), name, types));
-  return value(result, fmt::format("call {} @llvm.{}({})", result.text(), name,
-                                   typed_list(arguments)));
+  const std::string types = join(arguments, ", ", [](const Value& x) { return x.kind.text(); });
+  declarations_.insert(fmt::format("declare {} @llvm.{}({})", result.text(), name, types));
+  return value(result,
+               fmt::format("call {} @llvm.{}({})", result.text(), name, typed_list(arguments)));
 }
 
 Pointer Builder::reserve(std::string_view type) {
@@ -101,55 +87,49 @@ Pointer Builder::reserve(std::string_view type) {
 
 Pointer Builder::advance(const Pointer& base, DType dtype, const Value& count) {
   if (count.name == "0") return base;
-  return {assign(fmt::format("getelementptr {}, ptr {}, {}",
-                             memory_text({dtype}), base.name, count.typed()))};
+  return {assign(
+      fmt::format("getelementptr {}, ptr {}, {}", memory_text({dtype}), base.name, count.typed()))};
 }
 
 Pointer Builder::entry(const Pointer& table, std::int64_t position) {
-  const std::string at = assign(
-      fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, position));
+  const std::string at =
+      assign(fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, position));
   return {assign(fmt::format("load ptr, ptr {}", at))};
 }
 
 Value Builder::load(const Pointer& from, Kind kind) {
   const std::string type = memory_text(kind);
-  const std::string name = assign(fmt::format("load {}, ptr {}, align {}", type,
-                                              from.name, itemsize(kind.dtype)));
+  const std::string name =
+      assign(fmt::format("load {}, ptr {}, align {}", type, from.name, itemsize(kind.dtype)));
   if (kind.dtype != DType::boolean) return {this, kind, name};
   return value(kind, fmt::format("icmp ne {} {}, zeroinitializer", type, name));
 }
 
 void Builder::store(const Pointer& to, const Value& x) {
   const std::string type = memory_text(x.kind);
-  const std::string name =
-      x.kind.dtype == DType::boolean
-          ? assign(fmt::format("zext {} to {}", x.typed(), type))
-          : x.name;
-  statement(fmt::format("store {} {}, ptr {}, align {}", type, name, to.name,
-                        itemsize(x.kind.dtype)));
+  const std::string name = x.kind.dtype == DType::boolean
+                               ? assign(fmt::format("zext {} to {}", x.typed(), type))
+                               : x.name;
+  statement(
+      fmt::format("store {} {}, ptr {}, align {}", type, name, to.name, itemsize(x.kind.dtype)));
 }
 
 void Builder::copy(const Pointer& to, const Pointer& from, std::int64_t bytes) {
   if (bytes == 0) return;
-  declarations_.insert(
-      "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
-  statement(fmt::format(
-      "call void @llvm.memcpy.p0.p0.i64(ptr {}, ptr {}, i64 {}, i1 false)",
-      to.name, from.name, bytes));
+  declarations_.insert("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
+  statement(fmt::format("call void @llvm.memcpy.p0.p0.i64(ptr {}, ptr {}, i64 {}, i1 false)",
+                        to.name, from.name, bytes));
 }
 
 std::string Builder::new_label() { return fmt::format("b{}", next_name_++); }
 
 void Builder::start(const std::string& label) { body_ += label + ":\n"; }
 
-void Builder::jump(const std::string& label) {
-  statement("br label %" + label);
-}
+void Builder::jump(const std::string& label) { statement("br label %" + label); }
 
 void Builder::branch(const Value& condition, const std::string& if_true,
                      const std::string& if_false) {
-  statement(fmt::format("br {}, label %{}, label %{}", condition.typed(),
-                        if_true, if_false));
+  statement(fmt::format("br {}, label %{}, label %{}", condition.typed(), if_true, if_false));
 }
 
 void Builder::repeat(std::int64_t stop, std::int64_t step,
@@ -170,28 +150,22 @@ void Builder::repeat(std::int64_t stop, std::int64_t step,
   start(after);
 }
 
-std::string Builder::finish(std::string_view header,
-                            std::string_view attributes) const {
-  return fmt::format(
-      "define {} #0 {{\nentry:\n{}{}}}\n{}\nattributes #0 = {{ {} }}\n", header,
-      reservations_, body_, join(declarations_, "\n"), attributes);
+std::string Builder::finish(std::string_view header, std::string_view attributes) const {
+  return fmt::format("define {} #0 {{\nentry:\n{}{}}}\n{}\nattributes #0 = {{ {} }}\n", header,
+                     reservations_, body_, join(declarations_, "\n"), attributes);
 }
 
-Value binary(std::string_view floating, std::string_view integer,
-             const Value& a, const Value& b) {
+Value binary(std::string_view floating, std::string_view integer, const Value& a, const Value& b) {
   return a.builder->value(
       a.kind,
-      fmt::format("{} {}, {}", a.kind.is_floating() ? floating : integer,
-                  a.typed(), b.name));
+      fmt::format("{} {}, {}", a.kind.is_floating() ? floating : integer, a.typed(), b.name));
 }
 
-Value compare(std::string_view floating, std::string_view integer,
-              const Value& a, const Value& b) {
+Value compare(std::string_view floating, std::string_view integer, const Value& a, const Value& b) {
   const bool real = a.kind.is_floating();
-  return a.builder->value(
-      a.kind.as(DType::boolean),
-      fmt::format("{} {} {}, {}", real ? "fcmp" : "icmp",
-                  real ? floating : integer, a.typed(), b.name));
+  return a.builder->value(a.kind.as(DType::boolean),
+                          fmt::format("{} {} {}, {}", real ? "fcmp" : "icmp",
+                                      real ? floating : integer, a.typed(), b.name));
 }
 
 Value less(const Value& a, const Value& b) {
@@ -201,14 +175,12 @@ Value less(const Value& a, const Value& b) {
 Value convert(std::string_view instruction, const Value& x, DType to) {
   if (x.kind.dtype == to) return x;
   const Kind kind = x.kind.as(to);
-  return x.builder->value(
-      kind, fmt::format("{} {} to {}", instruction, x.typed(), kind.text()));
+  return x.builder->value(kind, fmt::format("{} {} to {}", instruction, x.typed(), kind.text()));
 }
 
 Value call(const std::string& name, const std::vector<Value>& arguments) {
   const Kind kind = arguments[0].kind;
-  return arguments[0].builder->intrinsic(kind, name + "." + kind.suffix(),
-                                         arguments);
+  return arguments[0].builder->intrinsic(kind, name + "." + kind.suffix(), arguments);
 }
 
 Value select(const Value& condition, const Value& a, const Value& b) {
@@ -216,15 +188,13 @@ Value select(const Value& condition, const Value& a, const Value& b) {
 }
 
 Value operator-(const Value& x) {
-  return x.kind.is_floating() ? x.builder->value(x.kind, "fneg " + x.typed())
-                              : x.like(0) - x;
+  return x.kind.is_floating() ? x.builder->value(x.kind, "fneg " + x.typed()) : x.like(0) - x;
 }
 
 Value lane(const Value& vector, int position) {
   if (vector.kind.lanes == 1) return vector;
-  return vector.builder->value(
-      {vector.kind.dtype},
-      fmt::format("extractelement {}, i32 {}", vector.typed(), position));
+  return vector.builder->value({vector.kind.dtype},
+                               fmt::format("extractelement {}, i32 {}", vector.typed(), position));
 }
 
 Value from_lanes(int lanes, const std::function<Value(int)>& element) {
@@ -234,34 +204,28 @@ Value from_lanes(int lanes, const std::function<Value(int)>& element) {
     const Value x = element(i);
     vector.kind = {x.kind.dtype, lanes};
     vector = x.builder->value(
-        vector.kind, fmt::format("insertelement {}, {}, i32 {}", vector.typed(),
-                                 x.typed(), i));
+        vector.kind, fmt::format("insertelement {}, {}, i32 {}", vector.typed(), x.typed(), i));
   }
   return vector;
 }
 
-Value pick_lanes(const Value& a, const Value& b,
-                 const std::vector<int>& positions) {
+Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& positions) {
   const int lanes = static_cast<int>(positions.size());
   if (lanes == 1 || a.kind.lanes == 1) {
     return from_lanes(lanes, [&](int i) {
-      return lane(positions[i] < a.kind.lanes ? a : b,
-                  positions[i] % a.kind.lanes);
+      return lane(positions[i] < a.kind.lanes ? a : b, positions[i] % a.kind.lanes);
     });
   }
-  const std::string mask =
-      join(positions, ", ", [](int i) { return fmt::format("i32 {}", i); });
-  return a.builder->value({a.kind.dtype, lanes},
-                          fmt::format("shufflevector {}, <{} x i32> <{}>",
-                                      typed_list({a, b}), lanes, mask));
+  const std::string mask = join(positions, ", ", [](int i) { return fmt::format("i32 {}", i); });
+  return a.builder->value({a.kind.dtype, lanes}, fmt::format("shufflevector {}, <{} x i32> <{}>",
+                                                             typed_list({a, b}), lanes, mask));
 }
 
 Value splat(const Value& scalar, int lanes) {
   if (lanes == 1) return scalar;
   const Kind kind{scalar.kind.dtype, lanes};
   const Value first = scalar.builder->value(
-      kind, fmt::format("insertelement {} poison, {}, i32 0", kind.text(),
-                        scalar.typed()));
+      kind, fmt::format("insertelement {} poison, {}, i32 0", kind.text(), scalar.typed()));
   return pick_lanes(first, first, std::vector<int>(lanes, 0));
 }
 

@@ -13,8 +13,7 @@ namespace credence::detail::ir {
 
 class Builder;
 
-/// A scalar, if `lanes` is 1, or a vector. A truth value is i1 here, and a byte
-/// in memory.
+/// A scalar, if `lanes` is 1, or a vector. A truth value is i1 here, and a byte in memory.
 struct Kind {
   DType dtype = DType::float64;
   int lanes = 1;
@@ -47,9 +46,7 @@ class Builder {
  public:
   /// Appends an instruction, and returns the name of its result.
   std::string assign(std::string_view instruction);
-  Value value(Kind kind, std::string_view instruction) {
-    return {this, kind, assign(instruction)};
-  }
+  Value value(Kind kind, std::string_view instruction) { return {this, kind, assign(instruction)}; }
   /// Appends an instruction that has no result.
   void statement(std::string_view instruction);
 
@@ -59,8 +56,7 @@ class Builder {
   /// The scalar tensor `x` in every lane.
   Value literal(const Tensor& x, int lanes);
   /// Calls `llvm.<name>`, and declares it.
-  Value intrinsic(Kind result, const std::string& name,
-                  const std::vector<Value>& arguments);
+  Value intrinsic(Kind result, const std::string& name, const std::vector<Value>& arguments);
 
   /// Stack space for the whole function.
   Pointer reserve(std::string_view type);
@@ -74,16 +70,12 @@ class Builder {
   std::string new_label();
   void start(const std::string& label);
   void jump(const std::string& label);
-  void branch(const Value& condition, const std::string& if_true,
-              const std::string& if_false);
-  /// Emits `body(i)` for i = 0, `step`, and so on below `stop`, which is a
-  /// multiple of `step`.
-  void repeat(std::int64_t stop, std::int64_t step,
-              const std::function<void(const Value&)>& body);
+  void branch(const Value& condition, const std::string& if_true, const std::string& if_false);
+  /// Emits `body(i)` for i = 0, `step`, and so on below `stop`, which is a multiple of `step`.
+  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body);
 
   /// The module, whose one function has the given header and attributes.
-  std::string finish(std::string_view header,
-                     std::string_view attributes) const;
+  std::string finish(std::string_view header, std::string_view attributes) const;
 
  private:
   int next_name_ = 0;
@@ -93,10 +85,8 @@ class Builder {
 };
 
 /// `<floating> a, b` or `<integer> a, b`, as the operands' dtype requires.
-Value binary(std::string_view floating, std::string_view integer,
-             const Value& a, const Value& b);
-Value compare(std::string_view floating, std::string_view integer,
-              const Value& a, const Value& b);
+Value binary(std::string_view floating, std::string_view integer, const Value& a, const Value& b);
+Value compare(std::string_view floating, std::string_view integer, const Value& a, const Value& b);
 /// An instruction such as `bitcast` or `fpext`.
 Value convert(std::string_view instruction, const Value& x, DType to);
 /// An intrinsic whose operands and result are of one kind.
@@ -107,42 +97,23 @@ Value lane(const Value& vector, int position);
 /// The vector whose lanes are the scalars `element(i)`.
 Value from_lanes(int lanes, const std::function<Value(int)>& element);
 /// The lanes at `positions` of `a` followed by `b`.
-Value pick_lanes(const Value& a, const Value& b,
-                 const std::vector<int>& positions);
+Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& positions);
 Value splat(const Value& scalar, int lanes);
 
-inline Value operator+(const Value& a, const Value& b) {
-  return binary("fadd", "add", a, b);
-}
-inline Value operator-(const Value& a, const Value& b) {
-  return binary("fsub", "sub", a, b);
-}
-inline Value operator*(const Value& a, const Value& b) {
-  return binary("fmul", "mul", a, b);
-}
-inline Value operator/(const Value& a, const Value& b) {
-  return binary("fdiv", "sdiv", a, b);
-}
-inline Value operator&(const Value& a, const Value& b) {
-  return binary("", "and", a, b);
-}
-inline Value operator|(const Value& a, const Value& b) {
-  return binary("", "or", a, b);
-}
-inline Value operator<<(const Value& a, int n) {
-  return binary("", "shl", a, a.like(n));
-}
-inline Value operator>>(const Value& a, int n) {
-  return binary("", "lshr", a, a.like(n));
-}
+inline Value operator+(const Value& a, const Value& b) { return binary("fadd", "add", a, b); }
+inline Value operator-(const Value& a, const Value& b) { return binary("fsub", "sub", a, b); }
+inline Value operator*(const Value& a, const Value& b) { return binary("fmul", "mul", a, b); }
+inline Value operator/(const Value& a, const Value& b) { return binary("fdiv", "sdiv", a, b); }
+inline Value operator&(const Value& a, const Value& b) { return binary("", "and", a, b); }
+inline Value operator|(const Value& a, const Value& b) { return binary("", "or", a, b); }
+inline Value operator<<(const Value& a, int n) { return binary("", "shl", a, a.like(n)); }
+inline Value operator>>(const Value& a, int n) { return binary("", "lshr", a, a.like(n)); }
 inline Value operator+(const Value& a, double b) { return a + a.like(b); }
 inline Value operator-(const Value& a, double b) { return a - a.like(b); }
 inline Value operator*(const Value& a, double b) { return a * a.like(b); }
 Value operator-(const Value& x);
 
 Value less(const Value& a, const Value& b);
-inline Value equal(const Value& a, const Value& b) {
-  return compare("oeq", "eq", a, b);
-}
+inline Value equal(const Value& a, const Value& b) { return compare("oeq", "eq", a, b); }
 
 }  // namespace credence::detail::ir

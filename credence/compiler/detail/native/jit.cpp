@@ -14,8 +14,8 @@
 namespace credence::detail::ir {
 namespace {
 
-// The IR is already vectorised and fused. What remains is to keep small buffers
-// in registers, and to clean up after that.
+// The IR is already vectorised and fused. What remains is to keep small buffers in registers, and
+// to clean up after that.
 constexpr const char* pipeline =
     "function(sroa,early-cse<memssa>,instsimplify,simplifycfg,loop-mssa(licm),"
     "early-cse<memssa>,dse,adce)";
@@ -24,8 +24,7 @@ constexpr std::size_t modules_kept = 64;
 
 template <auto Dispose, class T>
 auto owned(T* pointer) {
-  return std::unique_ptr<T, decltype([](T* object) { Dispose(object); })>(
-      pointer);
+  return std::unique_ptr<T, decltype([](T* object) { Dispose(object); })>(pointer);
 }
 
 std::string take_message(char* message) {
@@ -34,16 +33,14 @@ std::string take_message(char* message) {
 
 [[noreturn]] void report(const char* stage, const std::string& message) {
   fail<GraphError>(
-      "The native back end failed to {}: {}\nThis is a fault in credence or in "
-      "this machine's "
+      "The native back end failed to {}: {}\nThis is a fault in credence or in this machine's "
       "set-up. Backend::interpreter avoids it.",
       stage, message);
 }
 
 void require(const char* stage, LLVMErrorRef error) {
   if (error != nullptr)
-    report(stage,
-           owned<LLVMDisposeErrorMessage>(LLVMGetErrorMessage(error)).get());
+    report(stage, owned<LLVMDisposeErrorMessage>(LLVMGetErrorMessage(error)).get());
 }
 
 class Jit {
@@ -54,12 +51,10 @@ class Jit {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     require("start", LLVMOrcCreateLLJIT(&jit_, nullptr));
-    // For memcpy, and for rounding functions on CPUs without an instruction for
-    // them.
+    // For memcpy, and for rounding functions on CPUs without an instruction for them.
     LLVMOrcDefinitionGeneratorRef process = nullptr;
-    require("start",
-            LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
-                &process, LLVMOrcLLJITGetGlobalPrefix(jit_), nullptr, nullptr));
+    require("start", LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
+                         &process, LLVMOrcLLJITGetGlobalPrefix(jit_), nullptr, nullptr));
     LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), process);
   }
 
@@ -86,58 +81,48 @@ class Jit {
     char* message = nullptr;
     if (LLVMGetTargetFromTriple(triple, &target, &message) != 0)
       report("start", take_message(message));
-    return owned<LLVMDisposeTargetMachine>(LLVMCreateTargetMachine(
-        target, triple, cpu_.c_str(), features_.c_str(),
-        LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
+    return owned<LLVMDisposeTargetMachine>(
+        LLVMCreateTargetMachine(target, triple, cpu_.c_str(), features_.c_str(),
+                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
   }
 
-  // Each call has its own context and target machine, so threads compile side
-  // by side.
-  LLVMMemoryBufferRef compile(const std::string& text,
-                              const std::string& name) const {
+  // Each call has its own context and target machine, so threads compile side by side.
+  LLVMMemoryBufferRef compile(const std::string& text, const std::string& name) const {
     const auto context = owned<LLVMContextDispose>(LLVMContextCreate());
     LLVMModuleRef parsed = nullptr;
     char* message = nullptr;
-    LLVMMemoryBufferRef source = LLVMCreateMemoryBufferWithMemoryRange(
-        text.c_str(), text.size(), "program", 1);
+    LLVMMemoryBufferRef source =
+        LLVMCreateMemoryBufferWithMemoryRange(text.c_str(), text.size(), "program", 1);
     if (LLVMParseIRInContext(context.get(), source, &parsed, &message) != 0) {
       report("parse its code", take_message(message));
     }
     const auto module = owned<LLVMDisposeModule>(parsed);
-    const bool broken =
-        LLVMVerifyModule(parsed, LLVMReturnStatusAction, &message) != 0;
-    if (const std::string why = take_message(message); broken)
-      report("verify its code", why);
-    LLVMSetValueName2(LLVMGetNamedFunction(parsed, "main"), name.c_str(),
-                      name.size());
+    const bool broken = LLVMVerifyModule(parsed, LLVMReturnStatusAction, &message) != 0;
+    if (const std::string why = take_message(message); broken) report("verify its code", why);
+    LLVMSetValueName2(LLVMGetNamedFunction(parsed, "main"), name.c_str(), name.size());
     LLVMSetTarget(parsed, LLVMOrcLLJITGetTripleString(jit_));
     LLVMSetDataLayout(parsed, LLVMOrcLLJITGetDataLayoutStr(jit_));
 
     const auto machine = make_machine();
-    const auto options =
-        owned<LLVMDisposePassBuilderOptions>(LLVMCreatePassBuilderOptions());
-    require("optimise",
-            LLVMRunPasses(parsed, pipeline, machine.get(), options.get()));
+    const auto options = owned<LLVMDisposePassBuilderOptions>(LLVMCreatePassBuilderOptions());
+    require("optimise", LLVMRunPasses(parsed, pipeline, machine.get(), options.get()));
     LLVMMemoryBufferRef object = nullptr;
-    if (LLVMTargetMachineEmitToMemoryBuffer(
-            machine.get(), parsed, LLVMObjectFile, &message, &object) != 0) {
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, &message,
+                                            &object) != 0) {
       report("generate code", take_message(message));
     }
     return object;
   }
 
-  std::shared_ptr<void> link(LLVMMemoryBufferRef object,
-                             const std::string& name) {
+  std::shared_ptr<void> link(LLVMMemoryBufferRef object, const std::string& name) {
     const std::scoped_lock lock(mutex_);
     const std::shared_ptr<LLVMOrcOpaqueResourceTracker> tracker(
         LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_)),
         [this](LLVMOrcResourceTrackerRef code) { unload(code); });
-    require("link",
-            LLVMOrcLLJITAddObjectFileWithRT(jit_, tracker.get(), object));
+    require("link", LLVMOrcLLJITAddObjectFileWithRT(jit_, tracker.get(), object));
     LLVMOrcExecutorAddress address = 0;
     require("link", LLVMOrcLLJITLookup(jit_, &address, name.c_str()));
-    return {tracker, reinterpret_cast<void*>(
-                         address)};  // NOLINT(performance-no-int-to-ptr)
+    return {tracker, reinterpret_cast<void*>(address)};  // NOLINT(performance-no-int-to-ptr)
   }
 
   void unload(LLVMOrcResourceTrackerRef code) {
@@ -145,8 +130,7 @@ class Jit {
     LLVMConsumeError(LLVMOrcResourceTrackerRemove(code));
     LLVMOrcReleaseResourceTracker(code);
     LLVMOrcSymbolStringPoolClearDeadEntries(
-        LLVMOrcExecutionSessionGetSymbolStringPool(
-            LLVMOrcLLJITGetExecutionSession(jit_)));
+        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit_)));
   }
 
   std::string cpu_;
@@ -157,8 +141,7 @@ class Jit {
   RecentCache<void> recent_{modules_kept};
 };
 
-// Never destroyed, so that a program's static objects may hold compiled code
-// until the very end.
+// Never destroyed, so that a program's static objects may hold compiled code until the very end.
 Jit& jit() {
   static Jit& instance = *new Jit();
   return instance;
@@ -168,8 +151,6 @@ Jit& jit() {
 
 int host_vector_bytes() { return jit().vector_bytes(); }
 
-std::shared_ptr<void> load_module(const std::string& text) {
-  return jit().load(text);
-}
+std::shared_ptr<void> load_module(const std::string& text) { return jit().load(text); }
 
 }  // namespace credence::detail::ir

@@ -8,9 +8,8 @@ namespace credence::detail::ir {
 /// The width of this CPU's vector registers.
 int host_vector_bytes();
 
-/// The address of `@main` in the module `text`, compiled for this CPU. The code
-/// lives as long as the pointer does, and recent modules are kept by their
-/// text.
+/// The address of `@main` in the module `text`, compiled for this CPU. The code lives as long as
+/// the pointer does, and recent modules are kept by their text.
 std::shared_ptr<void> load_module(const std::string& text);
 
 }  // namespace credence::detail::ir

@@ -15,17 +15,14 @@ std::vector<int> positions(int start, int count) {
   return all;
 }
 
-// The loops, outermost first. The innermost is vectorised, so a short one gives
-// way to a long one.
+// The loops, outermost first. The innermost is vectorised, so a short one gives way to a long one.
 LoopNest order_loops(const LoopNest& given) {
   LoopNest nest = merge_loops(given);
   const int longest =
-      static_cast<int>(std::max_element(nest.sizes.begin(), nest.sizes.end()) -
-                       nest.sizes.begin());
+      static_cast<int>(std::max_element(nest.sizes.begin(), nest.sizes.end()) - nest.sizes.begin());
   if (nest.sizes.back() < 4 && nest.sizes[longest] >= 8) {
     std::swap(nest.sizes[longest], nest.sizes.back());
-    for (Dims& strides : nest.strides)
-      std::swap(strides[longest], strides.back());
+    for (Dims& strides : nest.strides) std::swap(strides[longest], strides.back());
   }
   return nest;
 }
@@ -37,8 +34,7 @@ class LoopWriter {
     LoopNest nest{ops[0]->domain, {}};
     const auto stream = [&](const Access& access) {
       const auto found = std::ranges::find(accesses_, access);
-      if (found != accesses_.end())
-        return static_cast<int>(found - accesses_.begin());
+      if (found != accesses_.end()) return static_cast<int>(found - accesses_.begin());
       accesses_.push_back(access);
       nest.strides.push_back(access.at.strides);
       return nest.strides.size() - 1;
@@ -48,8 +44,7 @@ class LoopWriter {
       Member member{.op = op};
       for (std::size_t i = 0; i < op->reads.size(); ++i) {
         const auto writer = writers.find(op->reads[i].buffer);
-        const bool direct = writer != writers.end() &&
-                            flows_in_registers(*writer->second, *op, i);
+        const bool direct = writer != writers.end() && flows_in_registers(*writer->second, *op, i);
         member.reads.push_back(direct ? in_registers : stream(op->reads[i]));
       }
       if (buffer(op->writes[0]).place != Buffer::Place::registers) {
@@ -70,8 +65,7 @@ class LoopWriter {
     for (const Access& access : accesses_) {
       cursors.push_back(buffer(access).place == Buffer::Place::literal
                             ? Pointer()
-                            : b_.advance(placed_.addresses[access.buffer],
-                                         buffer(access).dtype,
+                            : b_.advance(placed_.addresses[access.buffer], buffer(access).dtype,
                                          b_.index(access.at.offset)));
     }
     emit_level(0, cursors);
@@ -79,24 +73,20 @@ class LoopWriter {
 
  private:
   static constexpr int in_registers = -1;
-  // For each access to memory, its address at the start of the loops that are
-  // still to come.
+  // For each access to memory, its address at the start of the loops that are still to come.
   using Cursors = std::vector<Pointer>;
 
   struct Member {
     const Op* op = nullptr;
     std::vector<int> reads;  // positions in `accesses_`
     int write = in_registers;
-    // A reduction keeps running totals in vector registers across the loops
-    // from this level in.
+    // A reduction keeps running totals in vector registers across the loops from this level in.
     int level = -1;
     Pointer totals;
     Kind total_kind;
   };
 
-  const Buffer& buffer(const Access& access) const {
-    return placed_.plan.buffers[access.buffer];
-  }
+  const Buffer& buffer(const Access& access) const { return placed_.plan.buffers[access.buffer]; }
   DType dtype(int stream) const { return buffer(accesses_[stream]).dtype; }
   std::int64_t step(int stream) const { return nest_.strides[stream].back(); }
   int depth() const { return nest_.sizes.size(); }
@@ -107,8 +97,7 @@ class LoopWriter {
       widest = std::max(widest, itemsize(buffer(member.op->writes[0]).dtype));
     }
     std::int64_t lanes = placed_.vector_bytes / static_cast<int>(widest);
-    // Two registers at a time hide the latency of running totals and of
-    // polynomials.
+    // Two registers at a time hide the latency of running totals and of polynomials.
     if (nest_.sizes.back() >= 8 * lanes) lanes *= 2;
     return static_cast<int>(std::min(lanes, nest_.sizes.back()));
   }
@@ -118,13 +107,10 @@ class LoopWriter {
     while (level > 0 && nest_.strides[member.write][level - 1] == 0) --level;
     if (level == depth()) return;
     member.level = level;
-    const bool widen =
-        member.op->node->is(sum_p) && dtype(member.write) == DType::float32;
-    member.total_kind = {
-        widen ? DType::float64 : dtype(member.write),
-        static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes_)))};
-    const int bytes = member.total_kind.lanes *
-                      static_cast<int>(itemsize(member.total_kind.dtype));
+    const bool widen = member.op->node->is(sum_p) && dtype(member.write) == DType::float32;
+    member.total_kind = {widen ? DType::float64 : dtype(member.write),
+                         static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes_)))};
+    const int bytes = member.total_kind.lanes * static_cast<int>(itemsize(member.total_kind.dtype));
     member.totals = b_.reserve(member.total_kind.dtype == DType::boolean
                                    ? "<" + std::to_string(bytes) + " x i8>"
                                    : member.total_kind.text());
@@ -133,21 +119,18 @@ class LoopWriter {
   Cursors moved(Cursors cursors, int level, const Value& count) {
     for (int i = 0; i < std::ssize(cursors); ++i) {
       const std::int64_t stride = nest_.strides[i][level];
-      if (stride != 0)
-        cursors[i] = b_.advance(cursors[i], dtype(i), count * b_.index(stride));
+      if (stride != 0) cursors[i] = b_.advance(cursors[i], dtype(i), count * b_.index(stride));
     }
     return cursors;
   }
 
   void emit_level(int level, const Cursors& cursors) {
     for (const Member& member : members_) {
-      if (member.level == level)
-        b_.store(member.totals, identity(member, member.total_kind.lanes));
+      if (member.level == level) b_.store(member.totals, identity(member, member.total_kind.lanes));
     }
     if (level + 1 < depth()) {
-      b_.repeat(nest_.sizes[level], 1, [&](const Value& i) {
-        emit_level(level + 1, moved(cursors, level, i));
-      });
+      b_.repeat(nest_.sizes[level], 1,
+                [&](const Value& i) { emit_level(level + 1, moved(cursors, level, i)); });
     } else {
       emit_row(cursors);
     }
@@ -157,25 +140,21 @@ class LoopWriter {
   }
 
   void emit_row(const Cursors& cursors) {
-    // LLVM cannot tell that the loop's stores leave these alone, so they are
-    // loaded ahead of it.
+    // LLVM cannot tell that the loop's stores leave these alone, so they are loaded ahead of it.
     uniforms_.clear();
     for (const Member& member : members_) {
       for (std::size_t i = 0; i < member.reads.size(); ++i) {
         const int stream = member.reads[i];
         const bool is_table = member.op->kind == Op::Kind::gather && i == 0;
         if (stream == in_registers || is_table || step(stream) != 0) continue;
-        if (!uniforms_.contains(stream))
-          uniforms_[stream] = load(stream, cursors[stream], 1);
+        if (!uniforms_.contains(stream)) uniforms_[stream] = load(stream, cursors[stream], 1);
       }
     }
     const std::int64_t size = nest_.sizes.back();
     const auto rest = static_cast<int>(size % lanes_);
-    b_.repeat(size - rest, lanes_, [&](const Value& i) {
-      emit_body(moved(cursors, depth() - 1, i), lanes_);
-    });
-    if (rest > 0)
-      emit_body(moved(cursors, depth() - 1, b_.index(size - rest)), rest);
+    b_.repeat(size - rest, lanes_,
+              [&](const Value& i) { emit_body(moved(cursors, depth() - 1, i), lanes_); });
+    if (rest > 0) emit_body(moved(cursors, depth() - 1, b_.index(size - rest)), rest);
   }
 
   void emit_body(const Cursors& cursors, int lanes) {
@@ -189,8 +168,7 @@ class LoopWriter {
       } else {
         const Value result = element(member, cursors, lanes);
         registers_[op.writes[0].buffer] = result;
-        if (member.write != in_registers)
-          store(member.write, cursors[member.write], result);
+        if (member.write != in_registers) store(member.write, cursors[member.write], result);
       }
     }
   }
@@ -203,8 +181,7 @@ class LoopWriter {
       operands.push_back(operand(member, i, cursors, lanes));
     if (op.kind == Op::Kind::copy) return operands[0];
     const Buffer& result = buffer(op.writes[0]);
-    return lower(*op.node, operands,
-                 result.readers == 1 && result.place != Buffer::Place::output);
+    return lower(*op.node, operands, result.readers == 1 && result.place != Buffer::Place::output);
   }
 
   Pointer at_lane(int stream, const Pointer& first, int i) {
@@ -213,13 +190,11 @@ class LoopWriter {
 
   Value load(int stream, const Pointer& from, int lanes) {
     const Buffer& source = buffer(accesses_[stream]);
-    if (source.place == Buffer::Place::literal)
-      return b_.literal(source.value, lanes);
+    if (source.place == Buffer::Place::literal) return b_.literal(source.value, lanes);
     if (step(stream) == 0) return splat(b_.load(from, {source.dtype}), lanes);
     if (step(stream) == 1) return b_.load(from, {source.dtype, lanes});
-    return from_lanes(lanes, [&](int i) {
-      return b_.load(at_lane(stream, from, i), {source.dtype});
-    });
+    return from_lanes(lanes,
+                      [&](int i) { return b_.load(at_lane(stream, from, i), {source.dtype}); });
   }
 
   void store(int stream, const Pointer& to, const Value& x) {
@@ -230,11 +205,9 @@ class LoopWriter {
     }
   }
 
-  Value operand(const Member& member, int index, const Cursors& cursors,
-                int lanes) {
+  Value operand(const Member& member, int index, const Cursors& cursors, int lanes) {
     const int stream = member.reads[index];
-    if (stream == in_registers)
-      return registers_.at(member.op->reads[index].buffer);
+    if (stream == in_registers) return registers_.at(member.op->reads[index].buffer);
     return step(stream) == 0 ? splat(uniforms_.at(stream), lanes)
                              : load(stream, cursors[stream], lanes);
   }
@@ -244,16 +217,14 @@ class LoopWriter {
   }
 
   // Where lane `i` of a gather or scatter meets its table.
-  Pointer table_entry(const Member& member, int table, const Cursors& cursors,
-                      int i) {
+  Pointer table_entry(const Member& member, int table, const Cursors& cursors, int i) {
     const int stream = member.reads[1];
     Value index;
     if (stream == in_registers) {
       index = lane(registers_.at(member.op->reads[1].buffer), i);
     } else {
-      index = step(stream) == 0
-                  ? uniforms_.at(stream)
-                  : load(stream, at_lane(stream, cursors[stream], i), 1);
+      index = step(stream) == 0 ? uniforms_.at(stream)
+                                : load(stream, at_lane(stream, cursors[stream], i), 1);
     }
     const Value offset = index * b_.index(member.op->jump);
     return b_.advance(at_lane(table, cursors[table], i), dtype(table), offset);
@@ -261,42 +232,34 @@ class LoopWriter {
 
   Value gather(const Member& member, const Cursors& cursors, int lanes) {
     const int table = member.reads[0];
-    if (buffer(accesses_[table]).place == Buffer::Place::literal)
-      return load(table, {}, lanes);
+    if (buffer(accesses_[table]).place == Buffer::Place::literal) return load(table, {}, lanes);
     if (has_uniform_index(member))
       return load(table, table_entry(member, table, cursors, 0), lanes);
-    return from_lanes(lanes, [&](int i) {
-      return load(table, table_entry(member, table, cursors, i), 1);
-    });
+    return from_lanes(
+        lanes, [&](int i) { return load(table, table_entry(member, table, cursors, i), 1); });
   }
 
   void scatter(const Member& member, const Cursors& cursors, int lanes) {
     const Value updates = operand(member, 0, cursors, lanes);
     const auto add = [&](int first_lane, const Value& x) {
-      const Pointer entry =
-          table_entry(member, member.write, cursors, first_lane);
+      const Pointer entry = table_entry(member, member.write, cursors, first_lane);
       store(member.write, entry, load(member.write, entry, x.kind.lanes) + x);
     };
-    if (has_uniform_index(member) && step(member.write) != 0)
-      return add(0, updates);
-    for (int i = 0; i < lanes; ++i)
-      add(i, lane(updates, i));  // lanes may share an entry
+    if (has_uniform_index(member) && step(member.write) != 0) return add(0, updates);
+    for (int i = 0; i < lanes; ++i) add(i, lane(updates, i));  // lanes may share an entry
   }
 
   Value identity(const Member& member, int lanes) {
-    const Value first = b_.literal(
-        placed_.plan.buffers[member.op->initial.value()].value, lanes);
+    const Value first = b_.literal(placed_.plan.buffers[member.op->initial.value()].value, lanes);
     return convert("fpext", first, member.total_kind.dtype);
   }
 
-  void accumulate(const Member& member, const Cursors& cursors,
-                  const Value& x) {
+  void accumulate(const Member& member, const Cursors& cursors, const Value& x) {
     const Primitive& reduction = *member.op->node->primitive;
     const int lanes = x.kind.lanes;
     if (member.level < 0) {
       const Pointer& at = cursors[member.write];
-      return store(member.write, at,
-                   combine(reduction, load(member.write, at, lanes), x));
+      return store(member.write, at, combine(reduction, load(member.write, at, lanes), x));
     }
     Value wide = convert("fpext", x, member.total_kind.dtype);
     if (lanes < member.total_kind.lanes) {
@@ -304,9 +267,7 @@ class LoopWriter {
       padded.resize(member.total_kind.lanes, lanes);
       wide = pick_lanes(wide, identity(member, lanes), padded);
     }
-    b_.store(
-        member.totals,
-        combine(reduction, b_.load(member.totals, member.total_kind), wide));
+    b_.store(member.totals, combine(reduction, b_.load(member.totals, member.total_kind), wide));
   }
 
   void finish_totals(const Member& member, const Cursors& cursors) {
@@ -314,14 +275,11 @@ class LoopWriter {
     Value total = b_.load(member.totals, member.total_kind);
     for (int half = total.kind.lanes / 2; half > 0; half /= 2) {
       const Value low = pick_lanes(total, total, positions(0, half));
-      total = combine(reduction, low,
-                      pick_lanes(total, total, positions(half, half)));
+      total = combine(reduction, low, pick_lanes(total, total, positions(half, half)));
     }
     total = convert("fptrunc", total, dtype(member.write));
     const Pointer& at = cursors[member.write];
-    b_.store(at, member.level == 0
-                     ? total
-                     : combine(reduction, b_.load(at, total.kind), total));
+    b_.store(at, member.level == 0 ? total : combine(reduction, b_.load(at, total.kind), total));
   }
 
   const Placed& placed_;

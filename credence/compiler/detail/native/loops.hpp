@@ -6,8 +6,7 @@
 
 namespace credence::detail::ir {
 
-/// A plan, with the addresses of its buffers in the function that is being
-/// written.
+/// A plan, with the addresses of its buffers in the function that is being written.
 struct Placed {
   Builder& builder;
   const Plan& plan;

@@ -19,23 +19,16 @@ using In = const Operands&;
 
 Value is_zero(const Value& x) { return equal(x, x.like(0)); }
 
-Value plus(const Value& a, const Value& b) {
-  return binary("fadd contract", "add", a, b);
-}
+Value plus(const Value& a, const Value& b) { return binary("fadd contract", "add", a, b); }
 
 // `a` where it `wins` or is NaN, and otherwise `b`.
 Value choose(const Value& wins, const Value& a, const Value& b) {
   const Value ordered = select(wins, a, b);
-  return a.kind.is_floating() ? select(compare("uno", "", a, a), a, ordered)
-                              : ordered;
+  return a.kind.is_floating() ? select(compare("uno", "", a, a), a, ordered) : ordered;
 }
 
-Value maximum(const Value& a, const Value& b) {
-  return choose(less(b, a), a, b);
-}
-Value minimum(const Value& a, const Value& b) {
-  return choose(less(a, b), a, b);
-}
+Value maximum(const Value& a, const Value& b) { return choose(less(b, a), a, b); }
+Value minimum(const Value& a, const Value& b) { return choose(less(a, b), a, b); }
 
 Value absolute(const Value& x) {
   if (x.kind.is_floating()) return call("fabs", {x});
@@ -46,15 +39,12 @@ Value absolute(const Value& x) {
 Value cast(const Value& x, DType to) {
   const DType from = x.kind.dtype;
   if (to == DType::boolean) return compare("une", "ne", x, x.like(0));
-  if (from == DType::boolean)
-    return convert(is_floating(to) ? "uitofp" : "zext", x, to);
-  if (is_floating(from) && is_floating(to))
-    return convert(to > from ? "fpext" : "fptrunc", x, to);
+  if (from == DType::boolean) return convert(is_floating(to) ? "uitofp" : "zext", x, to);
+  if (is_floating(from) && is_floating(to)) return convert(to > from ? "fpext" : "fptrunc", x, to);
   if (is_floating(to)) return convert("sitofp", x, to);
   if (is_integer(from)) return convert(to > from ? "sext" : "trunc", x, to);
   const Kind kind = x.kind.as(to);
-  return x.builder->intrinsic(
-      kind, "fptosi.sat." + kind.suffix() + "." + x.kind.suffix(), {x});
+  return x.builder->intrinsic(kind, "fptosi.sat." + kind.suffix() + "." + x.kind.suffix(), {x});
 }
 
 // The sum that follows takes care of NaN in `a` or `b`.
@@ -76,15 +66,12 @@ Value philox(const Value& key, const Value& counter, const Value& stream) {
   for (int round = 0; round < 10; ++round) {
     const Value first = words[0] * key.like_bits(0xD2511F53);
     const Value second = words[2] * key.like_bits(0xCD9E8D57);
-    const auto mix = [](const Value& product, const Value& word,
-                        const Value& round_key) {
-      return binary("", "xor", binary("", "xor", product >> 32, word),
-                    round_key);
+    const auto mix = [](const Value& product, const Value& word, const Value& round_key) {
+      return binary("", "xor", binary("", "xor", product >> 32, word), round_key);
     };
-    words = {mix(second, words[1], keys[0]), low(second),
-             mix(first, words[3], keys[1]), low(first)};
-    keys = {low(keys[0] + key.like_bits(0x9E3779B9)),
-            low(keys[1] + key.like_bits(0xBB67AE85))};
+    words = {mix(second, words[1], keys[0]), low(second), mix(first, words[3], keys[1]),
+             low(first)};
+    keys = {low(keys[0] + key.like_bits(0x9E3779B9)), low(keys[1] + key.like_bits(0xBB67AE85))};
   }
   return (words[1] << 32) | words[0];
 }
@@ -96,21 +83,14 @@ Value zero_where(const Value& condition, const Value& a, const Value& b) {
 const std::map<std::string_view, Value (*)(In)>& table() {
   static const std::map<std::string_view, Value (*)(In)> lowerings{
       {"add", [](In x) { return plus(x[0], x[1]); }},
-      {"subtract",
-       [](In x) { return binary("fsub contract", "sub", x[0], x[1]); }},
+      {"subtract", [](In x) { return binary("fsub contract", "sub", x[0], x[1]); }},
       {"multiply",
-       [](In x) {
-         return binary(x.sole_use ? "fmul contract" : "fmul", "mul", x[0],
-                       x[1]);
-       }},
+       [](In x) { return binary(x.sole_use ? "fmul contract" : "fmul", "mul", x[0], x[1]); }},
       {"divide", [](In x) { return x[0] / x[1]; }},
       {"negative", [](In x) { return -x[0]; }},
-      {"tangent_times",
-       [](In x) { return zero_where(is_zero(x[0]), x[0], x[1]); }},
+      {"tangent_times", [](In x) { return zero_where(is_zero(x[0]), x[0], x[1]); }},
       {"tangents_times",
-       [](In x) {
-         return zero_where(is_zero(x[0]) | is_zero(x[1]), x[0], x[1]);
-       }},
+       [](In x) { return zero_where(is_zero(x[0]) | is_zero(x[1]), x[0], x[1]); }},
       {"abs", [](In x) { return absolute(x[0]); }},
       {"maximum", [](In x) { return maximum(x[0], x[1]); }},
       {"minimum", [](In x) { return minimum(x[0], x[1]); }},
@@ -121,9 +101,7 @@ const std::map<std::string_view, Value (*)(In)>& table() {
       {"less", [](In x) { return less(x[0], x[1]); }},
       {"less_equal",
        [](In x) {
-         return compare("ole",
-                        x[0].kind.dtype == DType::boolean ? "ule" : "sle", x[0],
-                        x[1]);
+         return compare("ole", x[0].kind.dtype == DType::boolean ? "ule" : "sle", x[0], x[1]);
        }},
       {"where", [](In x) { return select(x[0], x[1], x[2]); }},
       {"cast", [](In x) { return cast(x[0], x.node.get<ToDType>().dtype); }},
@@ -143,18 +121,14 @@ const std::map<std::string_view, Value (*)(In)>& table() {
 }
 
 // Calls the function that the eager kernel uses, once for each lane.
-Value call_for_lanes(const Primitive& primitive,
-                     const std::vector<Value>& operands) {
+Value call_for_lanes(const Primitive& primitive, const std::vector<Value>& operands) {
   const Kind kind = operands[0].kind;
   const auto address = reinterpret_cast<std::uintptr_t>(primitive.scalar);
   return from_lanes(kind.lanes, [&](int i) {
     const Value a = cast(lane(operands.front(), i), DType::float64);
-    const Value b = operands.size() == 1
-                        ? a
-                        : cast(lane(operands.back(), i), DType::float64);
-    const std::string instruction =
-        fmt::format("call double inttoptr (i64 {} to ptr)({}, {}) ; {}",
-                    address, a.typed(), b.typed(), primitive.name);
+    const Value b = operands.size() == 1 ? a : cast(lane(operands.back(), i), DType::float64);
+    const std::string instruction = fmt::format("call double inttoptr (i64 {} to ptr)({}, {}) ; {}",
+                                                address, a.typed(), b.typed(), primitive.name);
     return cast(a.builder->value(a.kind, instruction), kind.dtype);
   });
 }
@@ -165,8 +139,7 @@ bool is_inlinable(const Primitive& primitive) {
   return table().contains(primitive.name) || primitive.scalar != nullptr;
 }
 
-Value lower(const Node& node, const std::vector<Value>& operands,
-            bool sole_use) {
+Value lower(const Node& node, const std::vector<Value>& operands, bool sole_use) {
   const auto found = table().find(node.primitive->name);
   return found != table().end() ? found->second({node, operands, sole_use})
                                 : call_for_lanes(*node.primitive, operands);

@@ -18,9 +18,8 @@ class ModuleWriter {
     Pointers inputs;
     Pointers outputs;
     for (int i = 0; i < std::ssize(plan.program->inputs); ++i) {
-      inputs.push_back(i < bound_inputs
-                           ? b_.entry({"%bound"}, i)
-                           : b_.entry({"%inputs"}, i - bound_inputs));
+      inputs.push_back(i < bound_inputs ? b_.entry({"%bound"}, i)
+                                        : b_.entry({"%inputs"}, i - bound_inputs));
     }
     for (int i = 0; i < std::ssize(plan.program->outputs); ++i) {
       outputs.push_back(b_.entry({"%outputs"}, i));
@@ -29,11 +28,10 @@ class ModuleWriter {
     b_.statement("ret i32 0");
     b_.start("failed");
     b_.statement("ret i32 1");
-    const std::string attributes = fmt::format(
-        R"(nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}")",
-        8 * vector_bytes_);
-    return {b_.finish("i32 @main(ptr %bound, ptr %inputs, ptr %outputs, ptr "
-                      "noalias %workspace, "
+    const std::string attributes =
+        fmt::format(R"(nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}")",
+                    8 * vector_bytes_);
+    return {b_.finish("i32 @main(ptr %bound, ptr %inputs, ptr %outputs, ptr noalias %workspace, "
                       "ptr %caller, ptr %context)",
                       attributes),
             std::move(sites_)};
@@ -48,17 +46,15 @@ class ModuleWriter {
     Pointers outputs;
     Pointers scratch;
 
-    const Type& input_type(int i) const {
-      return program.types[op.node->inputs[i]];
-    }
+    const Type& input_type(int i) const { return program.types[op.node->inputs[i]]; }
     std::int64_t output_bytes(std::size_t i) const {
       return static_cast<std::int64_t>(
           program.types[op.node->outputs[static_cast<int>(i)]].bytes());
     }
   };
 
-  Pointer address(const Buffer& buffer, const Pointers& inputs,
-                  const Pointers& outputs, const Pointer& workspace) {
+  Pointer address(const Buffer& buffer, const Pointers& inputs, const Pointers& outputs,
+                  const Pointer& workspace) {
     switch (buffer.place) {
       case Buffer::Place::input:
         return inputs[buffer.position];
@@ -69,9 +65,8 @@ class ModuleWriter {
       case Buffer::Place::stack: {
         const std::string element =
             buffer.dtype == DType::boolean ? "i8" : Kind{buffer.dtype}.text();
-        return b_.reserve(buffer.size == 1
-                              ? element
-                              : fmt::format("[{} x {}]", buffer.size, element));
+        return b_.reserve(buffer.size == 1 ? element
+                                           : fmt::format("[{} x {}]", buffer.size, element));
       }
       default:
         return {};
@@ -100,8 +95,7 @@ class ModuleWriter {
     const auto addresses = [&](const std::vector<Access>& accesses) {
       Pointers found;
       for (const auto& [buffer, at] : accesses) {
-        found.push_back(b_.advance(placed.addresses[buffer],
-                                   placed.plan.buffers[buffer].dtype,
+        found.push_back(b_.advance(placed.addresses[buffer], placed.plan.buffers[buffer].dtype,
                                    b_.index(at.offset)));
       }
       return found;
@@ -109,22 +103,18 @@ class ModuleWriter {
     const Node& node = *op.node;
     const Pointers written = addresses(op.writes);
     const Whole whole{op, *placed.plan.program, addresses(op.reads),
-                      part(written, 0, node.outputs.size()),
-                      part(written, node.outputs.size())};
+                      part(written, 0, node.outputs.size()), part(written, node.outputs.size())};
     if (node.is(scan_p)) return emit_scan(whole);
     if (node.is(while_p)) return emit_while(whole);
     if (node.is(cond_p)) return emit_cond(whole);
-    if ((node.is(check_p) || node.is(check_index_p)) &&
-        whole.input_type(0).size() == 1) {
+    if ((node.is(check_p) || node.is(check_index_p)) && whole.input_type(0).size() == 1) {
       return emit_scalar_check(whole);
     }
     emit_kernel_call(whole);
   }
 
-  void copy_carries(const Whole& loop, const Pointers& to,
-                    const Pointers& from) {
-    for (std::size_t i = 0; i < to.size(); ++i)
-      b_.copy(to[i], from[i], loop.output_bytes(i));
+  void copy_carries(const Whole& loop, const Pointers& to, const Pointers& from) {
+    for (std::size_t i = 0; i < to.size(); ++i) b_.copy(to[i], from[i], loop.output_bytes(i));
   }
 
   void emit_scan(const Whole& whole) {
@@ -132,25 +122,22 @@ class ModuleWriter {
     const Program& body = *scan.body;
     const Pointers carries = part(whole.scratch, 0, scan.carries);
     const Pointers next = part(whole.scratch, scan.carries, scan.carries);
-    const auto rows = [&](const Pointers& arrays,
-                          const std::vector<ValueId>& ids, int first,
+    const auto rows = [&](const Pointers& arrays, const std::vector<ValueId>& ids, int first,
                           const Value& row) {
       Pointers found;
       for (std::size_t i = first; i < arrays.size(); ++i) {
         const Type& type = body.types[ids[i]];
-        found.push_back(
-            b_.advance(arrays[i], type.dtype, row * b_.index(type.size())));
+        found.push_back(b_.advance(arrays[i], type.dtype, row * b_.index(type.size())));
       }
       return found;
     };
     copy_carries(whole, carries, part(whole.inputs, scan.captures));
     b_.repeat(scan.length, 1, [&](const Value& step) {
       const Value row = scan.reverse ? b_.index(scan.length - 1) - step : step;
-      const Pointers inputs = joined(
-          part(whole.inputs, 0, scan.captures), carries,
-          rows(whole.inputs, body.inputs, scan.captures + scan.carries, row));
-      const Pointers outputs =
-          joined(next, rows(whole.outputs, body.outputs, scan.carries, row));
+      const Pointers inputs =
+          joined(part(whole.inputs, 0, scan.captures), carries,
+                 rows(whole.inputs, body.inputs, scan.captures + scan.carries, row));
+      const Pointers outputs = joined(next, rows(whole.outputs, body.outputs, scan.carries, row));
       emit(whole.op.bodies[0], inputs, outputs, whole.scratch.back());
       copy_carries(whole, carries, next);
     });
@@ -182,12 +169,10 @@ class ModuleWriter {
   void emit_cond(const Whole& whole) {
     const std::array branches{b_.new_label(), b_.new_label()};
     const std::string after = b_.new_label();
-    b_.branch(b_.load(whole.inputs[0], {DType::boolean}), branches[0],
-              branches[1]);
+    b_.branch(b_.load(whole.inputs[0], {DType::boolean}), branches[0], branches[1]);
     for (std::size_t i = 0; i < branches.size(); ++i) {
       b_.start(branches[i]);
-      emit(whole.op.bodies[i], part(whole.inputs, 1), whole.outputs,
-           whole.scratch.back());
+      emit(whole.op.bodies[i], part(whole.inputs, 1), whole.outputs, whole.scratch.back());
       b_.jump(after);
     }
     b_.start(after);
@@ -201,11 +186,9 @@ class ModuleWriter {
     if (node.is(check_index_p)) {
       const bool real = x.kind.is_floating();
       const Value index =
-          real ? b_.intrinsic({DType::int64},
-                              "fptosi.sat.i64." + x.kind.suffix(), {x})
+          real ? b_.intrinsic({DType::int64}, "fptosi.sat.i64." + x.kind.suffix(), {x})
                : convert("sext", x, DType::int64);
-      holds =
-          compare("", "ult", index, b_.index(node.get<IndexBound>().size[0]));
+      holds = compare("", "ult", index, b_.index(node.get<IndexBound>().size[0]));
       if (real) holds = holds & equal(call("floor", {x}), x);
       b_.store(whole.outputs[0], index);
     }
@@ -223,16 +206,15 @@ class ModuleWriter {
     const Pointers all = joined(whole.inputs, whole.outputs);
     const Pointer table = b_.reserve(fmt::format("[{} x ptr]", all.size()));
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const std::string slot = b_.assign(
-          fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, i));
+      const std::string slot =
+          b_.assign(fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, i));
       b_.statement(fmt::format("store ptr {}, ptr {}", all[i].name, slot));
     }
-    const Value status = b_.value(
-        {DType::int32},
-        fmt::format("call i32 %caller(ptr %context, i32 {}, ptr {}) ; {}",
-                    sites_.size(), table.name, node.primitive->name));
-    sites_.push_back({&node, whole.program.types_of(node.inputs),
-                      whole.program.types_of(node.outputs)});
+    const Value status =
+        b_.value({DType::int32}, fmt::format("call i32 %caller(ptr %context, i32 {}, ptr {}) ; {}",
+                                             sites_.size(), table.name, node.primitive->name));
+    sites_.push_back(
+        {&node, whole.program.types_of(node.inputs), whole.program.types_of(node.outputs)});
     const std::string after = b_.new_label();
     b_.branch(equal(status, status.like(0)), after, "failed");
     b_.start(after);

@@ -14,16 +14,13 @@ struct KernelSite {
   TypeRefs outputs;
 };
 
-/// Runs the kernel of a site on its inputs' addresses, followed by its
-/// outputs'. It gives 0, or else leaves the reason in `context`; machine code
-/// never unwinds.
-using KernelCaller = int (*)(void* context, int site,
-                             void* const* addresses) noexcept;
+/// Runs the kernel of a site on its inputs' addresses, followed by its outputs'. It gives 0, or
+/// else leaves the reason in `context`; machine code never unwinds.
+using KernelCaller = int (*)(void* context, int site, void* const* addresses) noexcept;
 
 /// The compiled function. It gives 0, or 1 as soon as a kernel has failed.
-using Entry = int (*)(const void* const* bound, const void* const* inputs,
-                      void* const* outputs, void* workspace,
-                      KernelCaller caller, void* context);
+using Entry = int (*)(const void* const* bound, const void* const* inputs, void* const* outputs,
+                      void* workspace, KernelCaller caller, void* context);
 
 struct Module {
   std::string text;  ///< defines `@main`, an `Entry`

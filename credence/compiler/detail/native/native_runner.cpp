@@ -19,8 +19,8 @@ class NativeRunner final : public Runner {
   void run(const Frame& frame) const override {
     Context context{module_.sites, nullptr};
     const auto entry = reinterpret_cast<ir::Entry>(code_.get());
-    if (entry(frame.bound, frame.inputs, frame.outputs, frame.workspace,
-              call_kernel, &context) != 0) {
+    if (entry(frame.bound, frame.inputs, frame.outputs, frame.workspace, call_kernel, &context) !=
+        0) {
       std::rethrow_exception(context.failure);
     }
   }
@@ -36,8 +36,7 @@ class NativeRunner final : public Runner {
     std::exception_ptr failure;
   };
 
-  static int call_kernel(void* opaque, int number,
-                         void* const* addresses) noexcept {
+  static int call_kernel(void* opaque, int number, void* const* addresses) noexcept {
     Context& context = *static_cast<Context*>(opaque);
     const auto& [node, inputs, outputs] = context.sites[number];
     try {
@@ -60,8 +59,7 @@ class NativeRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<const Runner> make_native_runner(const Program& program,
-                                                 int bound_inputs) {
+std::unique_ptr<const Runner> make_native_runner(const Program& program, int bound_inputs) {
   return std::make_unique<NativeRunner>(program, bound_inputs);
 }
 

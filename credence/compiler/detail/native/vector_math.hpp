@@ -1,6 +1,5 @@
-// Transcendental functions as straight-line vector code, for float32 and
-// float64. They treat infinities, NaN, signed zeros and subnormal numbers as
-// the C library does.
+// Transcendental functions as straight-line vector code, for float32 and float64. They treat
+// infinities, NaN, signed zeros and subnormal numbers as the C library does.
 #pragma once
 
 #include <credence/compiler/detail/native/ir.hpp>

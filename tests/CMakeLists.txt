@@ -1,0 +1,26 @@
+find_package(Catch2 2.13 QUIET)
+if(NOT Catch2_FOUND)
+  find_package(Catch2 3 REQUIRED)
+endif()
+find_package(xtensor REQUIRED)
+include(Catch)
+
+set(CREDENCE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
+    CACHE PATH "Reference tables, posteriors and API programs; tests skip without them")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(credence_tests ${sources})
+# The work is done in the library, and Catch2's macros are slow to optimise.
+target_compile_options(credence_tests PRIVATE -O0)
+target_link_libraries(
+  credence_tests PRIVATE posterior_models Catch2::Catch2 Boost::headers Eigen3::Eigen fmt::fmt
+                         nlohmann_json::nlohmann_json xtensor Threads::Threads)
+set_source_files_properties(support/files.cpp
+                            PROPERTIES COMPILE_DEFINITIONS SHARED_DIR="${CREDENCE_SHARED_DIR}")
+catch_discover_tests(credence_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+
+add_subdirectory(must_not_compile)
+add_subdirectory(package)
+
+add_test(NAME lint.folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order_test.sh
+                                        ${PROJECT_SOURCE_DIR}/.ci/folder-order)

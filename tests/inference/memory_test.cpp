@@ -1,0 +1,62 @@
+#include <malloc.h>
+
+#include <atomic>
+#include <credence/credence.hpp>
+#include <cstdlib>
+#include <tests/support/testing.hpp>
+
+namespace {
+
+std::atomic<std::int64_t> allocations = 0;
+
+void groups(Model& m, const TensorMap& d) {
+  const Tensor level = m.sample("level", Normal(0, 10), {3});
+  const auto step = [](const Tensor& c, const Tensor& x) { return std::pair(0.5 * c + x, c); };
+  const Tensor trend = scan(step, 0.0, level[d["group"]]).outputs;
+  m.observe("y", Normal(cumsum(trend) / 100, 1), d["y"]);
+}
+
+TensorMap data_from(int seed) {
+  return {{"group", floor(3 * random_uniform(Key(seed), {200}))},
+          {"y", random_normal(Key(seed), {200})}};
+}
+
+}  // namespace
+
+// The library's allocations come here too, since a program's definition replaces the standard one.
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+TEST_CASE("memory: refitting to new data stays flat (fault 5)") {
+  const CompiledModel model = compile(groups, data_from(0));
+  const auto heap_after = [&](int first, int last) {
+    const NutsOptions options{.chains = 2, .warmup = 10, .draws = 5, .max_depth = 3};
+    for (int seed = first; seed < last; ++seed) {
+      nuts(model.bind(data_from(seed)), options);
+      if (seed % 5 == 0) nuts(groups, data_from(seed), options);
+    }
+    const struct mallinfo2 heap = mallinfo2();
+    return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+  };
+  const std::int64_t settled = heap_after(0, 30);
+  // Keeping each set of data would take 480 KB.
+  CHECK(heap_after(30, 180) - settled < 32'000);
+}
+
+TEST_CASE("memory: a compiled gradient allocates nothing") {
+  const std::int64_t at_start = allocations;
+  const LogDensity log_density = compile(groups, data_from(1)).log_density();
+  REQUIRE(allocations > at_start);
+  if (!has_native_backend()) return;
+  const std::vector<double> point(3);
+  std::vector<double> gradient(3);
+  const std::int64_t before = allocations;
+  log_density(point, gradient);
+  const std::int64_t after = allocations;
+  CHECK(after == before);
+}

@@ -1,0 +1,148 @@
+#include <cmath>
+#include <credence/credence.hpp>
+#include <tests/support/testing.hpp>
+
+namespace {
+
+// The mean of the draws is within 4.5 of its Monte Carlo standard errors.
+void check_mean(const Tensor& draws, const Tensor& wanted) {
+  const Tensor errors = (mean(draws, {0, 1}) - wanted) / mcse_mean(draws);
+  INFO("means " << mean(draws, {0, 1}) << ", wanted " << wanted);
+  CHECK(near(errors, zeros_like(errors), {0, 4.5}));
+  CHECK(all(ess_mean(draws) > 400).item<bool>());
+}
+
+void standard_normal(Model& m) { m.sample("x", Normal(0, 1)); }
+
+// Collects what the library says, for as long as it lives.
+struct Listener {
+  Listener() {
+    set_log_sink([this](LogKind kind, std::string_view message) {
+      (kind == LogKind::warning ? warnings : progress) += message;
+    });
+  }
+  ~Listener() { set_log_sink({}); }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  std::string warnings;
+  std::string progress;
+};
+
+}  // namespace
+
+TEST_CASE("nuts: normals whose scales differ a millionfold") {
+  const Tensor scale = tensor({1e-3, 1., 30., 1e3});
+  const Fit fit = nuts([&](Model& m) { m.sample("x", Normal(5 * scale, scale)); }, {.draws = 4000});
+  const Tensor z = fit["x"] / scale - 5;
+  check_mean(z, 0);
+  check_mean(square(z), 1);
+  check_mean(z > 1.2815515655446004, 0.1);
+  CHECK(near(tensor(fit.run().chains[0].inverse_mass), square(scale), {0.5}));
+  CHECK(near(mean(fit.run().statistics["accept_stat"]), 0.85, {0, 0.1}));
+  CHECK(fit.summary().warnings.empty());
+}
+
+TEST_CASE("nuts: flat priors on constrained sets have their known moments") {
+  const auto model = [](Model& m) {
+    m.parameter("simplex", Support::simplex(), {4});
+    const Tensor factor = m.parameter("factor", Support::correlation_cholesky(), {3, 3});
+    m.record("squares", square(tril(factor, -1))[2]);
+    m.sample("centred", Normal(0, 1), {.shape = {4}, .support = Support::sum_to_zero()});
+    m.sample("times", Exponential(1), {.shape = {2}, .support = Support::positive_ordered()});
+  };
+  const Fit fit = nuts(model, {.draws = 2000, .seed = 1});
+  check_mean(square(fit["simplex"]), 0.1);
+  check_mean(slice(fit["squares"], 0, 2, {.axis = -1}),
+             0.25);  // uniform on the disc
+  check_mean(square(fit["centred"]), 0.75);
+  check_mean(fit["times"], tensor({0.5, 1.5}));
+  CHECK(fit.summary({"factor"}).rows.size() == 5);  // without the zeros and the leading 1
+}
+
+TEST_CASE("nuts: a conjugate posterior") {
+  const auto model = [](Model& m) {
+    const Tensor rate = m.sample("rate", Exponential(2));
+    m.observe("counts", Poisson(rate), tensor({3, 0, 5}));
+    m.log_likelihood("more", Poisson(rate).log_prob(tensor({1, 2})));
+  };
+  check_mean(nuts(model, {.seed = 2})["rate"], 12.0 / 7);
+}
+
+TEST_CASE("nuts: the seed alone decides the draws") {
+  const auto draws = [](std::uint64_t seed, int threads) {
+    return nuts(standard_normal,
+                {.warmup = 50, .draws = 50, .seed = seed, .threads = threads})["x"];
+  };
+  CHECK(same(draws(1, 1), draws(1, 3)));
+  CHECK_FALSE(same(draws(1, 1), draws(2, 1)));
+  CHECK_FALSE(same(draws(1, 1)[0], draws(1, 1)[1]));
+}
+
+TEST_CASE("nuts: a density that is not finite is a divergence") {
+  const Listener listener;
+  const auto model = [](Model& m) {
+    const Tensor x = m.sample("x", Normal(0, 1));
+    m.factor("wall", 0 * sqrt(x + 1));
+    check(x < 1, x, "x", "must be below 1.");
+  };
+  const Fit fit = nuts(model, {.draws = 3000});
+  CHECK(all(abs(fit["x"]) < 1).item<bool>());
+  check_mean(square(fit["x"]), 0.29112509477279314);
+  CHECK(fit.divergences() > 0);
+  CHECK(mentions(fit.summary().warnings.at(0), {"divergence", "target_accept"}));
+  CHECK(mentions(listener.warnings, {"diverged"}));
+  CHECK(mentions(listener.progress, {"Sampling", "%"}));
+}
+
+TEST_CASE("nuts: warns of short trees and few effective draws") {
+  const Listener listener;
+  const auto ridge = [](Model& m) { m.sample("y", Normal(m.sample("x", Normal(0, 1)), 0.001)); };
+  const Fit fit = nuts(ridge, {.draws = 200, .max_depth = 2, .progress = false});
+  CHECK(mentions(to_string(fit.summary()), {"tree depth of 2", "R-hat is above", "ESS"}));
+  CHECK(listener.progress.empty());
+}
+
+TEST_CASE("nuts: no finite start (fault 30)") {
+  const auto model = [](Model& m) {
+    const Tensor size = m.parameter("size", Support::positive());
+    m.factor("floor", where(size < 50, -inf, -square(size - 60)));
+  };
+  CHECK_ERROR(ValueError, nuts(model), "100 random starts", "'size' from", "'floor'", "-inf");
+  check_mean(nuts(model, {.init = {{"size", 60}}})["size"], 60);
+}
+
+TEST_CASE("nuts: a supplied start with no gradient (fault 31)") {
+  const auto model = [](Model& m) { m.factor("cusp", -sqrt(abs(m.parameter("x")))); };
+  CHECK_ERROR(ValueError, nuts(model, {.init = {{"x", 0}}}), "supplied start", "'x' = 0",
+              "gradient in 'x'");
+}
+
+TEST_CASE("nuts: supplied starts are used or refused (fault 32)") {
+  // Between narrow wells, one short step shows where each chain began.
+  NutsOptions options{.chains = 3, .warmup = 0, .draws = 1, .max_depth = 1};
+  options.chain_inits = {{{"x", -10}}, {{"x", 2}}, {{"x", 200}}};
+  const Fit fit = nuts([](Model& m) { m.factor("wells", cos(1000 * m.parameter("x"))); }, options);
+  CHECK(near(flatten(fit["x"]), tensor({-10, 2, 200}), {0, 1}));
+  CHECK(near(fit.run().chains[2].start["x"], 200));
+
+  const auto bounded = [](Model& m) { m.sample("x", Uniform(0, 100)); };
+  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", -10}}}), "'x' is -10", "at least 0");
+  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", 200}}}), "'x' is 200", "at most 100");
+  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", 0}}}), "edge");
+  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"y", 2}}}), "'y'", "no latent site");
+  CHECK_ERROR(ShapeError, nuts(bounded, {.init = {{"x", ones({2})}}}), "'x'", "[2]");
+  options.chains = 4;
+  CHECK_ERROR(ValueError, nuts(bounded, options), "chain_inits");
+}
+
+TEST_CASE("nuts: options and models that cannot be sampled") {
+  CHECK_ERROR(ValueError, nuts(standard_normal, {.chains = 0}), "chains is 0");
+  CHECK_ERROR(ValueError, nuts(standard_normal, {.target_accept = 1}), "target_accept");
+  CHECK_ERROR(ValueError, nuts([](Model& m) { m.factor("f", 1.0); }), "nothing to sample");
+  CHECK_ERROR(ValueError, nuts([](Model& m) { m.parameter("flat"); }), "improper");
+  const auto wanders = [](Model& m) {
+    m.factor("f", zeros({2})[floor(abs(m.sample("x", Normal(0, 5))))]);
+  };
+  CHECK_ERROR(ValueError, nuts(wanders), "take", "out of range");
+}

@@ -1,0 +1,54 @@
+// The benchmark's models against their reference answers.
+#include <bench/models/models.hpp>
+#include <bench/models/reference.hpp>
+#include <cmath>
+#include <credence/credence.hpp>
+#include <tests/support/files.hpp>
+#include <tests/support/testing.hpp>
+
+namespace {
+
+void check_points(const AnyModel& model, const TensorMap& data,
+                  const posteriors::Reference& reference) {
+  constexpr Tolerance tolerance{1e-9, 1e-9};
+  const auto eager =
+      value_and_grad([&](const TensorMap& at) { return log_joint(model, at, data); });
+  const auto compiled = function(eager);
+  REQUIRE_FALSE(reference.points.empty());
+  for (const posteriors::ReferencePoint& point : reference.points) {
+    for (const auto& [value, gradient] : {eager(point.values), compiled(point.values)}) {
+      CHECK(near(value, point.log_density, tolerance));
+      for (const auto& entry : point.gradient) {
+        CHECK(near(gradient[entry.first], entry.second, tolerance));
+      }
+    }
+  }
+}
+
+void check_posterior(const std::string& name) {
+  const auto data_path = shared_file("posteriors/" + name + "/data.json");
+  const auto reference_path = shared_file("posteriors/" + name + "/reference.json");
+  if (!data_path || !reference_path) return;
+  const AnyModel& model = posteriors::models().at(name);
+  const TensorMap data = read_json(*data_path);
+  const posteriors::Reference reference = posteriors::read_reference(*reference_path);
+  check_points(model, data, reference);
+  if (!has_native_backend()) return;  // the interpreter would sample for many minutes
+
+  const Summary summary = nuts(compile(model, data), {.seed = 1}).summary();
+  REQUIRE_FALSE(reference.means.empty());
+  for (const posteriors::ReferenceMean& wanted : reference.means) {
+    INFO(wanted.name);
+    const SummaryRow& row = summary[wanted.name];
+    CHECK(std::abs(row.mean - wanted.mean) <= 4.5 * std::hypot(row.mcse, wanted.mcse));
+    CHECK(row.rhat < 1.03);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("posterior: eight_schools") { check_posterior("eight_schools"); }
+TEST_CASE("posterior: garch11") { check_posterior("garch11"); }
+TEST_CASE("posterior: kidscore_interaction") { check_posterior("kidscore_interaction"); }
+TEST_CASE("posterior: radon") { check_posterior("radon"); }
+TEST_CASE("posterior: wells") { check_posterior("wells"); }

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# The source compiles as it is. With the macro of any `#ifdef NAME  // pattern` defined it does not,
+# and the first error matches the pattern.
+set -euo pipefail
+compiler=$1 root=$2 source=$3
+if ! command -v "$compiler" >/dev/null; then
+  echo "SKIPPED: this compiler is not installed"
+  exit 77
+fi
+compile() { LC_ALL=C "$compiler" -std=c++20 -fsyntax-only -I "$root" "$@" "$source" 2>&1; }
+
+compile
+status=0
+while read -r _ name _ pattern; do
+  first=$(compile "-D$name" | grep -m 1 'error' || true)
+  if ! grep -qE -- "$pattern" <<<"$first"; then
+    echo "$name: wanted an error like '$pattern', but got '$first'"
+    status=1
+  fi
+done < <(grep '^#ifdef' "$source")
+exit $status

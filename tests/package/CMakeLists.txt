@@ -1,0 +1,21 @@
+# Installs the library, and builds programs against the installed copy as a user would.
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+add_test(NAME package.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix
+                                      ${prefix})
+set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
+
+add_test(
+  NAME package.find_package
+  COMMAND
+    ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer
+    ${CMAKE_CURRENT_BINARY_DIR}/consumer --build-generator ${CMAKE_GENERATOR} --build-options
+    -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} --test-command consumer)
+set_tests_properties(package.find_package PROPERTIES FIXTURES_REQUIRED installed)
+
+foreach(program core bayes)
+  add_test(NAME package.api_${program}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_api_program.sh ${program} ${CREDENCE_SHARED_DIR}
+                   ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+  set_tests_properties(package.api_${program} PROPERTIES FIXTURES_REQUIRED installed
+                                                         SKIP_RETURN_CODE 77)
+endforeach()

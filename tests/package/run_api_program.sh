@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Builds one of the programs that fix the public interface through pkg-config, and runs it.
+set -euo pipefail
+program=$1 shared=$2 prefix=$3 compiler=$4
+if [[ ! -f $shared/api/$program.cpp ]]; then
+  echo "SKIPPED: there is no $shared/api/$program.cpp"
+  exit 77
+fi
+read -ra flags <<<"$5 $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs credence)"
+"$compiler" -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror \
+  "$shared/api/$program.cpp" -o "api_$program" "${flags[@]}"
+"./api_$program" "$shared"
