@@ -18,6 +18,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 # Options are aggregates with defaults, so leaving out an initialiser is normal.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-maybe-uninitialized) # it misjudges copies of std::optional<Tensor>
+endif()
 if(CREDENCE_WERROR)
   add_compile_options(-Werror)
 endif()

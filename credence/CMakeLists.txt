@@ -17,6 +17,15 @@ set_target_properties(
              VISIBILITY_INLINES_HIDDEN ON
              LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
+# Many short files with the same headers compile, and lint, several times faster in groups.
+set(grouped ${sources})
+list(FILTER grouped INCLUDE REGEX "/credence/(bijectors|distributions)/[a-z_0-9]+\\.cpp$")
+foreach(source IN LISTS grouped)
+  string(REGEX MATCH "([a-z]+)/([a-z])[a-z_0-9]*\\.cpp$" _ ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
+endforeach()
+set_target_properties(credence PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 # Eager kernels round after every operation, on every CPU.
 target_compile_options(credence PRIVATE -ffp-contract=off -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -8,8 +8,16 @@ include(Catch)
 set(CREDENCE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
     CACHE PATH "Reference tables, posteriors and API programs; tests skip without them")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/(must_not_compile|package)/")
 add_executable(credence_tests ${sources})
+# Each folder's tests are compiled together, so that Catch2's header is read once.
+foreach(source IN LISTS sources)
+  if(source MATCHES "([a-z]+)/[a-z_]+_test\\.cpp$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+  endif()
+endforeach()
+set_target_properties(credence_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 # The work is done in the library, and Catch2's macros are slow to optimise.
 target_compile_options(credence_tests PRIVATE -O0)
 target_link_libraries(

@@ -52,12 +52,12 @@ auto argument_type() {
 /// The type in which argument `I` reaches `F`. A number becomes a tensor, unless `F` declares
 /// that it takes a C++ number there.
 template <class F, std::size_t I, class Given>
-using Argument = typename decltype(argument_type<F, I, Given>())::type;
+using ArgumentType = typename decltype(argument_type<F, I, Given>())::type;
 
 template <class F, class... Given>
 auto arguments_for(const Given&... given) {
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return std::tuple<Argument<F, I, Given>...>(given...);
+    return std::tuple<ArgumentType<F, I, Given>...>(given...);
   }(std::index_sequence_for<Given...>());
 }
 

@@ -29,7 +29,7 @@ struct CustomDerivativeRule {
 
   template <class F, class Given>
   auto call(F& f, const Given& given) const {
-    using In = Argument<F, 0, Given>;
+    using In = ArgumentType<F, 0, Given>;
     const In x(given);
     FlatCall flat(f, std::tuple<In>(x));
     using Out = typename decltype(flat)::Result;

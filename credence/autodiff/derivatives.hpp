@@ -46,7 +46,7 @@ std::vector<Tensors> flat_jacobian(const FlatFunction& f, const Tensors& x);
 /// `f` as a flat function of its first argument, with the others held fixed.
 template <class F, class Body, class First, class... Rest>
 auto on_first_argument(F& f, const Body& body, const First& first, const Rest&... rest) {
-  using X = Argument<F, 0, First>;
+  using X = ArgumentType<F, 0, First>;
   static_assert(!Scalar<X>, "To be differentiated, a function must take a Tensor, not a number.");
   auto partial = [&](const X& x) { return f(x, rest...); };
   FlatCall call(partial, std::tuple<X>(first));

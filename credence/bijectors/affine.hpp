@@ -17,25 +17,21 @@ class Identity final : public Bijector {
 /// y = x + shift.
 class Shift final : public Bijector {
  public:
-  explicit Shift(const Tensor& shift);
+  explicit Shift(const Parameter& shift);
 
  private:
   Mapped do_forward(const Tensor& x) const override;
   Mapped do_inverse(const Tensor& y) const override;
-
-  Tensor shift_;
 };
 
 /// y = scale x, for a scale that is not 0.
 class Scale final : public Bijector {
  public:
-  explicit Scale(const Tensor& scale);
+  explicit Scale(const Parameter& scale);
 
  private:
   Mapped do_forward(const Tensor& x) const override;
   Mapped do_inverse(const Tensor& y) const override;
-
-  Tensor scale_;
 };
 
 }  // namespace credence

@@ -1,6 +1,7 @@
 #include <credence/bijectors/bijector.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/detail/promotion.hpp>
 #include <credence/tensor/detail/trace.hpp>
 #include <credence/tensor/operations.hpp>
@@ -9,7 +10,8 @@ namespace credence {
 
 using detail::fail;
 
-Bijector::Bijector(BijectorInfo info) : info_(std::move(info)) {
+Bijector::Bijector(BijectorInfo info, std::vector<NamedParameter> parameters)
+    : info_(std::move(info)), parameters_(info_.name, std::move(parameters)) {
   if (min_event_ndims() < 0 || inverse_min_event_ndims() < 0) {
     fail<ValueError>("{}: min_event_ndims must not be negative.", name());
   }
@@ -27,6 +29,18 @@ Tensor Bijector::argument(Direction direction, const Tensor& given) const {
   if (given.ndim() < least_ndims(direction)) {
     fail<ShapeError>("{}: the argument has shape {}, but must have at least {} axes.", name(),
                      given.shape(), least_ndims(direction));
+  }
+  const bool own = direction == Direction::inverse && info_.inverse_event_shape;
+  const std::optional<Shape>& event = own ? info_.inverse_event_shape : info_.event_shape;
+  if (event && given.shape().last(least_ndims(direction)) != *event) {
+    fail<ShapeError>("{}: the argument has shape {}, but must end in {}.", name(), given.shape(),
+                     *event);
+  }
+  if (!detail::try_broadcast(detail::drop_last(given.shape(), least_ndims(direction)),
+                             parameters_.batch_shape())) {
+    fail<ShapeError>(
+        "{}: the argument's shape {} does not broadcast with the parameters' batch shape {}.",
+        name(), given.shape(), parameters_.batch_shape());
   }
   return detail::floating(given);
 }
@@ -50,7 +64,9 @@ Mapped Bijector::map(Direction direction, const Tensor& given) const {
                       least_ndims(direction) == 0 ? "it" : "the event that it belongs to",
                       forwards ? "domain" : "range"));
   }
-  return forwards ? do_forward(x) : do_inverse(x);
+  const auto [value, log_det] = forwards ? do_forward(x) : do_inverse(x);
+  return {parameters_.mark(value, forwards ? inverse_min_event_ndims() : min_event_ndims()),
+          parameters_.mark(log_det, 0)};
 }
 
 Mapped Bijector::summed(Direction direction, const Tensor& given,
@@ -71,8 +87,10 @@ Mapped Bijector::summed(Direction direction, const Tensor& given,
         name(), mapped.log_det.shape(), batch, least);
   }
   // A constant log-determinant counts once for each element, so it is broadcast before the sum.
-  const Tensor each = broadcast_to(astype(mapped.log_det, mapped.value.dtype()), batch);
-  mapped.log_det = sum(each, Axes::last(extra));
+  const Tensor& value = mapped.value;
+  const Tensor each =
+      broadcast_to(detail::cast(mapped.log_det, value.dtype(), value.is_weak()), batch);
+  mapped.log_det = extra == 0 ? each : sum(each, Axes::last(extra));
   return mapped;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <credence/bijectors/coordinates.hpp>
+#include <credence/bijectors/parameter.hpp>
 #include <credence/tensor/tensor.hpp>
 #include <memory>
 #include <optional>
@@ -21,7 +23,8 @@ struct Mapped {
 };
 
 struct BijectorOptions {
-  /// Make a value outside the domain a `DomainError`, in compiled code too. Otherwise it gives NaN.
+  /// Make a value outside the domain a `DomainError`, in compiled code too. Otherwise the result
+  /// there means nothing, and is NaN for a map of scalars.
   bool validate_args = false;
 };
 
@@ -29,7 +32,10 @@ struct BijectorInfo {
   std::string name;
   int min_event_ndims = 0;  ///< how many last axes of its input the map treats as one event
   bool validate_args = false;
-  std::optional<int> inverse_min_event_ndims;  ///< the same for its output, if that differs
+  std::optional<int> inverse_min_event_ndims;        ///< the same for its output, if that differs
+  std::vector<CoordinateChange> coordinates = {{}};  ///< each kind of input that it is right for
+  std::optional<Shape> event_shape;                  ///< of its input, if only one will do
+  std::optional<Shape> inverse_event_shape;          ///< of its output, if that differs
 };
 
 /// A differentiable one-to-one map. To write one, override `do_forward` and `do_inverse`.
@@ -37,6 +43,7 @@ class Bijector {
  public:
   virtual ~Bijector() = default;
 
+  const BijectorInfo& info() const { return info_; }
   const std::string& name() const { return info_.name; }
   int min_event_ndims() const { return info_.min_event_ndims; }
   int inverse_min_event_ndims() const {
@@ -64,9 +71,17 @@ class Bijector {
   Tensor in_range(const Tensor& y) const;
 
  protected:
-  explicit Bijector(BijectorInfo info);
+  explicit Bijector(BijectorInfo info, std::vector<NamedParameter> parameters = {});
   Bijector(const Bijector&) = default;
   Bijector& operator=(const Bijector&) = default;
+
+  /// The first `N` parameters, in the order given to the constructor.
+  template <std::size_t N>
+  std::array<Tensor, N> parameters() const {
+    return parameters_.first<N>();
+  }
+  /// In a constructor, adds a rule between two parameters.
+  void require(const ParameterRule& rule) { parameters_.require(rule); }
 
  private:
   friend class AnyBijector;
@@ -86,6 +101,7 @@ class Bijector {
   Shape mapped_shape(Direction direction, const Shape& shape) const;
 
   BijectorInfo info_;
+  detail::ParameterSet parameters_;
 };
 
 namespace detail {
@@ -111,7 +127,7 @@ class AnyBijector final : public Bijector {
 
  private:
   explicit AnyBijector(std::shared_ptr<const Bijector> held)
-      : Bijector(held->info_), held_(std::move(held)) {}
+      : Bijector(*held), held_(std::move(held)) {}
 
   template <class T>
   static std::shared_ptr<const Bijector> hold(const T& given) {

@@ -12,8 +12,67 @@ int rank_change(const Bijector& part) {
   return part.inverse_min_event_ndims() - part.min_event_ndims();
 }
 
+std::vector<CoordinateChange> coordinates_through(const std::vector<AnyBijector>& parts) {
+  std::vector<CoordinateChange> changes = any_coordinates();
+  const Bijector* narrowed_by = nullptr;
+  for (std::size_t i = parts.size(); i-- > 0;) {
+    const Bijector& part = parts[i];
+    std::vector<CoordinateChange> next;
+    for (const CoordinateChange& so_far : changes) {
+      for (const CoordinateChange& step : part.info().coordinates) {
+        if (so_far.to == step.from) next.push_back({so_far.from, step.to});
+      }
+    }
+    if (next.empty()) {
+      detail::fail<ShapeError>(
+          "Chain: in what {} gives, the free coordinates are {}, but the log-determinant of {} is "
+          "for {}.",
+          narrowed_by != nullptr ? narrowed_by->name() : "the input", to_string(changes[0].to),
+          part.name(), to_string(part.info().coordinates.at(0).from));
+    }
+    if (part.info().coordinates.size() < any_coordinates().size()) narrowed_by = &part;
+    changes = std::move(next);
+  }
+  return changes;
+}
+
+// The last axes of `shape` that broadcasting cannot stretch.
+Shape firm_axes(const Shape& shape) {
+  int count = 0;
+  while (count < shape.ndim() && shape[-1 - count] != 1) ++count;
+  return shape.last(count);
+}
+
+// Follows as many last axes as the parts fix by themselves, before any input is seen.
+void require_fitting_shapes(const std::vector<AnyBijector>& parts) {
+  Shape known;
+  const Bijector* source = nullptr;
+  for (std::size_t i = parts.size(); i-- > 0;) {
+    const Bijector& part = parts[i];
+    const int missing = part.min_event_ndims() - known.ndim();
+    const std::optional<Shape>& fixed = part.info().event_shape;
+    if (missing > 0 && !fixed) {
+      known = {};
+      continue;
+    }
+    try {
+      const Shape given = missing > 0 ? fixed->first(missing) + known : known;
+      const Shape next = firm_axes(part.forward_shape(given));
+      if (next != known) source = &part;
+      known = next;
+    } catch (const ShapeError& error) {
+      if (source == nullptr) throw;
+      detail::fail<ShapeError>("Chain: {} gives a shape that ends in {}, which does not fit {}. {}",
+                               source->name(), known, part.name(), error.what());
+    } catch (const GraphError&) {
+      known = {};  // a part that reads values cannot be traced
+    }
+  }
+}
+
 // The chain's events have the fewest axes that leave every part enough.
-BijectorInfo describe(const std::vector<AnyBijector>& parts) {
+BijectorInfo describe(const std::vector<AnyBijector>& parts, BijectorOptions options) {
+  require_fitting_shapes(parts);
   int least = 0;
   int change = 0;
   for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
@@ -21,15 +80,17 @@ BijectorInfo describe(const std::vector<AnyBijector>& parts) {
     change += rank_change(*part);
   }
   const std::string names = detail::join(parts, ", ", [](const Bijector& b) { return b.name(); });
-  return {"Chain(" + names + ")", least, false, least + change};
+  return {"Chain(" + names + ")", least, options.validate_args, least + change,
+          coordinates_through(parts)};
 }
 
 }  // namespace
 
-Chain::Chain(std::initializer_list<AnyBijector> parts) : Chain(std::vector(parts)) {}
+Chain::Chain(std::initializer_list<AnyBijector> parts, BijectorOptions options)
+    : Chain(std::vector(parts), options) {}
 
-Chain::Chain(std::vector<AnyBijector> parts)
-    : Bijector(describe(parts)), parts_(std::move(parts)) {}
+Chain::Chain(std::vector<AnyBijector> parts, BijectorOptions options)
+    : Bijector(describe(parts, options)), parts_(std::move(parts)) {}
 
 Mapped Chain::run(bool forwards, const Tensor& start) const {
   Mapped total{start, 0};

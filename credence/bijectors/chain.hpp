@@ -9,8 +9,9 @@ namespace credence {
 /// Bijectors in turn, from the last to the first: `Chain({f, g})` is f(g(x)).
 class Chain final : public Bijector {
  public:
-  Chain(std::initializer_list<AnyBijector> parts);
-  explicit Chain(std::vector<AnyBijector> parts);
+  /// Parts whose shapes or free coordinates are known not to fit are a `ShapeError` at once.
+  Chain(std::initializer_list<AnyBijector> parts, BijectorOptions options = {});
+  explicit Chain(std::vector<AnyBijector> parts, BijectorOptions options = {});
 
   const std::vector<AnyBijector>& parts() const { return parts_; }
 

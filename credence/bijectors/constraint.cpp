@@ -1,4 +1,6 @@
 #include <credence/bijectors/constraint.hpp>
+#include <credence/bijectors/detail/triangles.hpp>
+#include <credence/bijectors/detail/vectors.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/promotion.hpp>
@@ -26,9 +28,32 @@ constinit const Constraint Constraint::count{
     "be a whole number of at least 0.",
     [](const Tensor& x) { return x == floor(x) && x >= 0 && x < infinity; }};
 
+constinit const Constraint Constraint::simplex{
+    "be at least 0, in a vector that sums to 1. For log-odds, use from_logits.",
+    [](const Tensor& x) {
+      return x >= 0 && expand_dims(detail::is_simplex(x) || !all(x >= 0, -1), -1);
+    }};
+constinit const Constraint Constraint::ascending{
+    "be finite, and greater than the entry before it.", [](const Tensor& x) {
+      return isfinite(x) &&
+             x > detail::without_last(pad(x, 1, 0, {.axis = -1, .value = -infinity}));
+    }};
+constinit const Constraint Constraint::unit_length{
+    "be part of a vector of length 1.",
+    [](const Tensor& x) { return expand_dims(detail::has_unit_length(x), -1); }};
+constinit const Constraint Constraint::cholesky_factor{
+    "be finite, positive on the diagonal and 0 above it. For a covariance, pass its cholesky.",
+    [](const Tensor& x) {
+      return isfinite(x) && triu(x, 1) == 0 && (x > 0 || !eye(x.shape(-1), DType::boolean));
+    }};
+constinit const Constraint Constraint::positive_definite{
+    "be part of a symmetric positive definite matrix.", [](const Tensor& x) {
+      return expand_dims(expand_dims(detail::is_positive_definite(x), -1), -1);
+    }};
+
 void Validity::require(const Tensor& holds, const Tensor& value, const std::string& subject,
                        const std::string& rule, int event_ndims) {
-  if (holds.has_value()) return check(holds, value, subject, rule);
+  if (holds.has_value() && value.has_value()) return check(holds, value, subject, rule);
   const Tensor each = all(holds, Axes::last(event_ndims));
   valid_ = valid_ ? *valid_ && each : each;
 }

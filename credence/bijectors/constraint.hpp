@@ -23,6 +23,13 @@ struct Constraint {
   static const Constraint probability;
   static const Constraint whole;
   static const Constraint count;
+
+  // These judge whole vectors or matrices, and fail at the elements that are to blame.
+  static const Constraint simplex;
+  static const Constraint ascending;
+  static const Constraint unit_length;
+  static const Constraint cholesky_factor;
+  static const Constraint positive_definite;
 };
 
 /// Checks the parameters of one object. A known value that is invalid is a `DomainError` at once.

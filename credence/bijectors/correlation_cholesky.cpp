@@ -21,7 +21,11 @@ Mapped remaining_lengths(const Tensor& strictly_lower) {
 }  // namespace
 
 CorrelationCholesky::CorrelationCholesky(BijectorOptions options)
-    : Bijector({"CorrelationCholesky", 1, options.validate_args, 2}) {}
+    : Bijector({.name = "CorrelationCholesky",
+                .min_event_ndims = 1,
+                .validate_args = options.validate_args,
+                .inverse_min_event_ndims = 2,
+                .coordinates = {{.to = Coordinates::below_diagonal}}}) {}
 
 Mapped CorrelationCholesky::do_forward(const Tensor& x) const {
   const Tensor free = detail::fill_lower(x, -1, name());

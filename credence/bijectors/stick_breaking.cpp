@@ -14,7 +14,10 @@ Tensor offsets(const Tensor& free) {
 }  // namespace
 
 StickBreaking::StickBreaking(BijectorOptions options)
-    : Bijector({"StickBreaking", 1, options.validate_args}) {}
+    : Bijector({.name = "StickBreaking",
+                .min_event_ndims = 1,
+                .validate_args = options.validate_args,
+                .coordinates = {{.to = Coordinates::all_but_last}}}) {}
 
 // Everything stays in logarithms, so that no part rounds to 0 beside one that is nearly 1.
 Mapped StickBreaking::do_forward(const Tensor& x) const {

@@ -17,7 +17,11 @@ double log_det(std::int64_t size) { return -0.5 * std::log(static_cast<double>(s
 
 }  // namespace
 
-SumToZero::SumToZero(BijectorOptions options) : Bijector({"SumToZero", 1, options.validate_args}) {}
+SumToZero::SumToZero(BijectorOptions options)
+    : Bijector({.name = "SumToZero",
+                .min_event_ndims = 1,
+                .validate_args = options.validate_args,
+                .coordinates = {{.to = Coordinates::all_but_last}}}) {}
 
 // Basis vector n has n ones and then -n, scaled to length 1.
 Mapped SumToZero::do_forward(const Tensor& x) const {

@@ -7,16 +7,14 @@
 
 namespace credence {
 
-namespace {
-
-Tensor with_diagonal(const Tensor& matrix, const Tensor& values) {
-  return where(eye(matrix.shape(-1), DType::boolean), expand_dims(values, -1), matrix);
-}
-
-}  // namespace
+using detail::with_diagonal;
 
 FillTriangular::FillTriangular(BijectorOptions options)
-    : Bijector({"FillTriangular", 1, options.validate_args, 2}) {}
+    : Bijector({.name = "FillTriangular",
+                .min_event_ndims = 1,
+                .validate_args = options.validate_args,
+                .inverse_min_event_ndims = 2,
+                .coordinates = {{.to = Coordinates::lower_triangle}}}) {}
 
 Mapped FillTriangular::do_forward(const Tensor& x) const {
   return {detail::fill_lower(x, 0, name()), 0};
@@ -29,7 +27,10 @@ Mapped FillTriangular::do_inverse(const Tensor& y) const {
 Tensor FillTriangular::do_in_range(const Tensor& y) const { return detail::is_lower(y); }
 
 TransformDiagonal::TransformDiagonal(AnyBijector diagonal)
-    : Bijector({"TransformDiagonal(" + diagonal.name() + ")", 2}), diagonal_(std::move(diagonal)) {
+    : Bijector({.name = "TransformDiagonal(" + diagonal.name() + ")",
+                .min_event_ndims = 2,
+                .coordinates = {{}, {Coordinates::lower_triangle, Coordinates::lower_triangle}}}),
+      diagonal_(std::move(diagonal)) {
   if (diagonal_.min_event_ndims() != 0 || diagonal_.inverse_min_event_ndims() != 0) {
     detail::fail<ShapeError>("TransformDiagonal: {} must map scalars to scalars.",
                              diagonal_.name());

@@ -8,11 +8,11 @@ namespace credence {
 /// 1 with probability `probs`, and otherwise 0.
 class Bernoulli final : public Distribution {
  public:
-  explicit Bernoulli(const Tensor& probs);
+  explicit Bernoulli(const Parameter& probs);
   /// With probs = sigmoid(logits).
-  static Bernoulli from_logits(const Tensor& logits);
+  static Bernoulli from_logits(const Parameter& logits);
 
-  const Chance& chance() const { return chance_; }
+  Chance chance() const { return Chance(*this); }
 
   Support support() const override;
 
@@ -30,8 +30,6 @@ class Bernoulli final : public Distribution {
   Tensor do_entropy() const override;
 
   explicit Bernoulli(const NamedParameter& chance);
-
-  Chance chance_;
 };
 
 }  // namespace credence

@@ -6,12 +6,14 @@
 
 namespace credence {
 
+using detail::log1p_square;
+using detail::log_of_tail;
 using detail::log_pi;
 using detail::not_a_number;
 using std::numbers::ln2;
 using std::numbers::pi;
 
-Cauchy::Cauchy(const Tensor& loc, const Tensor& scale)
+Cauchy::Cauchy(const Parameter& loc, const Parameter& scale)
     : Distribution("Cauchy",
                    {{"loc", loc, Constraint::finite}, {"scale", scale, Constraint::positive}}) {}
 
@@ -19,7 +21,7 @@ Support Cauchy::support() const { return Support::real(); }
 
 Tensor Cauchy::do_log_prob(const Tensor& x) const {
   const auto [loc, scale] = parameters<2>();
-  return -detail::log1p_square((x - loc) / scale) - (log(scale) + log_pi);
+  return -log1p_square(x - loc, scale) - (log(scale) + log_pi);
 }
 
 Tensor Cauchy::do_sample(const Key& key, const Shape& whole_shape) const {
@@ -32,7 +34,9 @@ Tensor Cauchy::do_cdf(const Tensor& x) const {
 }
 
 Tensor Cauchy::do_log_cdf(const Tensor& x) const {
-  return detail::log_of_tail(do_cdf(x), do_survival(x));
+  const auto [loc, scale] = parameters<2>();
+  return where(loc - x > 1e9 * scale, log(scale / pi) - log(loc - x),
+               log_of_tail(do_cdf(x), do_survival(x)));
 }
 
 Tensor Cauchy::do_survival(const Tensor& x) const {
@@ -41,14 +45,16 @@ Tensor Cauchy::do_survival(const Tensor& x) const {
 }
 
 Tensor Cauchy::do_log_survival(const Tensor& x) const {
-  return detail::log_of_tail(do_survival(x), do_cdf(x));
+  const auto [loc, scale] = parameters<2>();
+  return where(x - loc > 1e9 * scale, log(scale / pi) - log(x - loc),
+               log_of_tail(do_survival(x), do_cdf(x)));
 }
 
 Tensor Cauchy::do_quantile(const Tensor& p) const {
   const auto [loc, scale] = parameters<2>();
   // The tangent is taken of the smallest angle, whose digits are exact.
-  const Tensor tail = where(p < 0.5, -1 / tan(pi * p), 1 / tan(pi * (1 - p)));
-  return loc + scale * where(abs(p - 0.5) < 0.25, tan(pi * (p - 0.5)), tail);
+  const Tensor tail = where(p < 0.5, -scale / tan(pi * p), scale / tan(pi * (1 - p)));
+  return loc + where(abs(p - 0.5) < 0.25, scale * tan(pi * (p - 0.5)), tail);
 }
 
 Tensor Cauchy::do_mean() const { return not_a_number; }

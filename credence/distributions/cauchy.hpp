@@ -7,7 +7,7 @@ namespace credence {
 /// The density 1 / (pi scale (1 + z^2)), with z = (x - loc) / scale.
 class Cauchy final : public Distribution {
  public:
-  Cauchy(const Tensor& loc, const Tensor& scale);
+  Cauchy(const Parameter& loc, const Parameter& scale);
 
   Support support() const override;
 

@@ -1,19 +1,31 @@
+#include <cmath>
+#include <credence/bijectors/detail/event_shapes.hpp>
 #include <credence/distributions/chance.hpp>
+#include <credence/distributions/detail/logarithms.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
 
-NamedParameter Chance::probs_parameter(const Tensor& probs) {
+using detail::fail;
+using detail::infinity;
+using detail::negligible_below;
+using detail::tangent_times;
+using detail::vector_event;
+
+NamedParameter Chance::probs_parameter(const Parameter& probs) {
   return {"probs", probs, Constraint::probability};
 }
 
-NamedParameter Chance::logits_parameter(const Tensor& logits) {
+NamedParameter Chance::logits_parameter(const Parameter& logits) {
   return {"logits", logits, Constraint::real};
 }
 
-Chance::Chance(const Distribution& distribution, const std::string& name)
-    : value_(distribution.parameter(name)), from_logits_(name == "logits") {}
+Chance::Chance(const Distribution& distribution)
+    : from_logits_(distribution.has_parameter("logits")),
+      value_(distribution.parameter(from_logits_ ? "logits" : "probs")) {}
 
 Tensor Chance::logits() const { return from_logits_ ? value_ : logit(value_); }
 
@@ -25,9 +37,51 @@ Tensor Chance::log_success() const { return from_logits_ ? log_sigmoid(value_) :
 
 Tensor Chance::log_failure() const { return from_logits_ ? log_sigmoid(-value_) : log1p(-value_); }
 
+Tensor Chance::odds() const { return from_logits_ ? exp(value_) : value_ / (1 - value_); }
+
 Tensor Chance::entropy() const {
-  return -detail::tangent_times(success(), log_success()) -
-         detail::tangent_times(failure(), log_failure());
+  return -tangent_times(success(), log_success()) - tangent_times(failure(), log_failure());
+}
+
+Tensor Chance::log_mass(LogMass f, const Tensor& k, const Tensor& j) const {
+  if (!from_logits_) return f(k, j, success(), failure());
+  // Beyond this the log mass is linear in the logits.
+  const double limit = -std::log(negligible_below(k));
+  const Tensor kept = clip(value_, -limit, limit);
+  const Tensor beyond = tangent_times(where(value_ < 0, k, -j), value_ - kept);
+  return f(k, j, sigmoid(kept), sigmoid(-kept)) + beyond;
+}
+
+NamedParameter ClassWeights::probs_parameter(const Parameter& probs) {
+  return {"probs", probs, Constraint::simplex, 1};
+}
+
+NamedParameter ClassWeights::logits_parameter(const Parameter& logits) {
+  const auto holds = [](const Tensor& x) {
+    return x < infinity && any(x != -infinity, -1, {.keepdims = true});
+  };
+  return {"logits",
+          logits,
+          {"be less than infinity, in a vector with a finite entry.", holds, true},
+          1};
+}
+
+Shape ClassWeights::classes(const char* owner, const NamedParameter& weights) {
+  Shape shape = vector_event(owner, weights.name.c_str(), weights.value);
+  if (shape[0] == 0) fail<ShapeError>("{}: {} must have at least one class.", owner, weights.name);
+  return shape;
+}
+
+ClassWeights::ClassWeights(const Distribution& distribution)
+    : from_logits_(distribution.has_parameter("logits")),
+      value_(distribution.parameter(from_logits_ ? "logits" : "probs")) {}
+
+Tensor ClassWeights::probs() const { return from_logits_ ? softmax(value_) : value_; }
+
+Tensor ClassWeights::log_probs() const { return from_logits_ ? log_softmax(value_) : log(value_); }
+
+Tensor ClassWeights::entropy() const {
+  return -sum(where(probs() == 0, 0, probs() * log_probs()), -1);
 }
 
 }  // namespace credence

@@ -1,19 +1,19 @@
+// Probabilities that were given as `probs` or as `logits`. Each form is computed from the one
+// given, so that none loses the digits of a probability near 0 or 1.
 #pragma once
 
 #include <credence/distributions/distribution.hpp>
-#include <string>
 
 namespace credence {
 
-/// A probability of success that was given as `probs` or as `logits`. Each form of it is computed
-/// from the one given, so that none loses the digits of a probability near 0 or 1.
+/// A probability of success.
 class Chance {
  public:
-  static NamedParameter probs_parameter(const Tensor& probs);
-  static NamedParameter logits_parameter(const Tensor& logits);
+  static NamedParameter probs_parameter(const Parameter& probs);
+  static NamedParameter logits_parameter(const Parameter& logits);
 
-  /// The parameter `name` of `distribution`, which one of the functions above has described.
-  Chance(const Distribution& distribution, const std::string& name);
+  /// From the parameter of `distribution` that one of the functions above has described.
+  explicit Chance(const Distribution& distribution);
 
   bool from_logits() const { return from_logits_; }
   Tensor logits() const;
@@ -21,12 +21,40 @@ class Chance {
   Tensor failure() const;
   Tensor log_success() const;
   Tensor log_failure() const;
+  /// success / failure.
+  Tensor odds() const;
   /// Of one trial.
   Tensor entropy() const;
 
+  using LogMass = Tensor (*)(const Tensor& k, const Tensor& j, const Tensor& p, const Tensor& q);
+  /// `f(k, j, success(), failure())` for a log mass of the form c + k log(p) + j log(q). It stays
+  /// right where logits are so large that p or q underflows.
+  Tensor log_mass(LogMass f, const Tensor& k, const Tensor& j) const;
+
  private:
-  Tensor value_;
   bool from_logits_;
+  Tensor value_;
+};
+
+/// The probabilities of classes, along the last axis.
+class ClassWeights {
+ public:
+  static NamedParameter probs_parameter(const Parameter& probs);
+  static NamedParameter logits_parameter(const Parameter& logits);
+  /// The shape [K] of one vector of that parameter.
+  static Shape classes(const char* owner, const NamedParameter& weights);
+
+  explicit ClassWeights(const Distribution& distribution);
+
+  bool from_logits() const { return from_logits_; }
+  std::int64_t count() const { return value_.shape(-1); }
+  Tensor probs() const;
+  Tensor log_probs() const;
+  Tensor entropy() const;
+
+ private:
+  bool from_logits_;
+  Tensor value_;
 };
 
 }  // namespace credence

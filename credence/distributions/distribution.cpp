@@ -1,5 +1,6 @@
-#include <algorithm>
+#include <credence/autodiff/implicit.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
+#include <credence/distributions/detail/quantile_search.hpp>
 #include <credence/distributions/distribution.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
@@ -13,56 +14,24 @@ using detail::drop_last;
 using detail::fail;
 using detail::infinity;
 
-Distribution::Distribution(DistributionInfo info) : info_(std::move(info)) {
-  detail::validate_shape(batch_shape() + event_shape(), name());
-  if (!is_floating(dtype())) {
-    fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", name(), dtype());
-  }
+Distribution::Distribution(DistributionInfo info, std::vector<NamedParameter> parameters,
+                           const std::vector<const Distribution*>& parts)
+    : name_(info.name), event_shape_(info.event_shape), parameters_([&] {
+        if (info.dtype && !is_floating(*info.dtype)) {
+          fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", name_, *info.dtype);
+        }
+        for (const Distribution* part : parts) {
+          const std::optional<DType> own = fixed_dtype(*part);
+          if (own) info.dtype = promote_types(info.dtype.value_or(*own), *own);
+        }
+        return detail::ParameterSet(name_, std::move(parameters), info.batch_shape, info.dtype);
+      }()) {
+  detail::validate_shape(batch_shape() + event_shape_, name_);
 }
 
 Distribution::Distribution(std::string name, std::vector<NamedParameter> parameters,
                            Shape event_shape)
-    : info_{std::move(name), {}, std::move(event_shape)}, parameters_(std::move(parameters)) {
-  // Integers, such as a count of trials, have no say in the dtype.
-  detail::Tensors reals;
-  for (const NamedParameter& each : parameters_) {
-    if (is_floating(each.value.dtype())) reals.push_back(each.value);
-  }
-  info_.dtype = detail::common_dtype(reals, detail::AtLeast::floating);
-  is_weak_ = std::ranges::all_of(reals, &Tensor::is_weak);
-
-  for (auto& [label, value, constraint, event_ndims] : parameters_) {
-    if (value.ndim() < event_ndims) {
-      fail<ShapeError>("{}: {} has shape {}, but must have at least {} axes.", info_.name, label,
-                       value.shape(), event_ndims);
-    }
-    const std::optional<Shape> batch =
-        detail::try_broadcast(info_.batch_shape, drop_last(value.shape(), event_ndims));
-    if (!batch) {
-      fail<ShapeError>(
-          "{}: {} has shape {}, which does not broadcast with {}, the batch shape of the "
-          "parameters before it.",
-          info_.name, label, value.shape(), info_.batch_shape);
-    }
-    info_.batch_shape = *batch;
-    value = validity_.require(constraint, detail::promote(value, info_.dtype),
-                              info_.name + ": " + label, event_ndims);
-  }
-}
-
-void Distribution::require(const Tensor& holds, const Tensor& value, const std::string& what,
-                           const std::string& rule, int event_ndims) {
-  validity_.require(holds, value, name() + ": " + what, rule, event_ndims);
-}
-
-const Tensor& Distribution::parameter(std::string_view name) const {
-  const auto found = std::ranges::find(parameters_, name, &NamedParameter::name);
-  if (found == parameters_.end()) {
-    fail<ValueError>("{} has no parameter '{}'. Its parameters are: {}.", info_.name, name,
-                     detail::join(parameters_, ", ", [](const auto& each) { return each.name; }));
-  }
-  return found->value;
-}
+    : Distribution({std::move(name), {}, std::move(event_shape)}, std::move(parameters)) {}
 
 void Distribution::fail_to_offer(const char* method) const {
   fail<TypeError>("{} does not offer {}.", name(), method);
@@ -79,7 +48,12 @@ Tensor Distribution::argument(const Tensor& x, const char* method) const {
                      name(), method, x.shape(), batch_shape());
   }
   if (x.is_weak() || !is_floating(x.dtype())) return astype(x, dtype());
-  return is_weak_ ? x : astype(x, promote_types(x.dtype(), dtype()));
+  return astype(x, promote_types(x.dtype(), parameters_.dtype().value_or(x.dtype())));
+}
+
+Tensor Distribution::broadcast_argument(const Tensor& x) const {
+  const Tensor value = argument(x, "log_prob");
+  return broadcast_to(value, broadcast_shapes(value.shape(), whole_shape({})));
 }
 
 Shape Distribution::whole_shape(const Shape& sample_shape) const {
@@ -94,7 +68,7 @@ Tensor Distribution::finish(const Tensor& result, const Shape& shape, int event_
     fail<ShapeError>("{}: one of its methods gives shape {}, where shape {} is due.", name(),
                      result.shape(), shape);
   }
-  return broadcast_to(astype(validity_.mark(result, event_ndims), dtype), shape);
+  return broadcast_to(astype(parameters_.mark(result, event_ndims), dtype), shape);
 }
 
 Tensor Distribution::per_event(const Tensor& result, const Tensor& x) const {
@@ -107,16 +81,32 @@ Tensor Distribution::per_element(const Tensor& result) const {
 }
 
 Tensor Distribution::sample(const Key& key, const Shape& sample_shape) const {
-  const Shape shape = whole_shape(sample_shape);
-  return finish(do_sample(key, shape), shape, event_shape().ndim(), dtype());
+  return draw(*this, key, whole_shape(sample_shape));
 }
 
 SampleAndLogProb Distribution::sample_and_log_prob(const Key& key,
                                                    const Shape& sample_shape) const {
-  const Shape shape = whole_shape(sample_shape);
-  const auto [draws, density] = do_sample_and_log_prob(key, shape);
-  const Tensor x = finish(draws, shape, event_shape().ndim(), dtype());
-  return {x, per_event(density, x)};
+  return draw_and_score(*this, key, whole_shape(sample_shape));
+}
+
+Tensor Distribution::draw(const Distribution& part, const Key& key, const Shape& whole_shape) {
+  return part.finish(part.do_sample(key, whole_shape), whole_shape, part.event_shape().ndim(),
+                     part.dtype());
+}
+
+SampleAndLogProb Distribution::draw_and_score(const Distribution& part, const Key& key,
+                                              const Shape& whole_shape) {
+  const auto [draws, density] = part.do_sample_and_log_prob(key, whole_shape);
+  const Tensor x = part.finish(draws, whole_shape, part.event_shape().ndim(), part.dtype());
+  return {x, part.per_event(density, x)};
+}
+
+Tensor Distribution::with_implicit_gradient(const Tensor& draws) const {
+  return implicit_root(draws, [&](const Tensor& x) { return log_cdf(x); });
+}
+
+Tensor Distribution::invert_cdf(const Tensor& p, const std::optional<Tensor>& guess) const {
+  return detail::search_quantile(*this, p, guess);
 }
 
 Tensor Distribution::log_prob(const Tensor& x) const {
@@ -146,7 +136,7 @@ Tensor Distribution::tail(const Tensor& x, const char* method, Method inside, do
   if (event_shape().ndim() > 0) fail_to_offer(method);
   const Tensor value = argument(x, method);
   const Support set = support();
-  const Tensor point = set.is_discrete() ? floor(value) : value;
+  const Tensor point = set.is_integer() ? floor(value) : value;
   const Tensor low = set.low().value_or(-infinity);
   const Tensor under = point < low || point == -infinity;
   const Tensor over = point >= set.high().value_or(infinity);
@@ -183,12 +173,18 @@ Tensor Distribution::quantile(const Tensor& p) const {
 Tensor Distribution::mean() const { return per_element(do_mean()); }
 Tensor Distribution::variance() const { return per_element(do_variance()); }
 Tensor Distribution::stddev() const { return sqrt(variance()); }
+
+Tensor Distribution::covariance() const {
+  if (event_shape().ndim() != 1) fail_to_offer("covariance, since its events are not vectors");
+  return finish(do_covariance(), whole_shape({}) + event_shape(), 2, dtype());
+}
+
 Tensor Distribution::mode() const { return per_element(do_mode()); }
 Tensor Distribution::entropy() const { return finish(do_entropy(), batch_shape(), 0, dtype()); }
 
 SampleAndLogProb Distribution::do_sample_and_log_prob(const Key& key,
                                                       const Shape& whole_shape) const {
-  const Tensor x = astype(broadcast_to(do_sample(key, whole_shape), whole_shape), dtype());
+  const Tensor x = draw(*this, key, whole_shape);
   return {x, do_log_prob(x)};
 }
 
@@ -196,9 +192,13 @@ Tensor Distribution::do_log_cdf(const Tensor& /*x*/) const { fail_to_offer("a cd
 Tensor Distribution::do_cdf(const Tensor& x) const { return exp(do_log_cdf(x)); }
 Tensor Distribution::do_log_survival(const Tensor& x) const { return log1mexp(do_log_cdf(x)); }
 Tensor Distribution::do_survival(const Tensor& x) const { return exp(do_log_survival(x)); }
-Tensor Distribution::do_quantile(const Tensor& /*p*/) const { fail_to_offer("quantile"); }
+Tensor Distribution::do_quantile(const Tensor& p) const { return invert_cdf(p); }
 Tensor Distribution::do_mean() const { fail_to_offer("mean"); }
-Tensor Distribution::do_variance() const { fail_to_offer("variance"); }
+Tensor Distribution::do_variance() const {
+  if (event_shape().ndim() != 1) fail_to_offer("variance");
+  return diagonal(do_covariance());
+}
+Tensor Distribution::do_covariance() const { fail_to_offer("variance or covariance"); }
 Tensor Distribution::do_mode() const { fail_to_offer("mode"); }
 Tensor Distribution::do_entropy() const { fail_to_offer("entropy"); }
 

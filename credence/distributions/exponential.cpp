@@ -1,9 +1,14 @@
+#include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/exponential.hpp>
+#include <credence/tensor/detail/special/functions.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
 
-Exponential::Exponential(const Tensor& rate)
+using detail::log_cdf_of_hazard;
+using detail::Magnitude;
+
+Exponential::Exponential(const Parameter& rate)
     : Distribution("Exponential", {{"rate", rate, Constraint::positive}}) {}
 
 Support Exponential::support() const { return Support::positive(); }
@@ -24,7 +29,7 @@ Tensor Exponential::do_cdf(const Tensor& x) const {
 
 Tensor Exponential::do_log_cdf(const Tensor& x) const {
   const auto [rate] = parameters<1>();
-  return log1mexp(-rate * x);
+  return log_cdf_of_hazard(Magnitude::product(rate, x));
 }
 
 Tensor Exponential::do_log_survival(const Tensor& x) const {

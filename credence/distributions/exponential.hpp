@@ -4,10 +4,10 @@
 
 namespace credence {
 
-/// The survival function exp(-rate x), for x of at least 0.
+/// The survival function exp(-rate x).
 class Exponential final : public Distribution {
  public:
-  explicit Exponential(const Tensor& rate);
+  explicit Exponential(const Parameter& rate);
 
   Support support() const override;
 

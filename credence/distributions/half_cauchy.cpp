@@ -7,18 +7,20 @@
 namespace credence {
 
 using detail::infinity;
+using detail::log1p_square;
+using detail::log_of_tail;
 using detail::log_pi;
 using std::numbers::ln2;
 using std::numbers::pi;
 
-HalfCauchy::HalfCauchy(const Tensor& scale)
+HalfCauchy::HalfCauchy(const Parameter& scale)
     : Distribution("HalfCauchy", {{"scale", scale, Constraint::positive}}) {}
 
 Support HalfCauchy::support() const { return Support::positive(); }
 
 Tensor HalfCauchy::do_log_prob(const Tensor& x) const {
   const auto [scale] = parameters<1>();
-  return -detail::log1p_square(x / scale) - (log(scale) + (log_pi - ln2));
+  return -log1p_square(x, scale) - (log(scale) + (log_pi - ln2));
 }
 
 Tensor HalfCauchy::do_sample(const Key& key, const Shape& whole_shape) const {
@@ -31,7 +33,9 @@ Tensor HalfCauchy::do_cdf(const Tensor& x) const {
 }
 
 Tensor HalfCauchy::do_log_cdf(const Tensor& x) const {
-  return detail::log_of_tail(do_cdf(x), do_survival(x));
+  const auto [scale] = parameters<1>();
+  return where(scale > 1e9 * x, log(x) - log(pi / 2 * scale),
+               log_of_tail(do_cdf(x), do_survival(x)));
 }
 
 Tensor HalfCauchy::do_survival(const Tensor& x) const {
@@ -40,7 +44,9 @@ Tensor HalfCauchy::do_survival(const Tensor& x) const {
 }
 
 Tensor HalfCauchy::do_log_survival(const Tensor& x) const {
-  return detail::log_of_tail(do_survival(x), do_cdf(x));
+  const auto [scale] = parameters<1>();
+  return where(x > 1e9 * scale, log(2 / pi * scale) - log(x),
+               log_of_tail(do_survival(x), do_cdf(x)));
 }
 
 Tensor HalfCauchy::do_quantile(const Tensor& p) const {

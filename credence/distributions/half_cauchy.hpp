@@ -7,7 +7,7 @@ namespace credence {
 /// The absolute value of Cauchy(0, scale).
 class HalfCauchy final : public Distribution {
  public:
-  explicit HalfCauchy(const Tensor& scale);
+  explicit HalfCauchy(const Parameter& scale);
 
   Support support() const override;
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/half_normal.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/operations.hpp>
@@ -7,11 +8,12 @@
 namespace credence {
 
 using detail::half_log_two_pi;
+using detail::log_of_tail;
 using std::numbers::ln2;
 using std::numbers::pi;
 using std::numbers::sqrt2;
 
-HalfNormal::HalfNormal(const Tensor& scale)
+HalfNormal::HalfNormal(const Parameter& scale)
     : Distribution("HalfNormal", {{"scale", scale, Constraint::positive}}) {}
 
 Support HalfNormal::support() const { return Support::positive(); }
@@ -32,8 +34,7 @@ Tensor HalfNormal::do_cdf(const Tensor& x) const {
 }
 
 Tensor HalfNormal::do_log_cdf(const Tensor& x) const {
-  const auto [scale] = parameters<1>();
-  return where(x < scale, log(do_cdf(x)), log1p(-do_survival(x)));
+  return log_of_tail(do_cdf(x), do_survival(x));
 }
 
 Tensor HalfNormal::do_survival(const Tensor& x) const {
@@ -49,7 +50,7 @@ Tensor HalfNormal::do_log_survival(const Tensor& x) const {
 Tensor HalfNormal::do_quantile(const Tensor& p) const {
   const auto [scale] = parameters<1>();
   // Forming 1 - p loses the digits of a small p, and one step of Newton's method restores them.
-  const Tensor z = -ndtri((1 - p) / 2);
+  const Tensor z = where(p < 1e-8, 0, -ndtri((1 - p) / 2));
   const Tensor correction = (erf(z / sqrt2) - p) * exp(0.5 * square(z) + (half_log_two_pi - ln2));
   return scale * where(p < 0.5, z - correction, z);
 }

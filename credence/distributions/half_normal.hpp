@@ -7,7 +7,7 @@ namespace credence {
 /// The absolute value of Normal(0, scale).
 class HalfNormal final : public Distribution {
  public:
-  explicit HalfNormal(const Tensor& scale);
+  explicit HalfNormal(const Parameter& scale);
 
   Support support() const override;
 

@@ -6,7 +6,7 @@ namespace credence {
 
 using detail::half_log_two_pi;
 
-Normal::Normal(const Tensor& loc, const Tensor& scale)
+Normal::Normal(const Parameter& loc, const Parameter& scale)
     : Distribution("Normal",
                    {{"loc", loc, Constraint::finite}, {"scale", scale, Constraint::positive}}) {}
 

@@ -7,7 +7,7 @@ namespace credence {
 /// The density exp(-z^2 / 2) / (scale sqrt(2 pi)), with z = (x - loc) / scale.
 class Normal final : public Distribution {
  public:
-  Normal(const Tensor& loc, const Tensor& scale);
+  Normal(const Parameter& loc, const Parameter& scale);
 
   Support support() const override;
 

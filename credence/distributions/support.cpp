@@ -1,6 +1,6 @@
 #include <credence/bijectors/affine.hpp>
 #include <credence/bijectors/chain.hpp>
-#include <credence/bijectors/constraint.hpp>
+#include <credence/bijectors/cholesky_factors.hpp>
 #include <credence/bijectors/correlation_cholesky.hpp>
 #include <credence/bijectors/detail/triangles.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
@@ -10,6 +10,7 @@
 #include <credence/bijectors/stick_breaking.hpp>
 #include <credence/bijectors/sum_to_zero.hpp>
 #include <credence/bijectors/triangular.hpp>
+#include <credence/distributions/detail/sphere.hpp>
 #include <credence/distributions/support.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/fail.hpp>
@@ -96,12 +97,20 @@ Support between(const Tensor& from, const Tensor& to, bool whole) {
     high = detail::floating(to);
     description += (low ? " and at most " : " of at most ") + bound_text(to, "its upper bound");
   }
-  const auto contains = [low, high, whole](const Tensor& x) {
+  const auto contains = [from, to, whole](const Tensor& x) {
     Tensor inside = whole ? isfinite(x) && x == floor(x) : isfinite(x);
-    if (low) inside = inside && x >= *low;
-    return high ? inside && x <= *high : inside;
+    if (!is_constant(from, -detail::infinity)) inside = inside && x >= from;
+    return is_constant(to, detail::infinity) ? inside : inside && x <= to;
   };
-  SupportInfo info{description, 0, contains, nullptr, whole, low, high};
+  SupportInfo info{description,
+                   0,
+                   contains,
+                   nullptr,
+                   whole ? Coordinates::none : Coordinates::all,
+                   whole,
+                   low,
+                   high,
+                   !from.is_weak() || !to.is_weak()};
   if (!whole) info.bijector = [low, high] { return onto_interval(low, high); };
   return Support(std::move(info));
 }
@@ -144,22 +153,44 @@ Support Support::positive_ordered() {
 
 Support Support::simplex() {
   return Support({"a vector of numbers of at least 0 that sum to 1", 1, detail::is_simplex,
-                  [] { return StickBreaking(); }});
+                  [] { return StickBreaking(); }, Coordinates::all_but_last});
 }
 
 Support Support::sum_to_zero() {
-  return Support({"a vector that sums to 0", 1, detail::sums_to_zero, [] { return SumToZero(); }});
+  return Support({"a vector that sums to 0", 1, detail::sums_to_zero, [] { return SumToZero(); },
+                  Coordinates::all_but_last});
+}
+
+Support Support::unit_sphere(const std::optional<Tensor>& pole) {
+  const auto bijector = [pole] { return detail::Stereographic(pole); };
+  return Support(
+      {"a vector of length 1", 1, detail::has_unit_length, bijector, Coordinates::surface});
 }
 
 Support Support::correlation_cholesky() {
   return Support({"a lower triangular matrix with a positive diagonal and rows of length 1", 2,
-                  detail::is_correlation_factor, [] { return CorrelationCholesky(); }});
+                  detail::is_correlation_factor, [] { return CorrelationCholesky(); },
+                  Coordinates::below_diagonal});
 }
 
 Support Support::covariance_cholesky() {
   return Support({"a lower triangular matrix with a positive diagonal", 2,
                   detail::is_cholesky_factor,
-                  [] { return Chain({TransformDiagonal(Exp()), FillTriangular()}); }});
+                  [] { return Chain({TransformDiagonal(Exp()), FillTriangular()}); },
+                  Coordinates::lower_triangle});
+}
+
+Support Support::covariance() {
+  return Support({"a symmetric positive definite matrix", 2, detail::is_positive_definite,
+                  [] { return Chain({CholeskyOuterProduct(), covariance_cholesky().bijector()}); },
+                  Coordinates::lower_triangle});
+}
+
+Support Support::correlation() {
+  return Support({"a symmetric positive definite matrix with ones on its diagonal", 2,
+                  detail::is_correlation_matrix,
+                  [] { return Chain({CorrelationOuterProduct(), CorrelationCholesky()}); },
+                  Coordinates::below_diagonal});
 }
 
 Tensor Support::contains(const Tensor& x) const {

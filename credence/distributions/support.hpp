@@ -14,9 +14,12 @@ struct SupportInfo {
   int event_ndims = 0;      ///< how many last axes `contains` judges together
   std::function<Tensor(const Tensor&)> contains;
   std::function<AnyBijector()> bijector;  ///< from unconstrained numbers onto the set, if any
-  bool is_discrete = false;
+  Coordinates coordinates = Coordinates::all;
+  bool is_integer = false;
   std::optional<Tensor> low;  ///< for scalars, the ends; none stands for infinity
   std::optional<Tensor> high;
+  bool has_parameters = false;  ///< whether the set depends on tensors, and not only on C++ numbers
+  bool admits_nan = false;      ///< whether some values are ignored, and so may be NaN
 };
 
 /// The set of values that a distribution or a parameter can take. It includes its finite ends.
@@ -39,15 +42,26 @@ class Support {
   /// Vectors without a negative element that sum to 1.
   static Support simplex();
   static Support sum_to_zero();
+  /// Vectors of length 1. Their bijector is the stereographic projection from `pole`, by default
+  /// the first axis, and cannot reach that point.
+  static Support unit_sphere(const std::optional<Tensor>& pole = std::nullopt);
 
   /// Cholesky factors of correlation matrices.
   static Support correlation_cholesky();
   /// Lower triangular matrices with a positive diagonal.
   static Support covariance_cholesky();
 
+  /// Symmetric positive definite matrices.
+  static Support covariance();
+  /// Those with ones on the diagonal.
+  static Support correlation();
+
+  const SupportInfo& info() const { return info_; }
   const std::string& description() const { return info_.description; }
   int event_ndims() const { return info_.event_ndims; }
-  bool is_discrete() const { return info_.is_discrete; }
+  Coordinates coordinates() const { return info_.coordinates; }
+  bool is_discrete() const { return coordinates() == Coordinates::none; }
+  bool is_integer() const { return info_.is_integer; }
   const std::optional<Tensor>& low() const { return info_.low; }
   const std::optional<Tensor>& high() const { return info_.high; }
 

@@ -4,10 +4,12 @@
 
 namespace credence {
 
-Uniform::Uniform(const Tensor& low, const Tensor& high)
+using detail::log_of_tail;
+
+Uniform::Uniform(const Parameter& low, const Parameter& high)
     : Distribution("Uniform",
                    {{"low", low, Constraint::finite}, {"high", high, Constraint::finite}}) {
-  require(low < high && isfinite(high - low), high, "high", "must be greater than low.");
+  require(high_above_low());
 }
 
 Support Uniform::support() const {
@@ -29,9 +31,7 @@ Tensor Uniform::do_cdf(const Tensor& x) const {
   return (x - low) / (high - low);
 }
 
-Tensor Uniform::do_log_cdf(const Tensor& x) const {
-  return detail::log_of_tail(do_cdf(x), do_survival(x));
-}
+Tensor Uniform::do_log_cdf(const Tensor& x) const { return log_of_tail(do_cdf(x), do_survival(x)); }
 
 Tensor Uniform::do_survival(const Tensor& x) const {
   const auto [low, high] = parameters<2>();
@@ -39,7 +39,7 @@ Tensor Uniform::do_survival(const Tensor& x) const {
 }
 
 Tensor Uniform::do_log_survival(const Tensor& x) const {
-  return detail::log_of_tail(do_survival(x), do_cdf(x));
+  return log_of_tail(do_survival(x), do_cdf(x));
 }
 
 Tensor Uniform::do_quantile(const Tensor& p) const {

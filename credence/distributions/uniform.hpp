@@ -4,10 +4,10 @@
 
 namespace credence {
 
-/// A constant density from low to high.
+/// The constant density from `low` to `high`.
 class Uniform final : public Distribution {
  public:
-  Uniform(const Tensor& low, const Tensor& high);
+  Uniform(const Parameter& low, const Parameter& high);
 
   Support support() const override;
 

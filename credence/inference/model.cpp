@@ -43,12 +43,6 @@ detail::ModelRun::Latent latent_of(detail::ModelRun& run, const char* function,
   return run.latent(name, shape, support);
 }
 
-// Whether an end of the support is more than a number written into the distribution's definition.
-bool has_moving_end(const Support& support) {
-  return (support.low() && !support.low()->is_weak()) ||
-         (support.high() && !support.high()->is_weak());
-}
-
 // Takes the latent sites from given values.
 class Conditioned final : public detail::ModelRun {
  public:
@@ -75,22 +69,21 @@ class Conditioned final : public detail::ModelRun {
 
 }  // namespace
 
-Tensor Model::sample(const std::string& name, const Distribution& prior,
-                     const SiteOptions& options) {
+Tensor Model::sample(const std::string& name, DistributionRef prior, const SiteOptions& options) {
   run_.begin_site("sample", name);
   const detail::ScopeGuard scope(name);
   const Shape shape =
-      options.shape.ndim() > 0 ? options.shape : prior.batch_shape() + prior.event_shape();
-  require_fit("sample", name, prior, shape);
+      options.shape.ndim() > 0 ? options.shape : prior->batch_shape() + prior->event_shape();
+  require_fit("sample", name, *prior, shape);
   const auto [value, extra, is_inside] =
-      latent_of(run_, "sample", name, shape, options.support ? *options.support : prior.support());
+      latent_of(run_, "sample", name, shape, options.support ? *options.support : prior->support());
   const Tensor density =
-      is_inside && !options.support ? prior.log_prob_inside(value) : prior.log_prob(value);
+      is_inside && !options.support ? prior->log_prob_inside(value) : prior->log_prob(value);
   run_.add({name, Site::Kind::latent, value, sum(density) + extra});
   return value;
 }
 
-Tensor Model::sample(const std::string& name, const Distribution& prior, const Shape& shape) {
+Tensor Model::sample(const std::string& name, DistributionRef prior, const Shape& shape) {
   return sample(name, prior, SiteOptions{.shape = shape});
 }
 
@@ -102,28 +95,30 @@ Tensor Model::parameter(const std::string& name, const Support& support, const S
   return latent.value;
 }
 
-void Model::observe(const std::string& name, const Distribution& distribution,
-                    const Tensor& value) {
+void Model::observe(const std::string& name, DistributionRef distribution, const Tensor& value) {
   run_.begin_site("observe", name);
   const detail::ScopeGuard scope(name);
-  require_fit("observe", name, distribution, value.shape());
+  require_fit("observe", name, *distribution, value.shape());
   const std::string subject = fmt::format("observe: '{}'", name);
   bool is_inside = false;
   if (value.has_value()) {
-    check(!isnan(value), value, subject, "an observation must not be NaN. Leave out missing data.");
+    const Support support = distribution->support();
+    if (!support.info().admits_nan) {
+      check(!isnan(value), value, subject,
+            "an observation must not be NaN. Leave out missing data, or use Masked.");
+    }
     // A support that moves with the unknowns rules out values of those, not the data.
-    const Support support = distribution.support();
     const Tensor inside = support.contains(value);
-    is_inside = inside.has_value() && !(run_.knows_unknowns() && has_moving_end(support));
+    is_inside = inside.has_value() && !(run_.knows_unknowns() && support.info().has_parameters);
     if (is_inside) {
       const Shape events = inside.shape() + detail::unit_shape(support.event_ndims());
       check(reshape(inside, events), value, subject,
-            fmt::format("each observation of a {} must be {}.", distribution.name(),
+            fmt::format("each observation of a {} must be {}.", distribution->name(),
                         support.description()));
     }
   }
   run_.add({name, Site::Kind::likelihood, value,
-            is_inside ? distribution.log_prob_inside(value) : distribution.log_prob(value)});
+            is_inside ? distribution->log_prob_inside(value) : distribution->log_prob(value)});
 }
 
 void Model::log_likelihood(const std::string& name, const Tensor& pointwise) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <concepts>
-#include <credence/distributions/distribution.hpp>
+#include <credence/distributions/any_distribution.hpp>
 #include <credence/distributions/support.hpp>
 #include <credence/tensor/tensor_map.hpp>
 #include <functional>
@@ -31,16 +31,32 @@ class Model {
   ~Model() = default;
 
   /// An unknown quantity with the given prior.
-  Tensor sample(const std::string& name, const Distribution& prior,
-                const SiteOptions& options = {});
-  Tensor sample(const std::string& name, const Distribution& prior, const Shape& shape);
+  Tensor sample(const std::string& name, DistributionRef prior, const SiteOptions& options = {});
+  Tensor sample(const std::string& name, DistributionRef prior, const Shape& shape);
 
   /// An unknown quantity with a flat prior on `support`.
   Tensor parameter(const std::string& name, const Support& support = Support::real(),
                    const Shape& shape = {});
 
   /// Data drawn from `distribution`, which must broadcast to the data's shape.
-  void observe(const std::string& name, const Distribution& distribution, const Tensor& value);
+  void observe(const std::string& name, DistributionRef distribution, const Tensor& value);
+
+  // These only explain the mistake.
+  template <detail::IsDistribution D, class... Rest>
+  Tensor sample(const D& /*prior*/, const Rest&... /*rest*/) {
+    static_assert(
+        !detail::IsDistribution<D>,
+        "credence expected the site's name, but was given a Distribution. Are the arguments "
+        "swapped? Write m.sample(\"name\", distribution).");
+    return {};
+  }
+  template <detail::IsDistribution D>
+  void observe(const std::string& /*name*/, const Tensor& /*value*/, const D& /*distribution*/) {
+    static_assert(
+        !detail::IsDistribution<D>,
+        "credence expected a Distribution, but was given a Tensor. Are the arguments swapped? "
+        "Write m.observe(\"name\", distribution, data).");
+  }
 
   /// Adds a likelihood written by hand, with one element for each observation.
   void log_likelihood(const std::string& name, const Tensor& pointwise);

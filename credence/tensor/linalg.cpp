@@ -78,6 +78,12 @@ constexpr Primitive cholesky_p{.name = "cholesky",
                                .jvp = cholesky_jvp,
                                .batch = batch_by_broadcasting};
 
+constexpr Primitive cholesky_or_nan_p{.name = "cholesky_or_nan",
+                                      .infer = infer_square,
+                                      .kernel = cholesky_or_nan_kernel,
+                                      .jvp = cholesky_jvp,
+                                      .batch = batch_by_broadcasting};
+
 constexpr Primitive solve_triangular_p{
     .name = "solve_triangular",
     .infer = infer_solve,
@@ -160,6 +166,9 @@ Tensors factorize(const Primitive& primitive, const Tensor& matrix) {
 }
 
 }  // namespace
+
+Tensor cholesky_or_nan(const Tensor& matrix) { return factorize(cholesky_or_nan_p, matrix)[0]; }
+
 }  // namespace detail
 
 Tensor cholesky(const Tensor& matrix) { return detail::factorize(detail::cholesky_p, matrix)[0]; }

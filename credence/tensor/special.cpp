@@ -4,6 +4,8 @@
 #include <credence/tensor/detail/elementwise.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/detail/special/functions.hpp>
+#include <credence/tensor/detail/special/saddle_point.hpp>
 #include <credence/tensor/detail/special_functions.hpp>
 #include <credence/tensor/elementary.hpp>
 #include <credence/tensor/special.hpp>
@@ -83,5 +85,27 @@ Tensor ndtr(const Tensor& x) { return 0.5 * erfc(x / -std::numbers::sqrt2); }
 Tensor log_ndtr(const Tensor& x) { return apply_floating(detail::log_ndtr_p, x); }
 
 Tensor ndtri(const Tensor& p) { return apply_floating(detail::ndtri_p, p); }
+
+Tensor lbeta(const Tensor& a, const Tensor& b) {
+  return detail::log_beta(detail::floating(a), detail::floating(b));
+}
+
+Tensor gammainc(const Tensor& a, const Tensor& x) {
+  return exp(detail::log_gamma_lower(a, detail::Magnitude::of(x)));
+}
+
+Tensor gammaincc(const Tensor& a, const Tensor& x) {
+  return exp(detail::log_gamma_upper(a, detail::Magnitude::of(x)));
+}
+
+Tensor betainc(const Tensor& a, const Tensor& b, const Tensor& x) {
+  return exp(detail::log_beta_lower(a, b, detail::Magnitude::ratio(x, 1 - x)));
+}
+
+Tensor ive(const Tensor& order, const Tensor& x) {
+  return exp(detail::log_bessel(order, x) + xlogy(order, x / 2));
+}
+
+Tensor zeta(const Tensor& s, const Tensor& q) { return exp(detail::log_zeta(s, q)); }
 
 }  // namespace credence

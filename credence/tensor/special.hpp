@@ -25,4 +25,20 @@ Tensor log_ndtr(const Tensor& x);
 /// The inverse of `ndtr`.
 Tensor ndtri(const Tensor& p);
 
+/// log B(a, b), accurate for large arguments.
+Tensor lbeta(const Tensor& a, const Tensor& b);
+
+// These have first and second derivatives in every argument.
+
+/// The regularised lower incomplete gamma function P(a, x).
+Tensor gammainc(const Tensor& a, const Tensor& x);
+/// 1 - P(a, x), accurate for large x.
+Tensor gammaincc(const Tensor& a, const Tensor& x);
+/// The regularised incomplete beta function I_x(a, b).
+Tensor betainc(const Tensor& a, const Tensor& b, const Tensor& x);
+/// I_order(x) exp(-x), the scaled modified Bessel function, for an order and an x of at least 0.
+Tensor ive(const Tensor& order, const Tensor& x);
+/// The sum of (q + k)^-s over k = 0, 1, and so on, for s > 1 and q > 0.
+Tensor zeta(const Tensor& s, const Tensor& q = 1);
+
 }  // namespace credence

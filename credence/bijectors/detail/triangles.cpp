@@ -1,6 +1,7 @@
 #include <credence/bijectors/detail/triangles.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
 #include <credence/tensor/detail/matrices.hpp>
+#include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence::detail {
@@ -49,6 +50,37 @@ Tensor is_cholesky_factor(const Tensor& matrix) {
 
 Tensor is_correlation_factor(const Tensor& matrix) {
   return is_cholesky_factor(matrix) && all(has_unit_length(matrix), -1);
+}
+
+Tensor is_positive_definite(const Tensor& matrix) {
+  const Tensor sizes = sqrt(diagonal(matrix));
+  const Tensor allowed = constraint_tolerance(matrix.dtype()) * outer(sizes, sizes);
+  const Tensor symmetric = abs(matrix - matrix_transpose(matrix)) <= allowed;
+  return all(symmetric && isfinite(cholesky_or_nan(matrix)), {-2, -1});
+}
+
+Tensor is_correlation_matrix(const Tensor& matrix) {
+  const Tensor unit = abs(diagonal(matrix) - 1) <= constraint_tolerance(matrix.dtype());
+  return is_positive_definite(matrix) && all(unit, -1);
+}
+
+Tensor with_diagonal(const Tensor& matrix, const Tensor& values) {
+  return where(eye(matrix.shape(-1), DType::boolean),
+               values.ndim() == 0 ? values : expand_dims(values, -1), matrix);
+}
+
+Tensor gram(const Tensor& factor) { return matmul(factor, matrix_transpose(factor)); }
+
+Tensor log_diagonal_sum(const Tensor& factor) { return sum(log(diagonal(factor)), -1); }
+
+Tensor solve_vectors(const Tensor& matrix, const Tensor& vectors, TriangularOptions options) {
+  if (matrix.ndim() > 2 || vectors.ndim() == 1 || has_symbol(vectors.shape())) {
+    return squeeze(solve_triangular(matrix, expand_dims(vectors, -1), options), -1);
+  }
+  // One solve with many columns.
+  const Shape rows{drop_last(vectors.shape(), 1).element_count(), vectors.shape(-1)};
+  return reshape(transpose(solve_triangular(matrix, transpose(reshape(vectors, rows)), options)),
+                 vectors.shape());
 }
 
 }  // namespace credence::detail

@@ -19,6 +19,14 @@ Tensor sums_before(const Tensor& x) { return cumsum(without_last(pad(x, 1, 0, {.
 
 Tensor sums_from(const Tensor& x) { return flip(cumsum(flip(x, -1)), -1); }
 
+Tensor concatenate_last(Tensors parts) {
+  Shape batch;
+  for (const Tensor& each : parts)
+    batch = broadcast_shapes(batch, each.shape().first(each.ndim() - 1));
+  for (Tensor& each : parts) each = broadcast_to(each, batch + each.shape().last(1));
+  return concatenate(parts, -1);
+}
+
 Tensor all_over(const Tensor& holds, int ndims) {
   return all(holds, Axes::last(std::min(ndims, holds.ndim())));
 }

@@ -15,6 +15,9 @@ Tensor sums_before(const Tensor& x);
 /// For each element, the sum of it and those after it.
 Tensor sums_from(const Tensor& x);
 
+/// The parts joined along their last axis, once the axes before it are broadcast.
+Tensor concatenate_last(Tensors parts);
+
 /// Whether `holds` is true throughout its last `ndims` axes, of which broadcasting may leave some
 /// out.
 Tensor all_over(const Tensor& holds, int ndims);

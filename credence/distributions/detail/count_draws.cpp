@@ -1,8 +1,10 @@
 #include <credence/autodiff/control_flow.hpp>
+#include <credence/bijectors/detail/vectors.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
-#include <credence/distributions/detail/log_gamma_ratios.hpp>
 #include <credence/distributions/detail/rejection.hpp>
+#include <credence/tensor/detail/special/saddle_point.hpp>
 #include <credence/tensor/operations.hpp>
+#include <numbers>
 
 namespace credence::detail {
 namespace {
@@ -45,14 +47,79 @@ Tensor large_poisson_draws(const Key& key, const Tensor& rate) {
 
 }  // namespace
 
-Tensor poisson_draws(const Key& key, const Tensor& rate) {
-  const Tensor mean = astype(stop_gradient(rate), DType::float64);
+Tensor frozen(const Tensor& x) { return astype(stop_gradient(x), DType::float64); }
+
+Tensor poisson_draws(const Key& key, const Tensor& rate, const Shape& shape) {
+  const Tensor mean = frozen(rate);
   const Tensor is_small = mean < small_mean;
   const Tensor small = where(is_small, mean, 0);
   const auto [first, second] = key.split();
-  return where(is_small,
-               count_upwards(first, exp(-small), [&](const Tensor& k) { return small / k; }),
-               large_poisson_draws(second, where(is_small, small_mean, mean)));
+  const Tensor counted = count_upwards(first, broadcast_to(exp(-small), shape),
+                                       [&](const Tensor& k) { return small / k; });
+  const Tensor large = large_poisson_draws(
+      second, broadcast_to(where(is_small || isinf(mean), small_mean, mean), shape));
+  return where(is_small, counted, where(isinf(mean), mean, large));
+}
+
+// Stadlober (1990), "The ratio of uniforms approach for generating discrete random variates".
+Tensor log_concave_draws(const Key& key, const CountLaw& law, const Shape& shape) {
+  using std::numbers::e;
+  const Tensor width = std::sqrt(8 / e) * sqrt(law.variance + 0.5) + (3 - std::sqrt(12 / e));
+  const Tensor top = law.log_mass(law.mode);
+  return first_accepted(key, shape, [&](const Key& attempt) -> Proposal {
+    const auto [first, second] = attempt.split();
+    const Tensor u = random_uniform(first, shape);
+    const Tensor k = floor(law.mean + 0.5 + width * (random_uniform(second, shape) - 0.5) / u);
+    return {k, k >= law.low && k <= law.high && 2 * log(u) <= law.log_mass(k) - top};
+  });
+}
+
+Tensor binomial_draws(const Key& key, const Tensor& count, const Tensor& p, const Tensor& q,
+                      const Shape& shape) {
+  const Tensor n = frozen(count);
+  const Tensor rare = frozen(minimum(p, q));
+  const Tensor is_small = n * rare < small_mean;
+  const auto [first, second] = key.split();
+
+  const Tensor few = where(is_small, n, 0);
+  const Tensor counted =
+      count_upwards(first, broadcast_to(exp(few * log1p(-rare)), shape),
+                    [&](const Tensor& k) { return (few - k + 1) / k * (rare / (1 - rare)); });
+  // Elements that were counted get a law that accepts often, so that they do not prolong the loop.
+  const Tensor many = where(is_small, 1000, n);
+  const Tensor share = where(is_small, 0.5, rare);
+  const CountLaw law{0,
+                     many,
+                     many * share,
+                     many * share * (1 - share),
+                     floor((many + 1) * share),
+                     [&](const Tensor& k) { return log_binomial(k, many - k, share, 1 - share); }};
+  const Tensor rare_count = where(is_small, counted, log_concave_draws(second, law, shape));
+  return where(p > q, n - rare_count, rare_count);
+}
+
+// Each class in turn takes a binomial share of the trials that are left.
+Tensor multinomial_draws(const Key& key, const Tensor& count, const Tensor& probs,
+                         const Shape& shape) {
+  const Tensor own = frozen(probs);
+  const Tensor later = pad(without_first(sums_from(own)), 0, 1, {.axis = -1});
+  const Shape batch = shape.first(shape.ndim() - 1);
+  const auto step = [&](const Tensor& left, const std::tuple<Key, Tensor, Tensor>& row) {
+    const auto& [each, mine, theirs] = row;
+    const Tensor total = where(mine + theirs == 0, 1, mine + theirs);
+    const Tensor taken = binomial_draws(each, left, mine / total, theirs / total, batch);
+    return std::pair(left - taken, taken);
+  };
+  const std::tuple rows(key.batch(shape[-1]), moveaxis(own, -1, 0), moveaxis(later, -1, 0));
+  return moveaxis(scan(step, broadcast_to(frozen(count), batch), rows).outputs, 0, -1);
+}
+
+Tensor class_draws(const Key& key, const Tensor& log_probs, const Shape& shape) {
+  const Tensor totals = cumsum(exp(frozen(log_probs)));
+  const Tensor whole = slice(totals, -1, totals.shape(-1), {.axis = -1});
+  const Tensor level = expand_dims(random_uniform(key, shape), -1) * whole;
+  // Adding nothing times the total carries NaN in the weights over to the draws.
+  return sum(without_last(totals) < level, -1) + 0 * squeeze(whole, -1);
 }
 
 }  // namespace credence::detail

@@ -7,8 +7,9 @@ namespace credence::detail {
 
 Tensor first_accepted(const Key& key, const Shape& shape,
                       const std::function<Proposal(const Key&)>& propose) {
-  // Every sampler here accepts more than half of its proposals.
-  constexpr int most_attempts = 100;
+  // Every sampler accepts over a fifth of its proposals, so this many all fail less than once in
+  // 1e19.
+  constexpr int most_attempts = 200;
   using State = std::pair<Tensor, Tensor>;
   const auto unfinished = [](const State& state) {
     return state.first < most_attempts && any(isnan(state.second));

@@ -18,9 +18,10 @@ class Unconstrained final : public ModelRun {
   bool knows_unknowns() const override { return false; }
 
   Latent latent(const std::string& name, const Shape& shape, const Support& support) override {
-    if (support.is_discrete()) {
+    if (support.is_discrete() || support.coordinates() == Coordinates::mixed) {
       fail<TypeError>(
-          "The site '{}' is discrete, so it has no gradient to sample with. Sum it out with "
+          "The site '{}' is discrete, or partly so, and it has no gradient to sample with. Sum it "
+          "out with "
           "logsumexp, and add the result with log_likelihood or factor.",
           name);
     }

@@ -129,9 +129,20 @@ struct CustomLinear {
   bool operator==(const CustomLinear&) const = default;
 };
 
-using Attributes =
-    std::variant<std::monostate, ToDType, ToShape, OnAxes, OnAxis, Window, ScatterInto, IndexBound,
-                 Transposed, Triangle, Complaint, Scan, Branches, While, Custom, CustomLinear>;
+struct KernelFunction;
+
+/// A kernel function, or its derivative in one or two of its arguments.
+struct Partial {
+  const KernelFunction* function;
+  const char* name;
+  int first = -1;
+  int second = -1;
+  bool operator==(const Partial&) const = default;
+};
+
+using Attributes = std::variant<std::monostate, ToDType, ToShape, OnAxes, OnAxis, Window,
+                                ScatterInto, IndexBound, Transposed, Triangle, Complaint, Scan,
+                                Branches, While, Custom, CustomLinear, Partial>;
 
 inline const Attributes no_attributes;
 

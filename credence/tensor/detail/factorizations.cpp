@@ -102,6 +102,19 @@ void cholesky_kernel(const KernelCall& call) {
   });
 }
 
+void cholesky_or_nan_kernel(const KernelCall& call) {
+  if (call.output().size() == 0) return;
+  Matrix& a = scratch().a;
+  for_each_matrix(call, [&](std::int64_t number) {
+    scratch().b = a.transpose();
+    a += 0.5 * (scratch().b - a);
+    const bool found = a.allFinite() && Eigen::LLT<Eigen::Ref<Matrix>>(a).info() == Eigen::Success;
+    a.triangularView<Eigen::StrictlyUpper>().setZero();
+    if (!found) a.setConstant(std::numeric_limits<double>::quiet_NaN());
+    store(call, 0, number, a);
+  });
+}
+
 void solve_triangular_kernel(const KernelCall& call) {
   if (call.output().size() == 0) return;
   const auto& triangle = call.get<Triangle>();

@@ -6,6 +6,7 @@
 namespace credence::detail {
 
 void cholesky_kernel(const KernelCall& call);
+void cholesky_or_nan_kernel(const KernelCall& call);
 void solve_triangular_kernel(const KernelCall& call);
 void solve_kernel(const KernelCall& call);
 void slogdet_kernel(const KernelCall& call);

@@ -15,6 +15,9 @@ extern const Primitive gather_p, scatter_p, check_index_p, check_p, matmul_p;
 Tensor tangent_times(const Tensor& tangent, const Tensor& partial);
 Tangent tangent_times(const Tangent& tangent, const Tensor& partial);
 
+/// The Cholesky factor of the symmetric part of `matrix`, or all NaN if that has none.
+Tensor cholesky_or_nan(const Tensor& matrix);
+
 /// `x` with the given dtype and weakness.
 Tensor cast(const Tensor& x, DType dtype, bool weak);
 

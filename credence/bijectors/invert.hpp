@@ -1,0 +1,21 @@
+#pragma once
+
+#include <credence/bijectors/bijector.hpp>
+
+namespace credence {
+
+/// The inverse of `bijector`.
+class Invert final : public Bijector {
+ public:
+  explicit Invert(AnyBijector bijector);
+
+ private:
+  Mapped do_forward(const Tensor& x) const override;
+  Mapped do_inverse(const Tensor& y) const override;
+  Tensor do_in_domain(const Tensor& x) const override;
+  Tensor do_in_range(const Tensor& y) const override;
+
+  AnyBijector inner_;
+};
+
+}  // namespace credence

@@ -1,0 +1,70 @@
+#include <credence/distributions/binomial.hpp>
+#include <credence/distributions/detail/count_draws.hpp>
+#include <credence/distributions/detail/count_sums.hpp>
+#include <credence/tensor/detail/special/functions.hpp>
+#include <credence/tensor/detail/special/saddle_point.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::binomial_draws;
+using detail::binomial_entropy;
+using detail::log_beta_lower;
+using detail::log_binomial;
+
+Binomial::Binomial(const Parameter& total_count, const Parameter& probs)
+    : Binomial(total_count, Chance::probs_parameter(probs)) {}
+
+Binomial Binomial::from_logits(const Parameter& total_count, const Parameter& logits) {
+  return {total_count, Chance::logits_parameter(logits)};
+}
+
+Binomial::Binomial(const Parameter& total_count, const NamedParameter& chance)
+    : Distribution("Binomial", {{"total_count", total_count, Constraint::count}, chance}) {}
+
+Support Binomial::support() const {
+  const auto [n] = parameters<1>();
+  return Support::integers(0, n);
+}
+
+Tensor Binomial::do_log_prob(const Tensor& x) const {
+  const auto [n] = parameters<1>();
+  return chance().log_mass(log_binomial<Tensor>, x, n - x);
+}
+
+Tensor Binomial::do_sample(const Key& key, const Shape& whole_shape) const {
+  const auto [n] = parameters<1>();
+  return binomial_draws(key, n, chance().success(), chance().failure(), whole_shape);
+}
+
+Tensor Binomial::do_log_cdf(const Tensor& x) const {
+  const auto [n] = parameters<1>();
+  return log_beta_lower(n - x, x + 1, {1 / chance().odds(), -chance().logits()});
+}
+
+Tensor Binomial::do_log_survival(const Tensor& x) const {
+  const auto [n] = parameters<1>();
+  return log_beta_lower(x + 1, n - x, {chance().odds(), chance().logits()});
+}
+
+Tensor Binomial::do_mean() const {
+  const auto [n] = parameters<1>();
+  return n * chance().success();
+}
+
+Tensor Binomial::do_variance() const {
+  const auto [n] = parameters<1>();
+  return n * chance().success() * chance().failure();
+}
+
+Tensor Binomial::do_mode() const {
+  const auto [n] = parameters<1>();
+  return minimum(floor((n + 1) * chance().success()), n);
+}
+
+Tensor Binomial::do_entropy() const {
+  const auto [n] = parameters<1>();
+  return binomial_entropy(n, chance().success(), chance().failure());
+}
+
+}  // namespace credence

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <credence/distributions/chance.hpp>
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// One of K classes, counted from 0, with probabilities `probs` [..., K].
+class Categorical final : public Distribution {
+ public:
+  explicit Categorical(const Parameter& probs);
+  /// With probs = softmax(logits).
+  static Categorical from_logits(const Parameter& logits);
+
+  ClassWeights weights() const { return ClassWeights(*this); }
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
+
+  explicit Categorical(const NamedParameter& weights);
+  Tensor log_total(const Tensor& x, bool above) const;
+};
+
+}  // namespace credence

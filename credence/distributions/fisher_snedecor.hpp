@@ -1,0 +1,26 @@
+#pragma once
+
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// (Chi2(df1) / df1) / (Chi2(df2) / df2).
+class FisherSnedecor final : public Distribution {
+ public:
+  FisherSnedecor(const Parameter& df1, const Parameter& df2);
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_quantile(const Tensor& p) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
+};
+
+}  // namespace credence

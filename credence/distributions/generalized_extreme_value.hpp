@@ -1,0 +1,28 @@
+#pragma once
+
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// The cdf exp(-(1 + c z)^(-1 / c)), with z = (x - loc) / scale and concentration c. It is Gumbel
+/// at c = 0. SciPy's shape is -c.
+class GeneralizedExtremeValue final : public Distribution {
+ public:
+  GeneralizedExtremeValue(const Parameter& loc, const Parameter& scale,
+                          const Parameter& concentration);
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_quantile(const Tensor& p) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
+};
+
+}  // namespace credence

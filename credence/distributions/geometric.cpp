@@ -1,0 +1,54 @@
+#include <credence/distributions/detail/logarithms.hpp>
+#include <credence/distributions/geometric.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/primitives.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::infinity;
+using detail::log_cdf_of_hazard;
+using detail::tangent_times;
+
+Geometric::Geometric(const Parameter& probs) : Geometric(Chance::probs_parameter(probs)) {}
+
+Geometric Geometric::from_logits(const Parameter& logits) {
+  return Geometric(Chance::logits_parameter(logits));
+}
+
+Geometric::Geometric(const NamedParameter& chance) : Distribution("Geometric", {chance}) {
+  const std::string& name = chance.name;
+  require({name, name,
+           [logits = name == "logits"](const Tensor& x, const Tensor&) {
+             return x != (logits ? -infinity : 0);
+           },
+           "leave some chance of success."});
+}
+
+Support Geometric::support() const { return Support::integers(0, infinity); }
+
+Tensor Geometric::do_log_prob(const Tensor& x) const {
+  return chance().log_success() + tangent_times(x, chance().log_failure());
+}
+
+Tensor Geometric::do_sample(const Key& key, const Shape& whole_shape) const {
+  return floor(log(random_uniform(key, whole_shape)) / chance().log_failure());
+}
+
+Tensor Geometric::do_log_cdf(const Tensor& x) const {
+  return log_cdf_of_hazard({-do_log_survival(x), log1p(x) + chance().log_success()});
+}
+
+Tensor Geometric::do_log_survival(const Tensor& x) const {
+  return (x + 1) * chance().log_failure();
+}
+
+Tensor Geometric::do_mean() const { return 1 / chance().odds(); }
+
+Tensor Geometric::do_variance() const { return 1 / chance().odds() / chance().success(); }
+
+Tensor Geometric::do_mode() const { return 0; }
+
+Tensor Geometric::do_entropy() const { return chance().entropy() / chance().success(); }
+
+}  // namespace credence

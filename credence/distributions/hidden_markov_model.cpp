@@ -1,0 +1,175 @@
+#include <credence/autodiff/control_flow.hpp>
+#include <credence/distributions/detail/axes.hpp>
+#include <credence/distributions/detail/classes.hpp>
+#include <credence/distributions/detail/compound_supports.hpp>
+#include <credence/distributions/detail/parts.hpp>
+#include <credence/distributions/hidden_markov_model.hpp>
+#include <credence/distributions/mixture_same_family.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::axes_from_front;
+using detail::axes_to_front;
+using detail::broadcast_for;
+using detail::drop_last;
+using detail::fail;
+using detail::look_up;
+using detail::refuse_gradient;
+using detail::repeated_support;
+using detail::unit_shape;
+
+namespace {
+
+const Categorical& require_categorical(const char* name, const AnyDistribution& given) {
+  if (const auto* classes = given.as<Categorical>()) return *classes;
+  fail<TypeError>("HiddenMarkovModel: {} must be a Categorical, but is a {}.", name, given.name());
+}
+
+DistributionInfo describe_chain(const AnyDistribution& initial, const AnyDistribution& transition,
+                                const Distribution& observation, std::int64_t steps) {
+  if (steps < 1)
+    fail<ValueError>("HiddenMarkovModel: num_steps is {}, but must be at least 1.", steps);
+  const std::int64_t states =
+      require_categorical("initial_distribution", initial).weights().count();
+  if (const std::int64_t next =
+          require_categorical("transition_distribution", transition).weights().count();
+      next != states) {
+    fail<ShapeError>(
+        "HiddenMarkovModel: initial_distribution has {} classes, but transition_distribution has "
+        "{}.",
+        states, next);
+  }
+  Shape batch = initial.batch_shape();
+  for (const auto& [name, shape] : {std::pair("transition", transition.batch_shape()),
+                                    std::pair("observation", observation.batch_shape())}) {
+    if (shape.ndim() == 0 || shape[-1] != states) {
+      fail<ShapeError>(
+          "HiddenMarkovModel: {}_distribution has the batch shape {}, which must end in the {} "
+          "states.",
+          name, shape, states);
+    }
+    batch = broadcast_for("HiddenMarkovModel", batch, drop_last(shape, 1));
+  }
+  return {"HiddenMarkovModel", batch, Shape{steps} + observation.event_shape()};
+}
+
+Tensor after_first(const Tensor& rows) { return slice(rows, 1, rows.shape(0)); }
+
+Tensor with_first(const Tensor& first, const Tensor& rest) {
+  return concatenate({expand_dims(first, 0), rest});
+}
+
+}  // namespace
+
+HiddenMarkovModel::HiddenMarkovModel(const AnyDistribution& initial_distribution,
+                                     const AnyDistribution& transition_distribution,
+                                     const AnyDistribution& observation_distribution,
+                                     std::int64_t num_steps)
+    : Distribution(describe_chain(initial_distribution, transition_distribution,
+                                  observation_distribution, num_steps),
+                   {},
+                   {&initial_distribution, &transition_distribution, &observation_distribution}),
+      initial_(*initial_distribution.as<Categorical>()),
+      transition_(*transition_distribution.as<Categorical>()),
+      observation_(observation_distribution) {}
+
+Support HiddenMarkovModel::support() const {
+  return repeated_support(MixtureSameFamily(initial_, observation_), 1);
+}
+
+Tensor HiddenMarkovModel::log_emissions(const Tensor& observations) const {
+  const Tensor x = broadcast_argument(observations);
+  const int ndims = observation_.event_shape().ndim();
+  const Tensor each = observation_.log_prob(expand_dims(axes_to_front(x, 1, ndims), -1 - ndims));
+  // Any invalid row of the transitions spoils the whole chain.
+  const Tensor validity = initial_.mark_invalid(
+      sum(transition_.mark_invalid(zeros(transition_.batch_shape(), x.dtype())), -1));
+  return each + expand_dims(validity, -1);
+}
+
+Tensor HiddenMarkovModel::log_forward(const Tensor& emissions) const {
+  const Tensor moves = transition_.weights().log_probs();
+  const auto step = [&](const Tensor& before, const Tensor& emission) {
+    const Tensor next = logsumexp(expand_dims(before, -1) + moves, -2) + emission;
+    return std::pair(next, next);
+  };
+  const Tensor first = initial_.weights().log_probs() + emissions[0];
+  return with_first(first, scan(step, first, after_first(emissions)).outputs);
+}
+
+Tensor HiddenMarkovModel::posterior_marginals(const Tensor& observations) const {
+  const Tensor emissions = log_emissions(observations);
+  const Tensor moves = transition_.weights().log_probs();
+  const auto step = [&](const Tensor& later, const Tensor& emission) {
+    return std::pair(log_softmax(logsumexp(moves + expand_dims(later + emission, -2), -1)), later);
+  };
+  const Tensor backward =
+      scan(step, zeros_like(emissions[0]), emissions, {.reverse = true}).outputs;
+  return moveaxis(softmax(log_forward(emissions) + backward), 0, -2);
+}
+
+Tensor HiddenMarkovModel::posterior_mode(const Tensor& observations) const {
+  const Tensor emissions = log_emissions(observations);
+  const Tensor moves = transition_.weights().log_probs();
+  const auto advance = [&](const Tensor& best, const Tensor& emission) {
+    const Tensor scores = expand_dims(best, -1) + moves;
+    return std::pair(max(scores, -2) + emission, argmax(scores, -2));
+  };
+  const auto [best, sources] =
+      scan(advance, initial_.weights().log_probs() + emissions[0], after_first(emissions));
+  const auto retrace = [](const Tensor& state, const Tensor& source) {
+    return std::pair(look_up(source, state), state);
+  };
+  const auto [first, rest] = scan(retrace, argmax(best, -1), sources, {.reverse = true});
+  return moveaxis(with_first(first, rest), 0, -1);
+}
+
+AnyDistribution HiddenMarkovModel::marginal_observations() const {
+  const Tensor moves = transition_.weights().probs();
+  const auto step = [&](const Tensor& probs, const Tensor&) {
+    return std::pair(sum(expand_dims(probs, -1) * moves, -2), probs);
+  };
+  const Tensor first = broadcast_to(astype(initial_.weights().probs(), dtype()),
+                                    batch_shape() + moves.shape().last(1));
+  return MixtureSameFamily(
+      Categorical::from_logits(log(scan(step, first, arange(event_shape()[0])).outputs)),
+      observation_);
+}
+
+Tensor HiddenMarkovModel::do_log_prob(const Tensor& x) const {
+  return logsumexp(log_forward(log_emissions(x))[-1], -1);
+}
+
+Tensor HiddenMarkovModel::do_sample(const Key& key, const Shape& whole_shape) const {
+  const std::vector<Key> keys = key.split(3);
+  const int ndims = observation_.event_shape().ndim();
+  const Shape chains = drop_last(whole_shape, 1 + ndims);
+  // A move and an observation are drawn for every state, and the chain picks its own.
+  const Shape by_state = event_shape().first(1) + chains + transition_.batch_shape().last(1);
+  const auto step = [](const Tensor& state, const Tensor& moves) {
+    return std::pair(look_up(moves, state) + 0 * state, state);
+  };
+  const Tensor start = astype(draw(initial_, keys[0], chains), dtype());
+  const Tensor states =
+      scan(step, start, astype(draw(transition_, keys[1], by_state), dtype())).outputs;
+  const Tensor chosen = reshape(states, states.shape() + unit_shape(ndims));
+  const Tensor all_draws =
+      moveaxis(draw(observation_, keys[2], by_state + observation_.event_shape()), -1 - ndims, -1);
+  const Tensor x = axes_from_front(look_up(all_draws, chosen) + 0 * chosen, 1, ndims);
+  if (observation_.support().is_discrete()) return x;
+  return x + refuse_gradient(name(), initial_.weights().probs()) +
+         refuse_gradient(name(), transition_.weights().probs());
+}
+
+Tensor HiddenMarkovModel::do_mean() const {
+  return axes_from_front(marginal_observations().mean(), 1, observation_.event_shape().ndim());
+}
+
+Tensor HiddenMarkovModel::do_variance() const {
+  return axes_from_front(marginal_observations().variance(), 1, observation_.event_shape().ndim());
+}
+
+}  // namespace credence

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// The successes among `draws` items taken without replacement.
+class Hypergeometric final : public Distribution {
+ public:
+  Hypergeometric(const Parameter& population, const Parameter& successes, const Parameter& draws);
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
+};
+
+}  // namespace credence

@@ -1,0 +1,110 @@
+#include <cmath>
+#include <credence/distributions/kernel.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/promotion.hpp>
+#include <credence/tensor/operations.hpp>
+#include <numbers>
+
+namespace credence {
+
+using detail::fail;
+using detail::floating;
+using detail::unit_shape;
+using std::numbers::pi;
+
+namespace {
+
+// `formula(a, b, parameters)`, whose parameters have axes for the two points.
+template <std::size_t N, class Formula>
+Kernel kernel_with(const char* name, std::vector<NamedParameter> given, Formula formula) {
+  return Kernel([parameters = detail::ParameterSet(name, std::move(given)), formula](
+                    const Tensor& a, const Tensor& b) {
+    std::array<Tensor, N> values = parameters.first<N>();
+    for (Tensor& value : values) value = reshape(value, value.shape() + unit_shape(2));
+    return parameters.mark(formula(a, b, values), 2);
+  });
+}
+
+std::vector<NamedParameter> amplitude_and_length(const Parameter& amplitude,
+                                                 const Parameter& length_scale) {
+  return {{"amplitude", amplitude, Constraint::nonnegative},
+          {"length_scale", length_scale, Constraint::positive}};
+}
+
+Tensor offsets_between(const Tensor& a, const Tensor& b) {
+  return expand_dims(a, -2) - expand_dims(b, -3);
+}
+
+}  // namespace
+
+Kernel::Kernel(Function function) : function_(std::move(function)) {
+  if (!function_) fail<ValueError>("Kernel: the function is empty.");
+}
+
+Kernel Kernel::squared_exponential(const Parameter& amplitude, const Parameter& length_scale) {
+  return kernel_with<2>(
+      "Kernel::squared_exponential", amplitude_and_length(amplitude, length_scale),
+      [](const Tensor& a, const Tensor& b, const auto& p) {
+        return square(p[0]) * exp(sum(square(offsets_between(a, b)), -1) * (-0.5 / square(p[1])));
+      });
+}
+
+Kernel Kernel::matern(double smoothness, const Parameter& amplitude,
+                      const Parameter& length_scale) {
+  if (smoothness != 0.5 && smoothness != 1.5 && smoothness != 2.5) {
+    fail<ValueError>("Kernel::matern: smoothness is {}, but must be 0.5, 1.5 or 2.5.", smoothness);
+  }
+  return kernel_with<2>("Kernel::matern", amplitude_and_length(amplitude, length_scale),
+                        [smoothness](const Tensor& a, const Tensor& b, const auto& p) {
+                          const Tensor r =
+                              norm(offsets_between(a, b), -1) * (std::sqrt(2 * smoothness) / p[1]);
+                          Tensor polynomial = 1;
+                          if (smoothness > 1) polynomial += r;
+                          if (smoothness > 2) polynomial += square(r) / 3;
+                          return square(p[0]) * polynomial * exp(-r);
+                        });
+}
+
+Kernel Kernel::periodic(const Parameter& amplitude, const Parameter& length_scale,
+                        const Parameter& period) {
+  std::vector<NamedParameter> given = amplitude_and_length(amplitude, length_scale);
+  given.push_back({"period", period, Constraint::positive});
+  return kernel_with<3>(
+      "Kernel::periodic", given, [](const Tensor& a, const Tensor& b, const auto& p) {
+        const Tensor sines = sin(offsets_between(a, b) * (pi / expand_dims(p[2], -1)));
+        return square(p[0]) * exp(sum(square(sines), -1) * (-2 / square(p[1])));
+      });
+}
+
+Kernel Kernel::linear(const Parameter& bias_amplitude, const Parameter& slope_amplitude) {
+  return kernel_with<2>("Kernel::linear",
+                        {{"bias_amplitude", bias_amplitude, Constraint::nonnegative},
+                         {"slope_amplitude", slope_amplitude, Constraint::nonnegative}},
+                        [](const Tensor& a, const Tensor& b, const auto& p) {
+                          return square(p[0]) + square(p[1]) * matmul(a, matrix_transpose(b));
+                        });
+}
+
+Tensor Kernel::matrix(const Tensor& a, const Tensor& b) const {
+  const auto rows = [](const Tensor& x) { return floating(x.ndim() == 1 ? expand_dims(x, 1) : x); };
+  if (a.ndim() == 0 || b.ndim() == 0 || rows(a).shape(-1) != rows(b).shape(-1)) {
+    fail<ShapeError>(
+        "Kernel: the points have shapes {} and {}, but must be rows with the same number of "
+        "features.",
+        a.shape(), b.shape());
+  }
+  return function_(rows(a), rows(b));
+}
+
+Kernel operator+(const Kernel& a, const Kernel& b) {
+  return Kernel(
+      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) + b.matrix(x, y); });
+}
+
+Kernel operator*(const Kernel& a, const Kernel& b) {
+  return Kernel(
+      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) * b.matrix(x, y); });
+}
+
+}  // namespace credence

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// The exponential of Normal(loc, scale).
+class LogNormal final : public Distribution {
+ public:
+  LogNormal(const Parameter& loc, const Parameter& scale);
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_cdf(const Tensor& x) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_survival(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_quantile(const Tensor& p) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
+
+  Tensor standardize(const Tensor& x) const;
+  Tensor from_standard(const Tensor& z) const;
+};
+
+}  // namespace credence

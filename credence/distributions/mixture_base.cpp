@@ -1,0 +1,118 @@
+#include <credence/distributions/detail/classes.hpp>
+#include <credence/distributions/detail/logarithms.hpp>
+#include <credence/distributions/detail/parts.hpp>
+#include <credence/distributions/mixture_base.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/lists.hpp>
+#include <credence/tensor/detail/primitives.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::broadcast_for;
+using detail::drop_last;
+using detail::fail;
+using detail::infinity;
+using detail::log_tail_from_both;
+using detail::look_up;
+using detail::refuse_gradient;
+using detail::tangent_times;
+using detail::unit_shape;
+
+namespace {
+
+DistributionInfo with_weights(DistributionInfo info, const AnyDistribution& weights,
+                              std::int64_t count) {
+  const auto* classes = weights.as<Categorical>();
+  if (classes == nullptr) {
+    fail<TypeError>(
+        "{}: mixture_distribution must be a Categorical, but is a {}. Are the arguments swapped?",
+        info.name, weights.name());
+  }
+  if (classes->weights().count() != count) {
+    fail<ShapeError>("{}: mixture_distribution has {} classes, but there are {} components.",
+                     info.name, classes->weights().count(), count);
+  }
+  info.batch_shape = broadcast_for(info.name, info.batch_shape, weights.batch_shape());
+  return info;
+}
+
+}  // namespace
+
+MixtureBase::MixtureBase(DistributionInfo info, const AnyDistribution& weights, std::int64_t count,
+                         std::vector<const Distribution*> parts)
+    : Distribution(with_weights(std::move(info), weights, count), {},
+                   detail::joined(std::move(parts), std::array{&weights})),
+      weights_(*weights.as<Categorical>()) {}
+
+Tensor MixtureBase::log_average(Tensor (Distribution::*method)(const Tensor&) const,
+                                const Tensor& x) const {
+  const Tensor log_weights = weights_.weights().log_probs();
+  const Tensor terms =
+      where(log_weights == -infinity, log_weights, log_weights + across(method, x, 0));
+  return weights_.mark_invalid(logsumexp(terms, -1));
+}
+
+Tensor MixtureBase::average(const Evaluate& f, int result_ndims, const Tensor& centre) const {
+  const Tensor probs = weights_.weights().probs() * expand_dims(weights_.mark_invalid(1), -1);
+  const Shape aligned =
+      drop_last(probs.shape(), 1) + unit_shape(result_ndims) + probs.shape().last(1);
+  return sum(tangent_times(reshape(probs, aligned), across(f, centre, result_ndims)), -1);
+}
+
+Tensor MixtureBase::do_log_prob(const Tensor& x) const {
+  return log_average(&Distribution::log_prob, x);
+}
+
+Tensor MixtureBase::do_sample(const Key& key, const Shape& whole_shape) const {
+  const auto [first, second] = key.split();
+  const int event_ndims = event_shape().ndim();
+  const Tensor classes = draw(weights_, first, drop_last(whole_shape, event_ndims));
+  const Tensor chosen = reshape(classes, classes.shape() + unit_shape(event_ndims));
+  const Tensor x =
+      look_up(draw_each(second, whole_shape), chosen) + 0 * chosen;  // which may be NaN
+  const Coordinates coordinates = support().coordinates();
+  if (coordinates == Coordinates::none) return x;
+  const auto without_weights = [&] {
+    return x + refuse_gradient(name(), weights_.weights().log_probs());
+  };
+  if (event_ndims > 0 || coordinates != Coordinates::all) return without_weights();
+  try {
+    return with_implicit_gradient(x);
+  } catch (const TypeError&) {  // a component has no cdf
+    return without_weights();
+  }
+}
+
+Tensor MixtureBase::do_log_cdf(const Tensor& x) const {
+  return log_tail_from_both(log_average(&Distribution::log_cdf, x),
+                            log_average(&Distribution::log_survival_function, x));
+}
+
+Tensor MixtureBase::do_log_survival(const Tensor& x) const {
+  return log_tail_from_both(log_average(&Distribution::log_survival_function, x),
+                            log_average(&Distribution::log_cdf, x));
+}
+
+Tensor MixtureBase::do_mean() const {
+  return average([](const Distribution& part, const Tensor&) { return part.mean(); },
+                 event_shape().ndim(), zeros(event_shape()));
+}
+
+Tensor MixtureBase::do_variance() const {
+  const auto spread = [](const Distribution& part, const Tensor& centre) {
+    return where(isinf(centre), infinity, part.variance() + square(part.mean() - centre));
+  };
+  return average(spread, event_shape().ndim(), mean());
+}
+
+Tensor MixtureBase::do_covariance() const {
+  const auto spread = [](const Distribution& part, const Tensor& centre) {
+    return part.covariance() + outer(part.mean() - centre, part.mean() - centre);
+  };
+  return average(spread, 2, mean());
+}
+
+}  // namespace credence

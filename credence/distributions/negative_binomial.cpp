@@ -1,0 +1,83 @@
+#include <credence/distributions/detail/count_draws.hpp>
+#include <credence/distributions/detail/count_sums.hpp>
+#include <credence/distributions/detail/gamma_family.hpp>
+#include <credence/distributions/negative_binomial.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/special/functions.hpp>
+#include <credence/tensor/detail/special/saddle_point.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::infinity;
+using detail::log_beta_lower;
+using detail::log_gamma_draws;
+using detail::log_negative_binomial;
+using detail::negative_binomial_entropy;
+using detail::poisson_draws;
+
+NegativeBinomial::NegativeBinomial(const Parameter& total_count, const Parameter& probs)
+    : NegativeBinomial(total_count, Chance::probs_parameter(probs)) {}
+
+NegativeBinomial NegativeBinomial::from_logits(const Parameter& total_count,
+                                               const Parameter& logits) {
+  return {total_count, Chance::logits_parameter(logits)};
+}
+
+NegativeBinomial::NegativeBinomial(const Parameter& total_count, const NamedParameter& chance)
+    : Distribution("NegativeBinomial",
+                   {{"total_count", total_count, Constraint::positive}, chance}) {
+  const std::string& name = chance.name;
+  require({name, name,
+           [logits = name == "logits"](const Tensor& x, const Tensor&) {
+             return x != (logits ? infinity : 1);
+           },
+           "leave some chance of failure."});
+}
+
+Support NegativeBinomial::support() const { return Support::integers(0, infinity); }
+
+Tensor NegativeBinomial::do_log_prob(const Tensor& x) const {
+  const auto [r] = parameters<1>();
+  return chance().log_mass(log_negative_binomial<Tensor>, x, r);
+}
+
+Tensor NegativeBinomial::do_sample(const Key& key, const Shape& whole_shape) const {
+  const auto [r] = parameters<1>();
+  const auto [first, second] = key.split();
+  return poisson_draws(
+      second, exp(log_gamma_draws(first, stop_gradient(r), whole_shape) + chance().logits()),
+      whole_shape);
+}
+
+Tensor NegativeBinomial::do_log_cdf(const Tensor& x) const {
+  const auto [r] = parameters<1>();
+  return log_beta_lower(r, x + 1, {1 / chance().odds(), -chance().logits()});
+}
+
+Tensor NegativeBinomial::do_log_survival(const Tensor& x) const {
+  const auto [r] = parameters<1>();
+  return log_beta_lower(x + 1, r, {chance().odds(), chance().logits()});
+}
+
+Tensor NegativeBinomial::do_mean() const {
+  const auto [r] = parameters<1>();
+  return r * chance().odds();
+}
+
+Tensor NegativeBinomial::do_variance() const {
+  const auto [r] = parameters<1>();
+  return r * chance().odds() / chance().failure();
+}
+
+Tensor NegativeBinomial::do_mode() const {
+  const auto [r] = parameters<1>();
+  return floor(maximum(r - 1, 0) * chance().odds());
+}
+
+Tensor NegativeBinomial::do_entropy() const {
+  const auto [r] = parameters<1>();
+  return negative_binomial_entropy(r, chance().success(), chance().failure());
+}
+
+}  // namespace credence

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// loc + scale sinh((asinh(Z) + skewness) tailweight), for a standard normal Z.
+class SinhArcsinhNormal final : public Distribution {
+ public:
+  SinhArcsinhNormal(const Parameter& loc, const Parameter& scale, const Parameter& skewness,
+                    const Parameter& tailweight);
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_cdf(const Tensor& x) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_survival(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_quantile(const Tensor& p) const override;
+
+  Tensor standardize(const Tensor& x) const;
+  Tensor from_standard(const Tensor& z) const;
+};
+
+}  // namespace credence

@@ -1,0 +1,161 @@
+#include <credence/autodiff/derivatives.hpp>
+#include <credence/bijectors/chain.hpp>
+#include <credence/bijectors/detail/vectors.hpp>
+#include <credence/distributions/detail/parts.hpp>
+#include <credence/distributions/transformed_distribution.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::all_over;
+using detail::drop_last;
+using detail::fail;
+using detail::in_support;
+using detail::infinity;
+using detail::log_at_least;
+using detail::log_less_than;
+using detail::not_a_number;
+
+namespace {
+
+Coordinates transformed_coordinates(const Distribution& base, const Bijector& bijector) {
+  const Coordinates given = base.support().coordinates();
+  if (given == Coordinates::none) return given;
+  for (const CoordinateChange& change : bijector.info().coordinates) {
+    if (change.from == given) return change.to;
+  }
+  fail<ValueError>(
+      "TransformedDistribution: the density of {} is over {}, but the log-determinant of {} is for "
+      "{}, so the result would be wrong. Map to free coordinates first, with "
+      "Invert(distribution.support().bijector()).",
+      base.name(), to_string(given), bijector.name(),
+      to_string(bijector.info().coordinates.at(0).from));
+}
+
+Tensor inner_point(const Support& support) {
+  const Tensor low = support.low().value_or(-infinity);
+  const Tensor high = support.high().value_or(infinity);
+  return where(isfinite(low), where(isfinite(high), low / 2 + high / 2, low + 1),
+               where(isfinite(high), high - 1, 0.5));
+}
+
+DistributionInfo describe_transformed(const Distribution& base, std::optional<DType> dtype,
+                                      const Bijector& bijector) {
+  const Shape& event = base.event_shape();
+  if (event.ndim() < bijector.min_event_ndims()) {
+    fail<ShapeError>(
+        "TransformedDistribution: {} maps events of {} axes, but those of {} have shape {}. Wrap "
+        "it in Independent or Sample.",
+        bijector.name(), bijector.min_event_ndims(), base.name(), event);
+  }
+  transformed_coordinates(base, bijector);
+  detail::Trace trace(detail::Trace::Kind::body, "TransformedDistribution");
+  const Tensor y =
+      bijector.forward(trace.add_input({base.batch_shape() + event, base.dtype(), !dtype}));
+  if (const Shape back = bijector.inverse(y).shape().last(event.ndim()); back != event) {
+    fail<ShapeError>("TransformedDistribution: {} broadcasts the event shape {} of {} to {}.",
+                     bijector.name(), event, base.name(), back);
+  }
+  const int ndims = event.ndim() + bijector.inverse_min_event_ndims() - bijector.min_event_ndims();
+  return {bijector.name() + " of " + base.name(), drop_last(y.shape(), ndims),
+          y.shape().last(ndims), y.is_weak() ? dtype : y.dtype()};
+}
+
+}  // namespace
+
+TransformedDistribution::TransformedDistribution(const AnyDistribution& distribution,
+                                                 const AnyBijector& bijector)
+    : Distribution(describe_transformed(distribution, fixed_dtype(distribution), bijector), {},
+                   {&distribution}),
+      base_(distribution),
+      bijector_(bijector) {}
+
+Support TransformedDistribution::support() const {
+  const Support inner = base_.support();
+  const int ndims = event_shape().ndim();
+  const auto contains = [self = *this, ndims](const Tensor& y) {
+    const Tensor reached =
+        all_over(self.bijector_.in_range(y), ndims - self.bijector_.inverse_min_event_ndims());
+    return reached && in_support(self.base_, self.original(y));
+  };
+  SupportInfo info{.description = "in the range of " + name(),
+                   .event_ndims = ndims,
+                   .contains = contains,
+                   .coordinates = transformed_coordinates(base_, bijector_),
+                   .has_parameters = true};
+  if (inner.info().bijector)
+    info.bijector = [inner, outer = bijector_] { return Chain({outer, inner.bijector()}); };
+  if (ndims > 0 || base_.event_shape().ndim() > 0) return Support(info);
+
+  // An end at which the bijector is undefined is taken to be infinite.
+  const auto image = [&](const Tensor& end) {
+    const Tensor defined = bijector_.in_domain(end);
+    return where(defined, bijector_.forward(where(defined, end, inner_point(inner))), not_a_number);
+  };
+  const Tensor first = image(inner.low().value_or(-infinity));
+  const Tensor last = image(inner.high().value_or(infinity));
+  const Tensor low = where(decreases(), last, first);
+  const Tensor high = where(decreases(), first, last);
+  info.low = where(isnan(low), -infinity, low);
+  info.high = where(isnan(high), infinity, high);
+  return Support(info);
+}
+
+Tensor TransformedDistribution::decreases() const {
+  const Tensor point = broadcast_to(astype(inner_point(base_.support()), dtype()), batch_shape());
+  const auto forward = [&](const Tensor& x) { return bijector_.forward(x); };
+  return 1 / jvp(forward, point, ones_like(point)).tangent < 0;
+}
+
+Tensor TransformedDistribution::original(const Tensor& y) const {
+  const Tensor x = bijector_.inverse(y);
+  if (!base_.support().is_integer()) return x;
+  const double slack = y.dtype() == DType::float32 ? 1e-5 : 1e-12;
+  return where(abs(x - round(x)) <= slack * (1 + abs(x)), round(x), x);
+}
+
+Tensor TransformedDistribution::log_tail(const Tensor& y, bool upper) const {
+  const Tensor x = original(y);
+  const Tensor flipped = decreases();
+  const auto kept = [&] { return upper ? base_.log_survival_function(x) : base_.log_cdf(x); };
+  if (flipped.has_value() && !any(flipped).item<bool>()) return kept();
+  return where(flipped, upper ? log_less_than(base_, x) : log_at_least(base_, x), kept());
+}
+
+Tensor TransformedDistribution::do_log_prob(const Tensor& x) const {
+  if (base_.support().is_discrete()) return base_.log_prob_inside(original(x));
+  const auto [value, log_det] = bijector_.inverse_and_log_det(x, event_shape().ndim());
+  return base_.log_prob_inside(value) + log_det;
+}
+
+Tensor TransformedDistribution::do_sample(const Key& key, const Shape& whole_shape) const {
+  return bijector_.forward(
+      draw(base_, key, drop_last(whole_shape, event_shape().ndim()) + base_.event_shape()));
+}
+
+SampleAndLogProb TransformedDistribution::do_sample_and_log_prob(const Key& key,
+                                                                 const Shape& whole_shape) const {
+  const auto [x, density] = draw_and_score(
+      base_, key, drop_last(whole_shape, event_shape().ndim()) + base_.event_shape());
+  const auto [y, log_det] = bijector_.forward_and_log_det(x, base_.event_shape().ndim());
+  return {y, base_.support().is_discrete() ? density : density - log_det};
+}
+
+Tensor TransformedDistribution::do_log_cdf(const Tensor& x) const { return log_tail(x, false); }
+
+Tensor TransformedDistribution::do_log_survival(const Tensor& x) const { return log_tail(x, true); }
+
+Tensor TransformedDistribution::do_quantile(const Tensor& p) const {
+  const Tensor flipped = decreases();
+  const Tensor mapped = bijector_.forward(base_.quantile(where(flipped, 1 - p, p)));
+  if (base_.support().is_discrete() || (flipped.has_value() && !any(flipped).item<bool>()))
+    return mapped;
+  // 1 - p has lost the digits of a small p.
+  return where(flipped && p < 0.5, invert_cdf(p, mapped), mapped);
+}
+
+}  // namespace credence

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <credence/distributions/any_distribution.hpp>
+#include <credence/distributions/distribution.hpp>
+
+namespace credence {
+
+/// `bijector` applied to draws from `distribution`. Scalar ones have a cdf and quantiles, whether
+/// the bijector increases or decreases. A discrete one keeps its masses.
+class TransformedDistribution final : public Distribution {
+ public:
+  TransformedDistribution(const AnyDistribution& distribution, const AnyBijector& bijector);
+
+  const AnyDistribution& distribution() const { return base_; }
+  const AnyBijector& bijector() const { return bijector_; }
+
+  Support support() const override;
+
+ private:
+  Tensor do_log_prob(const Tensor& x) const override;
+  Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
+  SampleAndLogProb do_sample_and_log_prob(const Key& key, const Shape& whole_shape) const override;
+  Tensor do_log_cdf(const Tensor& x) const override;
+  Tensor do_log_survival(const Tensor& x) const override;
+  Tensor do_quantile(const Tensor& p) const override;
+
+  /// Whether the bijector decreases, for scalar events.
+  Tensor decreases() const;
+  /// The inverse of `y`, made whole if it is whole but for rounding.
+  Tensor original(const Tensor& y) const;
+  Tensor log_tail(const Tensor& y, bool upper) const;
+
+  AnyDistribution base_;
+  AnyBijector bijector_;
+};
+
+}  // namespace credence

@@ -1,0 +1,103 @@
+#include <credence/distributions/detail/logarithms.hpp>
+#include <credence/distributions/detail/parts.hpp>
+#include <credence/distributions/truncated.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::fail;
+using detail::infinity;
+using detail::log_at_least;
+using detail::log_difference;
+using detail::log_less_than;
+using detail::log_tail_from_both;
+using detail::require_scalar_events;
+using detail::with_ends;
+
+namespace {
+
+// The log of the mass between two cuts, from whichever tails are smaller. Each cut is given by the
+// logs of the masses below and above it.
+struct Cut {
+  static Cut before(const Distribution& base, const Tensor& x) {
+    return {log_less_than(base, x), log_at_least(base, x)};
+  }
+  static Cut after(const Distribution& base, const Tensor& x) {
+    return {base.log_cdf(x), base.log_survival_function(x)};
+  }
+
+  Tensor log_mass_to(const Cut& next) const {
+    return where(next.below < above, log_difference(next.below, below),
+                 log_difference(above, next.above));
+  }
+
+  Tensor below, above;
+};
+
+}  // namespace
+
+Truncated::Truncated(const AnyDistribution& distribution, const Parameter& low,
+                     const Parameter& high)
+    : Distribution({"Truncated(" + distribution.name() + ")",
+                    require_scalar_events("Truncated", distribution)},
+                   {{"low", low, Constraint::real}, {"high", high, Constraint::real}},
+                   {&distribution}),
+      base_(distribution) {
+  if (base_.support().coordinates() == Coordinates::mixed) {
+    fail<TypeError>("Truncated: the {} is partly discrete. Apply Truncated to what is inside it.",
+                    base_.name());
+  }
+  const auto has_mass = [distribution](const Tensor& to, const Tensor& from) {
+    return Cut::before(distribution, from).log_mass_to(Cut::after(distribution, to)) > -infinity;
+  };
+  require({"high", "low", has_mass, "leave some mass between low and itself."});
+}
+
+Support Truncated::support() const {
+  const auto [low, high] = parameters<2>();
+  SupportInfo info = base_.support().info();
+  const Tensor from = maximum(info.is_integer ? ceil(low) : low, info.low.value_or(-infinity));
+  const Tensor to = minimum(info.is_integer ? floor(high) : high, info.high.value_or(infinity));
+  info.description += ", and within the bounds of the truncation";
+  info.contains = [inner = info.contains, from, to](const Tensor& x) {
+    return inner(x) && x >= from && x <= to;
+  };
+  return Support(with_ends(info, from, to));
+}
+
+Tensor Truncated::log_mass() const {
+  const auto [low, high] = parameters<2>();
+  return Cut::before(base_, low).log_mass_to(Cut::after(base_, high));
+}
+
+Tensor Truncated::do_log_prob(const Tensor& x) const {
+  return base_.log_prob_inside(x) - log_mass();
+}
+
+Tensor Truncated::do_sample(const Key& key, const Shape& whole_shape) const {
+  return do_quantile(random_uniform(key, whole_shape, dtype()));
+}
+
+Tensor Truncated::do_log_cdf(const Tensor& x) const {
+  const auto [low, high] = parameters<2>();
+  const Cut cut = Cut::after(base_, x);
+  return log_tail_from_both(Cut::before(base_, low).log_mass_to(cut) - log_mass(),
+                            cut.log_mass_to(Cut::after(base_, high)) - log_mass());
+}
+
+Tensor Truncated::do_log_survival(const Tensor& x) const {
+  const auto [low, high] = parameters<2>();
+  const Cut cut = Cut::after(base_, x);
+  return log_tail_from_both(cut.log_mass_to(Cut::after(base_, high)) - log_mass(),
+                            Cut::before(base_, low).log_mass_to(cut) - log_mass());
+}
+
+Tensor Truncated::do_quantile(const Tensor& p) const {
+  const auto [low] = parameters<1>();
+  if (base_.support().is_discrete()) return invert_cdf(p);
+  return invert_cdf(p, base_.quantile(base_.cdf(low) + p * exp(log_mass())));
+}
+
+}  // namespace credence

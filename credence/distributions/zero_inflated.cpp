@@ -1,0 +1,89 @@
+#include <credence/distributions/detail/logarithms.hpp>
+#include <credence/distributions/detail/parts.hpp>
+#include <credence/distributions/zero_inflated.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+
+using detail::fail;
+using detail::infinity;
+using detail::log_tail_from_both;
+using detail::refuse_gradient;
+using detail::require_scalar_events;
+using detail::with_ends;
+
+ZeroInflated::ZeroInflated(const AnyDistribution& distribution, const Parameter& probs)
+    : ZeroInflated(distribution, Chance::probs_parameter(probs)) {}
+
+ZeroInflated ZeroInflated::from_logits(const AnyDistribution& distribution,
+                                       const Parameter& logits) {
+  return {distribution, Chance::logits_parameter(logits)};
+}
+
+ZeroInflated::ZeroInflated(const AnyDistribution& distribution, const NamedParameter& chance)
+    : Distribution({"ZeroInflated(" + distribution.name() + ")",
+                    require_scalar_events("ZeroInflated", distribution)},
+                   {chance}, {&distribution}),
+      base_(distribution) {
+  if (base_.support().coordinates() == Coordinates::mixed) {
+    fail<TypeError>(
+        "ZeroInflated: the {} is partly discrete. Apply ZeroInflated to what is inside it.",
+        base_.name());
+  }
+}
+
+Support ZeroInflated::support() const {
+  SupportInfo info = base_.support().info();
+  if (info.coordinates != Coordinates::none) info.coordinates = Coordinates::mixed;
+  info.description = "0, or " + info.description;
+  info.contains = [inner = info.contains](const Tensor& x) { return x == 0 || inner(x); };
+  return Support(with_ends(info, minimum(info.low.value_or(-infinity), 0),
+                           maximum(info.high.value_or(infinity), 0)));
+}
+
+Tensor ZeroInflated::log_tail(const Tensor& x, bool upper) const {
+  const Tensor others = upper ? base_.log_survival_function(x) : base_.log_cdf(x);
+  const Tensor weighted = chance().log_failure() + others;
+  return where(upper ? x < 0 : x >= 0, logaddexp(chance().log_success(), weighted), weighted);
+}
+
+Tensor ZeroInflated::do_log_prob(const Tensor& x) const {
+  const Tensor others = chance().log_failure() + base_.log_prob(x);
+  const Tensor extra = chance().log_success();
+  return where(x == 0, base_.support().is_discrete() ? logaddexp(extra, others) : extra, others);
+}
+
+Tensor ZeroInflated::do_sample(const Key& key, const Shape& whole_shape) const {
+  const auto [first, second] = key.split();
+  const Tensor p = chance().success();
+  const Tensor x =
+      where(random_uniform(first, whole_shape) < p, 0, draw(base_, second, whole_shape));
+  return base_.support().is_discrete() ? x : x + refuse_gradient(name(), p);
+}
+
+Tensor ZeroInflated::do_log_cdf(const Tensor& x) const {
+  return log_tail_from_both(log_tail(x, false), log_tail(x, true));
+}
+
+Tensor ZeroInflated::do_log_survival(const Tensor& x) const {
+  return log_tail_from_both(log_tail(x, true), log_tail(x, false));
+}
+
+Tensor ZeroInflated::do_quantile(const Tensor& p) const {
+  if (base_.support().is_discrete()) return invert_cdf(p);
+  const Tensor share = chance().failure();
+  const Tensor negative = share * base_.cdf(0);
+  const Tensor beyond = p - chance().success();
+  return where(p > negative && beyond <= negative, 0,
+               base_.quantile(where(p <= negative, p, beyond) / share));
+}
+
+Tensor ZeroInflated::do_mean() const { return chance().failure() * base_.mean(); }
+
+Tensor ZeroInflated::do_variance() const {
+  return chance().failure() * (base_.variance() + chance().success() * square(base_.mean()));
+}
+
+}  // namespace credence

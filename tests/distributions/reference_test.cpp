@@ -1,0 +1,113 @@
+// The table of high-precision values. CREDENCE_REFERENCE_TABLE names another file of that format.
+#include <cmath>
+#include <credence/credence.hpp>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <tests/support/files.hpp>
+#include <tests/support/testing.hpp>
+
+namespace {
+
+using Evaluate = std::function<std::pair<Tensor, TensorMap>(const TensorMap&)>;
+
+struct Row {
+  explicit Row(const nlohmann::json& line)
+      : name(line.at("distribution")),
+        method(line.at("method")),
+        inputs(parse_json(line.at("parameters").dump())) {
+    const auto number = [&](const char* field) {
+      return parse_json("{\"v\": " + line.at(field).dump() + "}")["v"];
+    };
+    if (line.contains("x")) inputs.set("x", number("x"));
+    if (line.contains("gradient")) gradient = parse_json(line.at("gradient").dump());
+    value = number("value");
+    tolerance = line.at("tolerance");
+    // It fixes a shape, so it cannot be traced.
+    if (inputs.contains("dimension")) dimension = inputs["dimension"].item<int>();
+    inputs.erase("dimension");
+    inputs = tree_map([](const Tensor& x) { return astype(x, DType::float64); }, inputs);
+    correct_misprint();
+  }
+
+  // Two rows give about 0 as the slope of a quantile in `low`, because their finite difference
+  // moved that end past the point. A quantile so near the end moves with it, at a slope of 1.
+  void correct_misprint() {
+    const bool at_end = method == "quantile" && (name == "Uniform" || name == "Triangular") &&
+                        gradient.contains("low") &&
+                        abs(value - inputs["low"]).item<double>() < 1e-30;
+    if (at_end) gradient.set("low", 1.0);
+  }
+
+  Tensor result(const TensorMap& at) const {
+    TensorMap parameters = at;
+    parameters.erase("x");
+    if (dimension > 0) parameters.set("dimension", dimension);
+    const AnyDistribution d = make_distribution(name, parameters);
+    if (method == "mean") return d.mean();
+    if (method == "variance") return d.variance();
+    if (method == "entropy") return d.entropy();
+    static const std::map<std::string, Tensor (Distribution::*)(const Tensor&) const> methods{
+        {"log_prob", &Distribution::log_prob},
+        {"cdf", &Distribution::cdf},
+        {"log_cdf", &Distribution::log_cdf},
+        {"survival_function", &Distribution::survival_function},
+        {"log_survival_function", &Distribution::log_survival_function},
+        {"quantile", &Distribution::quantile}};
+    return (d.*methods.at(method))(at["x"]);
+  }
+
+  Evaluate evaluator() const {
+    return [row = *this](const TensorMap& at) -> std::pair<Tensor, TensorMap> {
+      if (row.gradient.empty()) return {row.result(at), {}};
+      const auto [result, slopes] =
+          value_and_grad([&](const TensorMap& x) { return row.result(x); })(at);
+      return {result, slopes};
+    };
+  }
+
+  std::string name;
+  std::string method;
+  TensorMap inputs;
+  int dimension = 0;
+  Tensor value;
+  double tolerance = 0;
+  TensorMap gradient;
+};
+
+// Distributions are dealt out by the first letter of their names, so that the parts run side by
+// side.
+void check_table(bool compiled, char first, char last) {
+  const char* other = std::getenv("CREDENCE_REFERENCE_TABLE");  // NOLINT(concurrency-mt-unsafe)
+  const std::optional<std::string> path =
+      other != nullptr ? other : shared_file("reference/distributions.jsonl");
+  if (!path) return;
+  std::ifstream file(*path);
+  std::map<std::tuple<std::string, std::string, int, bool>, Evaluate> programs;
+  int count = 0;
+  for (std::string text; std::getline(file, text);) {
+    const Row row(nlohmann::json::parse(text));
+    if (row.name[0] < first || row.name[0] > last) continue;
+    INFO(text);
+    Evaluate evaluate = row.evaluator();
+    if (compiled) {
+      const std::tuple key(row.name, row.method, row.dimension, row.gradient.empty());
+      evaluate = programs.try_emplace(key, function(evaluate)).first->second;
+    }
+    const auto [value, gradient] = evaluate(row.inputs);
+    CHECK(near(value, row.value, {0, row.tolerance}));
+    for (const auto& entry : row.gradient) {
+      INFO("gradient in " << entry.first);
+      CHECK(near(gradient[entry.first], entry.second, {1e-8, 1e-10}));
+    }
+    ++count;
+  }
+  CHECK(count > 0);
+}
+
+}  // namespace
+
+TEST_CASE("reference table: eagerly") { check_table(false, 'A', 'Z'); }
+TEST_CASE("reference table: compiled from A to H") { check_table(true, 'A', 'H'); }
+TEST_CASE("reference table: compiled from I to Z") { check_table(true, 'I', 'Z'); }
