@@ -121,8 +121,9 @@ std::vector<Tensors> flat_jacobian(const FlatFunction& f, const Tensors& x) {
     const Tensor basis =
         reshape(eye(result.size(), result.dtype()), Shape{result.size()} + result.shape());
     Tensors blocks = flat_vmap(pull, {basis}, {0}, 0);
-    for (Tensor& block : blocks)
+    for (Tensor& block : blocks) {
       block = reshape(block, result.shape() + drop_first(block.shape(), 1));
+    }
     rows.push_back(std::move(blocks));
   }
   return rows;

@@ -151,8 +151,9 @@ Tensors scan_batch(const BatchCall& call) {
   };
   Tensors results =
       record_scan(step, operands.carries, operands.sequences, {scan.length, scan.reverse});
-  for (std::size_t i = scan.carries; i < results.size(); ++i)
+  for (std::size_t i = scan.carries; i < results.size(); ++i) {
     results[i] = moveaxis(results[i], 1, 0);
+  }
   return results;
 }
 

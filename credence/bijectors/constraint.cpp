@@ -10,7 +10,7 @@ namespace credence {
 
 using detail::infinity;
 
-constinit const Constraint Constraint::real{"be a number.", [](const Tensor& x) { return x == x; },
+constinit const Constraint Constraint::real{"be a number.", [](const Tensor& x) { return !isnan(x); },
                                             true};
 constinit const Constraint Constraint::finite{"be finite.", isfinite, true};
 constinit const Constraint Constraint::nonzero{

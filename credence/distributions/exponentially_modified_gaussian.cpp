@@ -44,7 +44,10 @@ Tensor ExponentiallyModifiedGaussian::do_sample(const Key& key, const Shape& who
 Tensor ExponentiallyModifiedGaussian::do_log_cdf(const Tensor& x) const {
   const auto [loc, scale, rate] = parameters<3>();
   const Tensor z = (x - loc) / scale;
-  return where(z == -infinity, z, log_ndtr(z) + log1mexp(-mills_drop(-z, rate * scale)));
+  // The cdf is Phi(z) less density / rate. Only near and below loc do the two cancel.
+  const Tensor log_share =
+      where(z > rate * scale + 8, log_excess(x) - log_ndtr(z), -mills_drop(-z, rate * scale));
+  return where(z == -infinity, z, log_ndtr(z) + log1mexp(log_share));
 }
 
 Tensor ExponentiallyModifiedGaussian::do_log_survival(const Tensor& x) const {

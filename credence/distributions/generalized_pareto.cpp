@@ -32,6 +32,8 @@ Tensor GeneralizedPareto::do_sample(const Key& key, const Shape& whole_shape) co
   return do_quantile(random_uniform(key, whole_shape, dtype()));
 }
 
+Tensor GeneralizedPareto::do_cdf(const Tensor& x) const { return -expm1(do_log_survival(x)); }
+
 Tensor GeneralizedPareto::do_log_cdf(const Tensor& x) const {
   const auto [loc, scale] = parameters<2>();
   return log_cdf_of_hazard({-do_log_survival(x), log(x - loc) - log(scale)});

@@ -35,6 +35,8 @@ Tensor Geometric::do_sample(const Key& key, const Shape& whole_shape) const {
   return floor(log(random_uniform(key, whole_shape)) / chance().log_failure());
 }
 
+Tensor Geometric::do_cdf(const Tensor& x) const { return -expm1(do_log_survival(x)); }
+
 Tensor Geometric::do_log_cdf(const Tensor& x) const {
   return log_cdf_of_hazard({-do_log_survival(x), log1p(x) + chance().log_success()});
 }

@@ -15,6 +15,15 @@ using detail::student_entropy;
 using detail::student_quantile_guess;
 using detail::student_scale_draws;
 
+namespace {
+
+Tensor density_at_zero(const Tensor& df) { return 2 * exp(log_student_normalizer(df)); }
+
+// So near 0 the cdf is a line, whose digits would not survive a logarithm.
+Tensor is_linear(const Tensor& df, const Tensor& z) { return square(z) * (1 + 1 / df) < 1e-20; }
+
+}  // namespace
+
 HalfStudentT::HalfStudentT(const Parameter& df, const Parameter& scale)
     : Distribution("HalfStudentT",
                    {{"df", df, Constraint::positive}, {"scale", scale, Constraint::positive}}) {}
@@ -34,6 +43,11 @@ Tensor HalfStudentT::do_sample(const Key& key, const Shape& whole_shape) const {
          student_scale_draws(second, df, whole_shape);
 }
 
+Tensor HalfStudentT::do_cdf(const Tensor& x) const {
+  const auto [df, scale] = parameters<2>();
+  return where(is_linear(df, x / scale), x / scale * density_at_zero(df), exp(do_log_cdf(x)));
+}
+
 Tensor HalfStudentT::do_log_cdf(const Tensor& x) const {
   const auto [df, scale] = parameters<2>();
   return log_student_inside(df, scale, x);
@@ -46,7 +60,9 @@ Tensor HalfStudentT::do_log_survival(const Tensor& x) const {
 
 Tensor HalfStudentT::do_quantile(const Tensor& p) const {
   const auto [df, scale] = parameters<2>();
-  return invert_cdf(p, scale * student_quantile_guess(df, maximum(-ndtri((1 - p) / 2), p)));
+  const Tensor line = p / density_at_zero(df);
+  const Tensor guess = maximum(student_quantile_guess(df, -ndtri((1 - p) / 2)), line);
+  return where(is_linear(df, line), scale * line, invert_cdf(p, scale * guess));
 }
 
 Tensor HalfStudentT::do_mean() const {

@@ -30,8 +30,9 @@ const Categorical& require_categorical(const char* name, const AnyDistribution& 
 
 DistributionInfo describe_chain(const AnyDistribution& initial, const AnyDistribution& transition,
                                 const Distribution& observation, std::int64_t steps) {
-  if (steps < 1)
+  if (steps < 1) {
     fail<ValueError>("HiddenMarkovModel: num_steps is {}, but must be at least 1.", steps);
+  }
   const std::int64_t states =
       require_categorical("initial_distribution", initial).weights().count();
   if (const std::int64_t next =

@@ -75,8 +75,9 @@ Tensor kl_divergence(DistributionRef p, DistributionRef q) {
 MonteCarloEstimate monte_carlo_kl_divergence(DistributionRef p, DistributionRef q, const Key& key,
                                              std::int64_t count) {
   const Shape batch = paired_batch("monte_carlo_kl_divergence", *p, *q);
-  if (count < 1)
+  if (count < 1) {
     fail<ValueError>("monte_carlo_kl_divergence: count is {}, but must be at least 1.", count);
+  }
   const Coordinates own = p->support().coordinates();
   if (own != q->support().coordinates()) {
     fail<TypeError>("monte_carlo_kl_divergence: the {} is over {}, but the {} is over {}.",

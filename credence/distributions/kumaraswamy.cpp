@@ -61,9 +61,10 @@ Tensor Kumaraswamy::do_variance() const {
   // log(E[X^2] / E[X]^2), which is a second difference of log-gammas.
   const Tensor t = 1 / a;
   const Tensor spread =
-      where(t < 0.25, square(t) * (lgamma_curvature(1, t) - lgamma_curvature(1 + b, t)),
+      where(t < 1, square(t) * (lgamma_curvature(1, t) - lgamma_curvature(1 + b, t)),
             log_beta(1 + 2 * t, b) - 2 * log_beta(1 + t, b) - log(b));
-  return -expm1(-spread) * exp(log(b) + log_beta(1 + 2 * t, b));
+  const Tensor for_small_b = -square(t) * detail::lgamma_curvature_change(1, t, b);
+  return -expm1(-where(b < 0.3, for_small_b, spread)) * exp(log(b) + log_beta(1 + 2 * t, b));
 }
 
 Tensor Kumaraswamy::do_mode() const {

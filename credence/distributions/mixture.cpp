@@ -60,8 +60,9 @@ Tensor Mixture::across(const Evaluate& f, const Tensor& x, int /*result_ndims*/)
 
 Tensor Mixture::draw_each(const Key& key, const Shape& whole_shape) const {
   std::vector<Tensor> draws;
-  for (const Distribution& each : components_)
+  for (const Distribution& each : components_) {
     draws.push_back(draw(each, key.fold_in(draws.size()), whole_shape));
+  }
   return stack(draws, -1);
 }
 

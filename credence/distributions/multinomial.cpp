@@ -39,8 +39,9 @@ Tensor Multinomial::do_log_prob(const Tensor& x) const {
   const ClassWeights given = weights();
   const Tensor expected = expand_dims(n, -1) * given.probs();
   const Tensor terms = log_poisson(x, expected);
-  if (!given.from_logits())
+  if (!given.from_logits()) {
     return sum(terms, -1) + factorial_rest(n) + unconstrained_sum_term(n, given.probs());
+  }
   // Where a probability underflows, its logarithm is still known.
   const Tensor rare = tangent_times(x, log(expand_dims(n, -1)) + given.log_probs()) - lgamma(x + 1);
   return sum(where(expected < negligible_below(expected), rare, terms), -1) + factorial_rest(n);

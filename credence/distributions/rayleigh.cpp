@@ -25,6 +25,8 @@ Tensor Rayleigh::do_sample(const Key& key, const Shape& whole_shape) const {
   return do_quantile(random_uniform(key, whole_shape, dtype()));
 }
 
+Tensor Rayleigh::do_cdf(const Tensor& x) const { return -expm1(do_log_survival(x)); }
+
 Tensor Rayleigh::do_log_cdf(const Tensor& x) const {
   const auto [scale] = parameters<1>();
   return log_cdf_of_hazard({-do_log_survival(x), 2 * (log(x) - log(scale)) - ln2});

@@ -87,8 +87,9 @@ Support TransformedDistribution::support() const {
                    .contains = contains,
                    .coordinates = transformed_coordinates(base_, bijector_),
                    .has_parameters = true};
-  if (inner.info().bijector)
+  if (inner.info().bijector) {
     info.bijector = [inner, outer = bijector_] { return Chain({outer, inner.bijector()}); };
+  }
   if (ndims > 0 || base_.event_shape().ndim() > 0) return Support(info);
 
   // An end at which the bijector is undefined is taken to be infinite.
@@ -152,8 +153,9 @@ Tensor TransformedDistribution::do_log_survival(const Tensor& x) const { return 
 Tensor TransformedDistribution::do_quantile(const Tensor& p) const {
   const Tensor flipped = decreases();
   const Tensor mapped = bijector_.forward(base_.quantile(where(flipped, 1 - p, p)));
-  if (base_.support().is_discrete() || (flipped.has_value() && !any(flipped).item<bool>()))
+  if (base_.support().is_discrete() || (flipped.has_value() && !any(flipped).item<bool>())) {
     return mapped;
+  }
   // 1 - p has lost the digits of a small p.
   return where(flipped && p < 0.5, invert_cdf(p, mapped), mapped);
 }

@@ -32,6 +32,8 @@ Tensor Weibull::do_sample(const Key& key, const Shape& whole_shape) const {
   return above_zero(do_quantile(random_uniform(key, whole_shape, dtype())), dtype());
 }
 
+Tensor Weibull::do_cdf(const Tensor& x) const { return -expm1(do_log_survival(x)); }
+
 Tensor Weibull::do_log_cdf(const Tensor& x) const {
   const auto [k, scale] = parameters<2>();
   return log_cdf_of_hazard(Magnitude::of_log(k * log_ratio(x, scale, x - scale)));

@@ -144,8 +144,9 @@ void AnyModel::operator()(Model& m, const TensorMap& data) const {
     const std::string message = error.what();
     std::vector<std::string> suspects;
     for (const auto& [name, value] : data) {
-      if (value.ndim() == 0 || message.find(to_string(value.shape())) == std::string::npos)
+      if (value.ndim() == 0 || message.find(to_string(value.shape())) == std::string::npos) {
         continue;
+      }
       suspects.push_back(fmt::format("'{}' has shape {}", name, value.shape()));
     }
     if (suspects.empty()) throw;

@@ -88,8 +88,9 @@ TensorMap statistics_of(const std::vector<Chain>& chains, int draws) {
   const auto column = [&]<class T>(T detail::Transition::* field) {
     std::vector<T> values;
     for (const Chain& chain : chains) {
-      for (const detail::Transition& transition : chain.transitions)
+      for (const detail::Transition& transition : chain.transitions) {
         values.push_back(transition.*field);
+      }
     }
     return tensor(values, shape);
   };

@@ -94,8 +94,9 @@ std::string to_string(const Summary& summary) {
   std::string text;
   for (const auto& cells : table) {
     text += fmt::format("{:<{}}", cells[0], widths[0]);
-    for (std::size_t i = 1; i < cells.size(); ++i)
+    for (std::size_t i = 1; i < cells.size(); ++i) {
       text += fmt::format("  {:>{}}", cells[i], widths[i]);
+    }
     text += '\n';
   }
   for (const std::string& warning : summary.warnings) text += "\n" + wrapped("Warning: " + warning);

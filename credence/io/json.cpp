@@ -65,8 +65,9 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     return add(value, 0, DType::float64);
   }
   bool string(std::string& value) override {
-    if (const std::optional<double> number = named_number(value))
+    if (const std::optional<double> number = named_number(value)) {
       return add(*number, 0, DType::float64);
+    }
     reject(fmt::format("is the text \"{:.40}\", but must be a number without quotes", value));
   }
   bool binary(nlohmann::json::binary_t& /*bytes*/) override { reject("must be a number"); }
@@ -130,8 +131,9 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 
   bool add(double real, std::int64_t integer, DType dtype) {
     require_object();
-    if (ndim_.value_or(depth()) != depth())
+    if (ndim_.value_or(depth()) != depth()) {
       reject("is a number, but the entries before it are arrays");
+    }
     ndim_ = depth();
     dtype_ = std::max(dtype_.value_or(dtype), dtype);
     reals_.push_back(real);

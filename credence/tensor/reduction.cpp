@@ -26,8 +26,9 @@ struct Plus {
 Types infer_reduction(const InferCall& call) {
   Dims sizes;
   for (int axis = 0; axis < call[0].shape.ndim(); ++axis) {
-    if (std::ranges::count(call.get<OnAxes>().axes, axis) == 0)
+    if (std::ranges::count(call.get<OnAxes>().axes, axis) == 0) {
       sizes.push_back(call[0].shape[axis]);
+    }
   }
   return {call[0].with_shape(Shape(sizes))};
 }
@@ -143,8 +144,9 @@ Tensor count_along(const Tensor& x, const std::vector<int>& axes) {
 Tensor product_along(Tensor x, int axis) {
   if (known_size(x.shape(), axis, "prod") == 0) return ones(x.shape().with(axis, 1), x.dtype());
   while (x.shape(axis) > 1) {
-    if (x.shape(axis) % 2 == 1)
+    if (x.shape(axis) % 2 == 1) {
       x = concatenate({x, ones(x.shape().with(axis, 1), x.dtype())}, axis);
+    }
     const std::int64_t half = x.shape(axis) / 2;
     x = slice(x, 0, half, {.axis = axis}) * slice(x, half, 2 * half, {.axis = axis});
   }

@@ -136,15 +136,17 @@ TEST_CASE("bijectors: float32 stays float32") {
     Arguments narrow = example.arguments;
     for (const auto& [name, argument] : example.arguments.entries()) {
       const auto* value = argument.as<Parameter>();
-      if (value != nullptr && is_floating(value->read().dtype()))
+      if (value != nullptr && is_floating(value->read().dtype())) {
         narrow.set(name, astype(value->read(), DType::float32));
+      }
     }
     const Tensor x = example.into.forward(random_normal(Key(2), Shape{3} + example.event));
     const Mapped wanted = make_bijector(example.name, example.arguments).forward_and_log_det(x);
     const AnyBijector b = make_bijector(example.name, narrow);
     const Mapped got = b.forward_and_log_det(astype(x, DType::float32));
-    for (const Tensor& result : {got.value, got.log_det, b.inverse(got.value)})
+    for (const Tensor& result : {got.value, got.log_det, b.inverse(got.value)}) {
       CHECK(result.dtype() == DType::float32);
+    }
     CHECK(near(got.value, wanted.value, {1e-5, 1e-5}));
     CHECK(near(got.log_det, wanted.log_det, {1e-5, 1e-5}));
   }

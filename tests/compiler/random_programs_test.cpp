@@ -132,8 +132,9 @@ Tensors make_inputs(unsigned seed, Kind kind, Sizes sizes, DType dtype, bool spe
     Tensor x = 2 * random_normal(first, shape);
     if (kind == Kind::exact) x = round(x);
     const Tensor u = random_uniform(second, shape) * x.size();
-    if (special && x.size() > 2)
+    if (special && x.size() > 2) {
       x = where(u < 0.3, inf, where(u < 0.6, -inf, where(u < 0.9, not_a_number, x)));
+    }
     inputs.push_back(astype(x, dtype));
   }
   return inputs;

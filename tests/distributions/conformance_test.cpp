@@ -172,8 +172,9 @@ TEST_CASE("distributions: draws follow the cdf and the moments") {
     }
     check_expectation("mean", x, d.mean());
     check_expectation("variance", square(offset), d.variance());
-    if (methods.contains("covariance"))
+    if (methods.contains("covariance")) {
       check_expectation("covariance", outer(offset, offset), d.covariance());
+    }
   });
 }
 
@@ -223,8 +224,9 @@ TEST_CASE("distributions: tails and quantiles and densities agree") {
     CHECK(near(d.log_prob(tensor({-inf, inf})), full({2}, -inf)));
     // Just below each step of the cdf, the quantile is the point of that step.
     CHECK(near(d.quantile(is_continuous(d) ? p : p - 1e-12), x, {1e-9, 1e-9}));
-    if (is_continuous(d))
+    if (is_continuous(d)) {
       CHECK(near(grad([&](const Tensor& at) { return sum(d.cdf(at)); })(x), d.prob(x), {1e-10}));
+    }
   });
 }
 
@@ -242,8 +244,9 @@ TEST_CASE("distributions: derivatives in the parameters") {
       TensorMap results = all_methods(moved(t), x);
       results.erase("mode");
       std::vector<Tensor> parts;
-      for (const auto& entry : results)
+      for (const auto& entry : results) {
         parts.push_back(flatten(where(isfinite(entry.second), entry.second, 0)));
+      }
       return concatenate(parts);
     };
     const Tensor slopes = finite_difference(smooth_methods, 0.0, 1.0);

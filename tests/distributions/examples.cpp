@@ -234,8 +234,9 @@ TensorMap Example::direction(const TensorMap& values) {
 const std::vector<Example>& distribution_examples() {
   static const std::vector<Example> all = [] {
     std::vector<Example> examples = scalar_examples();
-    for (const auto& more : {vector_examples(), compound_examples()})
+    for (const auto& more : {vector_examples(), compound_examples()}) {
       examples.insert(examples.end(), more.begin(), more.end());
+    }
     return examples;
   }();
   return all;

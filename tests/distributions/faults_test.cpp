@@ -73,8 +73,9 @@ TEST_CASE("fault 12: beta draws with tiny concentrations") {
 
 TEST_CASE("fault 13: von Mises draws with a tiny or huge concentration") {
   const Tensor x = VonMises(1, 1e-8).sample(Key(1), {20000});
-  for (const double point : {-2.0, 0.0, 1.0, 3.0})
+  for (const double point : {-2.0, 0.0, 1.0, 3.0}) {
     check_share(x < point, 0.5 + (point / 2 / std::numbers::pi));
+  }
   check_share(abs(VonMises(0, 1e20).sample(Key(2), {20000})) < 1e-10, 0.6826894921370859);
 }
 

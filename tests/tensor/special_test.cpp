@@ -54,8 +54,9 @@ TEST_CASE("special: Bessel and zeta and log beta") {
                  {1e-14 * (1 + order)}));
     }
   }
-  for (const double s : {1.0001, 1.5, 2.0, 7.0, 60.0})
+  for (const double s : {1.0001, 1.5, 2.0, 7.0, 60.0}) {
     CHECK(near(zeta(s), static_cast<double>(boost::math::zeta<long double>(s)), {1e-14}));
+  }
   CHECK(near(zeta(2, 1e3), polygamma(1, 1e3)));
   CHECK(near(lbeta(tensor({1e15, 2.}), tensor({1., 3.})), -log(tensor({1e15, 12.}))));
 }

@@ -12,8 +12,9 @@ Shape vector_event(const char* owner, const char* name, const Parameter& vectors
 Shape matrix_side(const char* owner, const char* name, const Parameter& matrices) {
   const Shape& shape = matrices.shape();
   require_axes(shape, 2, owner, name);
-  if (shape[-1] != shape[-2])
+  if (shape[-1] != shape[-2]) {
     fail<ShapeError>("{}: {} has shape {}, but must be square.", owner, name, shape);
+  }
   return shape.last(1);
 }
 

@@ -21,8 +21,9 @@ Tensor sums_from(const Tensor& x) { return flip(cumsum(flip(x, -1)), -1); }
 
 Tensor concatenate_last(Tensors parts) {
   Shape batch;
-  for (const Tensor& each : parts)
+  for (const Tensor& each : parts) {
     batch = broadcast_shapes(batch, each.shape().first(each.ndim() - 1));
+  }
   for (Tensor& each : parts) each = broadcast_to(each, batch + each.shape().last(1));
   return concatenate(parts, -1);
 }

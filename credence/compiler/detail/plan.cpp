@@ -55,8 +55,9 @@ class Planner {
     for (std::size_t i = 0; i < program_.inputs.size(); ++i) {
       place(define(program_.inputs[i]), Place::input, i);
     }
-    for (const Constant& constant : program_.constants)
+    for (const Constant& constant : program_.constants) {
       views_[constant.id] = literal(constant.value);
+    }
     for (const Node& node : program_.nodes) {
       if (!add_view(node) && !add_loop(node)) add_whole(node);
     }

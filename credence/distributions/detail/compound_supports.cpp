@@ -72,8 +72,9 @@ Support repeated_support(const AnyDistribution& part, int count) {
         axes_to_front(with_ndim(x, batch_ndims + count + event_ndims), count, event_ndims);
     return all(axes_from_front(in_support(part, rows), count, 0), Axes::last(count));
   };
-  if (info.bijector)
+  if (info.bijector) {
     info.bijector = [=] { return Repeated(inner.bijector(), count, batch_ndims, event_ndims); };
+  }
   return Support(std::move(info));
 }
 

@@ -49,8 +49,9 @@ Tensor between_trials(Arg p, Arg q) {
 Tensor between_classes(Arg p, Arg q) {
   const ClassWeights a(p);
   const ClassWeights b(q);
-  if (a.count() != b.count())
+  if (a.count() != b.count()) {
     fail<ShapeError>("kl_divergence: the two have {} and {} classes.", a.count(), b.count());
+  }
   return sum(where(a.probs() == 0, 0, a.probs() * (a.log_probs() - b.log_probs())), -1);
 }
 

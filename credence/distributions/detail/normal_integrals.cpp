@@ -37,8 +37,9 @@ T mean_excess(const T& x) {
 constexpr KernelFunction mills_drop_kernel =
     kernel_function<2>("mills_drop", []<class T>(T x, T step) -> T {
       const bool is_short = x < 0 ? step * (2 - x) < 1 : step < 0.5 || step < 0.5 * x;
-      if (is_short)
+      if (is_short) {
         return step * average(short_rule(), [&](double u) { return mean_excess<T>(x + u * step); });
+      }
       const T end = x + step;
       if (end > 0) return log_mills(x) - log_mills(end);
       return -step * (x + 0.5 * step) + (log1p(-upper_tail<T>(-x)) - log1p(-upper_tail<T>(-end)));
@@ -47,13 +48,15 @@ constexpr KernelFunction mills_drop_kernel =
 constexpr KernelFunction moment_kernel =
     kernel_function<3>("normal_moment", []<class T>(T power, T slope, T width) -> T {
       if (width < 0) return not_a_number;
-      if (width == 0)
+      if (width == 0) {
         return power == 0 ? width * (1 - 0.5 * slope * width)
                           : (power == 1 ? 0.5 * width * width : T(0));
+      }
       const auto fall = [&](const T& t) { return -t * (slope + 0.5 * t); };
       if (power == 0 && width == infinity) return mills(slope);
-      if (power == 0 && fall(width) < -0.5)
+      if (power == 0 && fall(width) < -0.5) {
         return mills(slope) - exp(fall(width)) * mills<T>(slope + width);
+      }
       return integrate_decay<T>(fall, {value_of(slope), 1}, width,
                                 static_cast<int>(value_of(power)));
     });

@@ -74,8 +74,9 @@ Tensor bartlett_draws(const Key& key, const Tensor& df, const Shape& shape) {
 }
 
 Shape lkj_event(const char* owner, std::int64_t dimension) {
-  if (dimension < 1)
+  if (dimension < 1) {
     fail<ValueError>("{}: dimension is {}, but must be at least 1.", owner, dimension);
+  }
   return {dimension, dimension};
 }
 

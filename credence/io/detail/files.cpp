@@ -24,8 +24,9 @@ std::string read_file(const std::string& path, std::uint64_t most_bytes) {
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
   if (!file) fail<IoError>("Cannot open '{}': {}.", path, last_error());
   const auto require_short = [&](std::uint64_t size) {
-    if (size > most_bytes)
+    if (size > most_bytes) {
       fail<IoError>("'{}' is longer than the limit of {} bytes.", path, most_bytes);
+    }
   };
   std::error_code unknown;  // a pipe has no size
   if (const auto size = std::filesystem::file_size(path, unknown); !unknown) require_short(size);

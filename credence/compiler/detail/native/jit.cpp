@@ -39,8 +39,9 @@ std::string take_message(char* message) {
 }
 
 void require(const char* stage, LLVMErrorRef error) {
-  if (error != nullptr)
+  if (error != nullptr) {
     report(stage, owned<LLVMDisposeErrorMessage>(LLVMGetErrorMessage(error)).get());
+  }
 }
 
 class Jit {
@@ -79,8 +80,9 @@ class Jit {
     const char* triple = LLVMOrcLLJITGetTripleString(jit_);
     LLVMTargetRef target = nullptr;
     char* message = nullptr;
-    if (LLVMGetTargetFromTriple(triple, &target, &message) != 0)
+    if (LLVMGetTargetFromTriple(triple, &target, &message) != 0) {
       report("start", take_message(message));
+    }
     return owned<LLVMDisposeTargetMachine>(
         LLVMCreateTargetMachine(target, triple, cpu_.c_str(), features_.c_str(),
                                 LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));

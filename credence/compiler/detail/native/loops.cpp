@@ -177,8 +177,9 @@ class LoopWriter {
     const Op& op = *member.op;
     if (op.kind == Op::Kind::gather) return gather(member, cursors, lanes);
     std::vector<Value> operands;
-    for (int i = 0; i < std::ssize(op.reads); ++i)
+    for (int i = 0; i < std::ssize(op.reads); ++i) {
       operands.push_back(operand(member, i, cursors, lanes));
+    }
     if (op.kind == Op::Kind::copy) return operands[0];
     const Buffer& result = buffer(op.writes[0]);
     return lower(*op.node, operands, result.readers == 1 && result.place != Buffer::Place::output);
@@ -233,8 +234,9 @@ class LoopWriter {
   Value gather(const Member& member, const Cursors& cursors, int lanes) {
     const int table = member.reads[0];
     if (buffer(accesses_[table]).place == Buffer::Place::literal) return load(table, {}, lanes);
-    if (has_uniform_index(member))
+    if (has_uniform_index(member)) {
       return load(table, table_entry(member, table, cursors, 0), lanes);
+    }
     return from_lanes(
         lanes, [&](int i) { return load(table, table_entry(member, table, cursors, i), 1); });
   }

@@ -30,6 +30,8 @@ Tensor scaled_exponential_integral(const Tensor& x);
 Tensor lgamma_slope(const Tensor& x, const Tensor& step);
 /// (lgamma(x + 2 step) - 2 lgamma(x + step) + lgamma(x)) / step^2.
 Tensor lgamma_curvature(const Tensor& x, const Tensor& step);
+/// The change in that as x grows by `shift`, which is at most x / 3.
+Tensor lgamma_curvature_change(const Tensor& x, const Tensor& step, const Tensor& shift);
 /// log(x) - digamma(x).
 Tensor digamma_deficit(const Tensor& x);
 

@@ -66,6 +66,14 @@ Tensor lgamma_curvature(const Tensor& x, const Tensor& step) {
   return apply_kernel(scalar::curvature_kernel, {x, step});
 }
 
+Tensor lgamma_curvature_change(const Tensor& x, const Tensor& step, const Tensor& shift) {
+  Tensor slope = 0;
+  for (const auto& [position, weight] : scalar::short_rule()) {
+    slope += weight * kernel_slope(scalar::curvature_kernel, 0, {x + position * shift, step});
+  }
+  return shift * slope;
+}
+
 Tensor digamma_deficit(const Tensor& x) {
   const Tensor step = 1 / square(x);
   Tensor series = -3617.0 / 8160;
