@@ -24,8 +24,19 @@ void eager_gradient(benchmark::State& state) { time_calls(state, cr::grad(polyno
 
 void compiled_call(benchmark::State& state) { time_calls(state, cr::function(polynomial)); }
 
+void session_run(benchmark::State& state) {
+  const cr::Graph graph;
+  const auto building = graph.as_default();
+  const cr::Tensor input = cr::placeholder(cr::DType::float64, {});
+  const cr::Tensor output = cr::Variable(2.0) * polynomial(input);
+  const cr::Session session(graph);
+  session.initialize();
+  time_calls(state, [&](const cr::Tensor& x) { return session.run(output, {{input, x}}); });
+}
+
 }  // namespace
 
 BENCHMARK(eager_scalar_op);
 BENCHMARK(eager_gradient);
 BENCHMARK(compiled_call);
+BENCHMARK(session_run);

@@ -8,6 +8,7 @@ find_package(Threads REQUIRED)
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
 find_path(CREDENCE_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(CREDENCE_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(CREDENCE_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 if(CREDENCE_LLVM)

@@ -34,6 +34,7 @@ endif()
 target_link_options(credence PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                     LINKER:-Bsymbolic-functions)
 target_include_directories(credence SYSTEM PRIVATE ${CREDENCE_CBLAS_INCLUDE_DIR}
+                                                   ${CREDENCE_PROTOZERO_INCLUDE_DIR}
                                                    ${CREDENCE_RANDOM123_INCLUDE_DIR})
 target_link_libraries(credence PRIVATE BLAS::BLAS Boost::headers Eigen3::Eigen fmt::fmt
                                        nlohmann_json::nlohmann_json Threads::Threads)

@@ -9,7 +9,7 @@ set(CREDENCE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
     CACHE PATH "Reference tables, posteriors and API programs; tests skip without them")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(must_not_compile|package)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(must_not_compile|package|peers)/")
 add_executable(credence_tests ${sources})
 # Each folder's tests are compiled together, so that Catch2's header is read once.
 foreach(source IN LISTS sources)
@@ -23,12 +23,14 @@ target_compile_options(credence_tests PRIVATE -O0)
 target_link_libraries(
   credence_tests PRIVATE posterior_models Catch2::Catch2 Boost::headers Eigen3::Eigen fmt::fmt
                          nlohmann_json::nlohmann_json xtensor Threads::Threads)
+target_include_directories(credence_tests SYSTEM PRIVATE ${CREDENCE_PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(support/files.cpp
                             PROPERTIES COMPILE_DEFINITIONS SHARED_DIR="${CREDENCE_SHARED_DIR}")
 catch_discover_tests(credence_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
 add_subdirectory(must_not_compile)
 add_subdirectory(package)
+add_subdirectory(peers)
 
 add_test(NAME lint.folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order_test.sh
                                         ${PROJECT_SOURCE_DIR}/.ci/folder-order)

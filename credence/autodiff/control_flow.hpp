@@ -1,4 +1,5 @@
-// Loops and branches that stay loops and branches when traced. Their bodies may capture any tensor.
+// Loops and branches that stay loops and branches when traced. Their bodies may capture any tensor,
+// and read and write variables.
 #pragma once
 
 #include <credence/autodiff/arguments.hpp>
@@ -36,6 +37,14 @@ Tensors flat_cond(const Tensor& predicate, const FlatFunction& if_true,
 Tensors flat_while(const FlatFunction& condition, const FlatFunction& body, const Tensors& carries,
                    const WhileOptions& options);
 
+// The same, for bodies that may write variables.
+Tensors stateful_scan(const FlatFunction& step, const Tensors& carries, const Tensors& sequences,
+                      bool reverse);
+Tensors stateful_cond(const Tensor& predicate, const FlatFunction& if_true,
+                      const FlatFunction& if_false);
+Tensors stateful_while(const FlatFunction& condition, const FlatFunction& body,
+                       const Tensors& carries, const WhileOptions& options);
+
 template <class Carry, class Next>
 Carry next_carry(const Carry& carry, const Next& next, const char* function) {
   Carry converted(next);
@@ -57,8 +66,8 @@ auto scan(Step step, const Initial& initial, const Sequences& sequences, ScanOpt
         detail::next_carry(carry, next, "scan"), output};
   };
   detail::FlatCall call(checked_step, std::tuple<Carry, Sequences>(initial, sequences));
-  return call.result(detail::flat_scan(call.function(), tree_leaves(Carry(initial)),
-                                       tree_leaves(sequences), options.reverse));
+  return call.result(detail::stateful_scan(call.function(), tree_leaves(Carry(initial)),
+                                           tree_leaves(sequences), options.reverse));
 }
 
 /// `if_true()` if the bool scalar `predicate` holds, and otherwise `if_false()`. Only the chosen
@@ -76,7 +85,7 @@ auto cond(const Tensor& predicate, IfTrue if_true, IfFalse if_false) {
       return parts.leaves;
     };
   };
-  const detail::Tensors results = detail::flat_cond(predicate, flat(if_true), flat(if_false));
+  const detail::Tensors results = detail::stateful_cond(predicate, flat(if_true), flat(if_false));
   return detail::unless_nothing(tree_unflatten(like.value(), results));
 }
 
@@ -92,7 +101,7 @@ auto while_loop(Condition condition, Body body, const Initial& initial,
   detail::FlatCall test(checked_condition, std::tuple<Carry>(initial));
   detail::FlatCall step(checked_body, std::tuple<Carry>(initial));
   return step.result(
-      detail::flat_while(test.function(), step.function(), step.arguments(), options));
+      detail::stateful_while(test.function(), step.function(), step.arguments(), options));
 }
 
 }  // namespace credence

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <credence/autodiff/custom.hpp>
 #include <credence/autodiff/detail/batching.hpp>
 #include <credence/autodiff/detail/bodies.hpp>
@@ -129,7 +130,7 @@ constinit const Primitive custom_p{
 
 Tensors flat_custom(const std::string& name, const FlatFunction& f, bool reverse, FlatRule rule,
                     const Tensors& arguments) {
-  if (active_traces().empty()) return f(arguments);
+  if (active_traces().empty() && std::ranges::all_of(arguments, is_concrete)) return f(arguments);
   Program body = record(Trace::Kind::body, name, types_of(arguments), f);
   const Tensors captures = lift_constants(body);
   return apply_all(

@@ -14,7 +14,7 @@ using detail::Tensors;
 
 Tensor implicit_root(const Tensor& root, const std::function<Tensor(const Tensor&)>& residual) {
   const Tensor point = stop_gradient(root);
-  if (detail::active_traces().empty()) return point;
+  if (detail::active_traces().empty() && detail::is_concrete(point)) return point;
   detail::Program recorded =
       detail::record(detail::Trace::Kind::body, "implicit_root", {detail::type_of(point)},
                      [&](const Tensors& x) { return Tensors{residual(x[0])}; });

@@ -32,6 +32,12 @@ Type row_type(const Tensor& sequence) {
 
 Types infer_scan(const InferCall& call) {
   const auto& scan = call.get<Scan>();
+  for (int i = scan.captures + scan.carries; i < std::ssize(scan.body->inputs); ++i) {
+    if (may_equal(call[i].shape[0], scan.length)) continue;
+    fail<ShapeError>(
+        "scan: sequence {} has shape {}, but all must have the same number of rows, which is {}.",
+        i - scan.captures - scan.carries, call[i].shape, scan.length);
+  }
   Types types = result_types(scan.body);
   for (int i = scan.carries; i < types.size(); ++i) {
     types[i] = {Shape{scan.length} + types[i].shape, types[i].dtype};
@@ -186,7 +192,7 @@ Tensors flat_scan(const FlatFunction& step, const Tensors& carries, const Tensor
   for (std::size_t i = 0; i < sequences.size(); ++i) {
     const Shape& shape = sequences[i].shape();
     if (shape.ndim() == 0) fail<ShapeError>("scan: sequence {} is a scalar, and has no rows.", i);
-    if (known_size(shape, 0, "scan") != sequences[0].shape(0)) {
+    if (!may_equal(shape[0], sequences[0].shape(0))) {
       fail<ShapeError>(
           "scan: sequence {} has shape {} and sequence 0 has shape {}, but all must have the same "
           "number of rows.",

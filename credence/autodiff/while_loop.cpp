@@ -104,8 +104,9 @@ Tensors flat_while(const FlatFunction& condition, const FlatFunction& body, cons
       [&](const Tensors& in) { return Tensors{test(state(in))[0] && in.back() < limit}; },
       [&](const Tensors& in) { return joined(body(state(in)), Tensors{in.back() + 1}); },
       joined(carries, Tensors{zeros({}, DType::int64)}), limit);
-  check(!test(state(results))[0], results.back(), "while_loop: the number of iterations",
-        "the condition still holds. Raise max_iterations.");
+  const Program last_test = record(Trace::Kind::body, "while_loop", types_of(state(results)), test);
+  check(!interpret(last_test, state(results))[0], results.back(),
+        "while_loop: the number of iterations", "the condition still holds. Raise max_iterations.");
   return state(results);
 }
 

@@ -23,7 +23,8 @@ class Argument {
   using Function = std::function<Mapped(const Tensor&)>;
 
   template <std::convertible_to<Parameter> T>
-  Argument(const T& value) : kind_("a Tensor"), value_(Parameter(value)) {}
+  Argument(const T& value)
+      : kind_("a Tensor"), value_(std::in_place_type<Parameter>, as_parameter(value)) {}
 
   template <std::derived_from<Bijector> T>
   Argument(const T& bijector) : kind_("a Bijector"), value_(AnyBijector(bijector)) {}
@@ -62,6 +63,8 @@ class Argument {
   }
 
  private:
+  static Parameter as_parameter(Parameter value) { return value; }
+
   const char* kind_ = nullptr;
   std::any value_;
 };

@@ -1,9 +1,9 @@
+#include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/bijectors/bijector.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/detail/promotion.hpp>
-#include <credence/tensor/detail/trace.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
@@ -12,6 +12,7 @@ using detail::fail;
 
 Bijector::Bijector(BijectorInfo info, std::vector<NamedParameter> parameters)
     : info_(std::move(info)), parameters_(info_.name, std::move(parameters)) {
+  add_variables(parameters_.variables());
   if (min_event_ndims() < 0 || inverse_min_event_ndims() < 0) {
     fail<ValueError>("{}: min_event_ndims must not be negative.", name());
   }
@@ -117,8 +118,8 @@ Tensor Bijector::inverse_log_det_jacobian(const Tensor& y, std::optional<int> ev
 // Traces the map and throws the program away, so that no bijector has to state its shapes.
 Shape Bijector::mapped_shape(Direction direction, const Shape& shape) const {
   detail::validate_shape(shape, name());
-  detail::Trace trace(detail::Trace::Kind::body, name());
-  return map(direction, trace.add_input({shape})).value.shape();
+  detail::Probe probe(name());
+  return map(direction, probe.input({shape})).value.shape();
 }
 
 Shape Bijector::forward_shape(const Shape& shape) const {

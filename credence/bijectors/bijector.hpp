@@ -39,7 +39,7 @@ struct BijectorInfo {
 };
 
 /// A differentiable one-to-one map. To write one, override `do_forward` and `do_inverse`.
-class Bijector {
+class Bijector : public VariableOwner {
  public:
   virtual ~Bijector() = default;
 

@@ -65,7 +65,9 @@ Blockwise::Blockwise(std::vector<AnyBijector> bijectors, std::vector<std::int64_
     : Bijector(describe_blocks(bijectors, block_sizes)),
       parts_(std::move(bijectors)),
       input_sizes_(std::move(block_sizes)),
-      output_sizes_(mapped_sizes(parts_, input_sizes_)) {}
+      output_sizes_(mapped_sizes(parts_, input_sizes_)) {
+  for (const Bijector& part : parts_) add_variables(part.variables());
+}
 
 Mapped Blockwise::run(bool forwards, const Tensor& whole) const {
   std::vector<Tensor> blocks = cut_blocks(whole, forwards ? input_sizes_ : output_sizes_);

@@ -75,9 +75,9 @@ BijectorInfo describe(const std::vector<AnyBijector>& parts, BijectorOptions opt
   require_fitting_shapes(parts);
   int least = 0;
   int change = 0;
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    least = std::max(least, part->min_event_ndims() - change);
-    change += rank_change(*part);
+  for (std::size_t i = parts.size(); i-- > 0;) {
+    least = std::max(least, parts[i].min_event_ndims() - change);
+    change += rank_change(parts[i]);
   }
   const std::string names = detail::join(parts, ", ", [](const Bijector& b) { return b.name(); });
   return {"Chain(" + names + ")", least, options.validate_args, least + change,
@@ -90,7 +90,9 @@ Chain::Chain(std::initializer_list<AnyBijector> parts, BijectorOptions options)
     : Chain(std::vector(parts), options) {}
 
 Chain::Chain(std::vector<AnyBijector> parts, BijectorOptions options)
-    : Bijector(describe(parts, options)), parts_(std::move(parts)) {}
+    : Bijector(describe(parts, options)), parts_(std::move(parts)) {
+  for (const Bijector& part : parts_) add_variables(part.variables());
+}
 
 Mapped Chain::run(bool forwards, const Tensor& start) const {
   Mapped total{start, 0};

@@ -39,7 +39,9 @@ FillScaleTriL::FillScaleTriL(const AnyBijector& diag_bijector, const Parameter& 
                 .validate_args = options.validate_args,
                 .inverse_min_event_ndims = 2,
                 .coordinates = {{.to = Coordinates::lower_triangle}}}),
-      steps_({TransformDiagonal(Chain({Shift(diag_shift), diag_bijector})), FillTriangular()}) {}
+      steps_({TransformDiagonal(Chain({Shift(diag_shift), diag_bijector})), FillTriangular()}) {
+  add_variables(steps_.variables());
+}
 
 Mapped FillScaleTriL::do_forward(const Tensor& x) const { return steps_.forward_and_log_det(x); }
 

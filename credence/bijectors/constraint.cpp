@@ -10,13 +10,14 @@ namespace credence {
 
 using detail::infinity;
 
-constinit const Constraint Constraint::real{"be a number.", [](const Tensor& x) { return !isnan(x); },
-                                            true};
+constinit const Constraint Constraint::real{"be a number.",
+                                            [](const Tensor& x) { return !isnan(x); }, true};
 constinit const Constraint Constraint::finite{"be finite.", isfinite, true};
 constinit const Constraint Constraint::nonzero{
     "be finite and not 0.", [](const Tensor& x) { return x != 0 && isfinite(x); }};
 constinit const Constraint Constraint::positive{
-    "be positive and finite.", [](const Tensor& x) { return x > 0 && x < infinity; }};
+    "be positive and finite. To learn it, use a TransformedVariable with Softplus().",
+    [](const Tensor& x) { return x > 0 && x < infinity; }};
 constinit const Constraint Constraint::nonnegative{
     "be finite and at least 0.", [](const Tensor& x) { return x >= 0 && x < infinity; }};
 constinit const Constraint Constraint::probability{

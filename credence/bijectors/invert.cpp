@@ -18,7 +18,9 @@ BijectorInfo inverted(const Bijector& inner) {
 
 }  // namespace
 
-Invert::Invert(AnyBijector bijector) : Bijector(inverted(bijector)), inner_(std::move(bijector)) {}
+Invert::Invert(AnyBijector bijector) : Bijector(inverted(bijector)), inner_(std::move(bijector)) {
+  add_variables(inner_.variables());
+}
 
 Mapped Invert::do_forward(const Tensor& x) const { return inner_.inverse_and_log_det(x); }
 

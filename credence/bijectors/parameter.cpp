@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <credence/autodiff/detail/variable_frame.hpp>
+#include <credence/autodiff/detail/variable_state.hpp>
 #include <credence/bijectors/parameter.hpp>
 #include <credence/tensor/comparison.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
@@ -7,6 +9,20 @@
 #include <credence/tensor/detail/promotion.hpp>
 
 namespace credence {
+
+Parameter::Parameter(const Variable& variable)
+    : Parameter([variable] { return variable.read(); }, {variable}) {}
+
+Parameter::Parameter(std::function<Tensor()> read, std::vector<Variable> variables)
+    : read_(std::make_shared<std::function<Tensor()>>(std::move(read))),
+      variables_(std::move(variables)) {
+  detail::Probe probe("deferred");
+  value_ = probe.input(detail::type_of((*read_)()));
+}
+
+Parameter Parameter::map(std::function<Tensor(const Tensor&)> f) const {
+  return is_fixed() ? Parameter(f(value_)) : deferred(std::move(f), *this);
+}
 
 ParameterRule high_above_low() {
   return {"high", "low", [](const Tensor& high, const Tensor& low) { return high > low; },
@@ -21,9 +37,8 @@ ParameterSet::ParameterSet(std::string owner, std::vector<NamedParameter> parame
       parameters_(std::move(parameters)),
       batch_shape_(std::move(batch_shape)),
       dtype_(dtype) {
-  for (const auto& [name, parameter, constraint, event_ndims] : parameters_) {
-    const Tensor value = parameter.read();
-    if (value.ndim() < event_ndims) {
+  for (const auto& [name, value, constraint, event_ndims] : parameters_) {
+    if (value.shape().ndim() < event_ndims) {
       fail<ShapeError>("{}: {} has shape {}, but must have at least {} axes.", owner_, name,
                        value.shape(), event_ndims);
     }
@@ -40,18 +55,51 @@ ParameterSet::ParameterSet(std::string owner, std::vector<NamedParameter> parame
       dtype_ = promote_types(dtype_.value_or(DType::float32), value.dtype());
     }
   }
-  for (auto& [name, parameter, constraint, event_ndims] : parameters_) {
-    parameter = parameter.map([common = dtype_](const Tensor& x) {
+  for (NamedParameter& each : parameters_) {
+    if (each.value.dtype() == dtype_) continue;
+    each.value = each.value.map([common = dtype_](const Tensor& x) {
       return common ? promote(x, *common) : cast(x, DType::float64, true);
     });
-    validity_.require(constraint, parameter.read(), owner_ + ": " + name, event_ndims);
+  }
+  Validity passing;
+  if (is_checkable()) check_constraints(is_fixed() ? validity_ : passing);
+}
+
+bool ParameterSet::is_fixed() const {
+  return std::ranges::all_of(parameters_,
+                             [](const NamedParameter& each) { return each.value.is_fixed(); });
+}
+
+bool ParameterSet::is_checkable() const {
+  const auto in_graph = [](const Variable& variable) { return variable.state().in_graph; };
+  return is_fixed() || (symbolic_trace() == nullptr && std::ranges::none_of(variables(), in_graph));
+}
+
+void ParameterSet::check_constraints(Validity& validity) const {
+  for (const auto& [name, value, constraint, event_ndims] : parameters_) {
+    validity.require(constraint, value.read(), owner_ + ": " + name, event_ndims);
   }
 }
 
-void ParameterSet::require(const ParameterRule& rule) {
+void ParameterSet::check_rule(const ParameterRule& rule, Validity& validity) const {
   const Tensor value = read(rule.name);
-  validity_.require(rule.holds(value, read(rule.other)), value, owner_ + ": " + rule.name,
-                    "must " + rule.rule, parameters_[position_of(rule.name)].event_ndims);
+  validity.require(rule.holds(value, read(rule.other)), value, owner_ + ": " + rule.name,
+                   "must " + rule.rule, parameters_[position_of(rule.name)].event_ndims);
+}
+
+void ParameterSet::require(const ParameterRule& rule) {
+  if (is_fixed()) return check_rule(rule, validity_);
+  rules_.push_back(rule);
+  Validity passing;
+  if (is_checkable()) check_rule(rule, passing);
+}
+
+std::vector<Variable> ParameterSet::variables() const {
+  std::vector<Variable> all;
+  for (const NamedParameter& each : parameters_) {
+    all.insert(all.end(), each.value.variables().begin(), each.value.variables().end());
+  }
+  return all;
 }
 
 bool ParameterSet::contains(std::string_view name) const {
@@ -75,7 +123,11 @@ Tensor ParameterSet::read(std::size_t position) const {
 }
 
 Tensor ParameterSet::mark(const Tensor& result, int event_ndims) const {
-  return validity_.mark(result, event_ndims);
+  if (is_fixed()) return validity_.mark(result, event_ndims);
+  Validity now;
+  check_constraints(now);
+  for (const ParameterRule& rule : rules_) check_rule(rule, now);
+  return now.mark(result, event_ndims);
 }
 
 }  // namespace detail

@@ -2,31 +2,62 @@
 #pragma once
 
 #include <array>
+#include <concepts>
+#include <credence/autodiff/variable.hpp>
 #include <credence/bijectors/constraint.hpp>
 #include <credence/tensor/tensor.hpp>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace credence {
 
-/// What a bijector or distribution takes as a parameter: a number or a tensor.
+/// What a bijector or distribution takes as a parameter: a number or a tensor, which is fixed, or a
+/// `Variable`, a `TransformedVariable` or the result of `deferred`, which is read at each use.
 class Parameter {
  public:
   Parameter(Tensor value) : value_(std::move(value)) {}
   template <Scalar T>
   Parameter(T value) : value_(value) {}
+  Parameter(const Variable& variable);
+  /// Calls `read`, which may read `variables`, at each use.
+  Parameter(std::function<Tensor()> read, std::vector<Variable> variables);
 
   const Shape& shape() const { return value_.shape(); }
-  Tensor read() const { return value_; }
+  DType dtype() const { return value_.dtype(); }
+  bool is_weak() const { return value_.is_weak(); }
+  /// The variables that it is computed from.
+  const std::vector<Variable>& variables() const { return variables_; }
+  bool is_fixed() const { return read_ == nullptr; }
+
+  Tensor read() const { return is_fixed() ? value_ : (*read_)(); }
   /// The parameter whose value is `f` of this one's.
-  Parameter map(const std::function<Tensor(const Tensor&)>& f) const { return f(value_); }
+  Parameter map(std::function<Tensor(const Tensor&)> f) const;
 
  private:
-  Tensor value_;
+  Tensor value_;  // only its type means anything, unless the parameter is fixed
+  std::shared_ptr<const std::function<Tensor()>> read_;
+  std::vector<Variable> variables_;
 };
+
+/// The parameter `f(sources...)`, computed at each use. The sources are variables or other
+/// parameters.
+template <class F, std::convertible_to<Parameter>... Sources>
+Parameter deferred(F f, const Sources&... sources) {
+  const std::array<Parameter, sizeof...(Sources)> parameters{sources...};
+  std::vector<Variable> variables;
+  for (const Parameter& each : parameters) {
+    variables.insert(variables.end(), each.variables().begin(), each.variables().end());
+  }
+  const auto read = [f, parameters] {
+    return std::apply([&](const auto&... each) -> Tensor { return f(each.read()...); }, parameters);
+  };
+  return {read, std::move(variables)};
+}
 
 /// A parameter that a base class validates, converts and keeps.
 struct NamedParameter {
@@ -62,6 +93,8 @@ class ParameterSet {
   /// None if there are only C++ numbers and integers, which follow the dtype of what they meet.
   std::optional<DType> dtype() const { return dtype_; }
 
+  std::vector<Variable> variables() const;
+
   bool contains(std::string_view name) const;
   Tensor read(std::string_view name) const { return read(position_of(name)); }
   Tensor read(std::size_t position) const;
@@ -72,17 +105,24 @@ class ParameterSet {
     return values;
   }
 
-  /// `result`, with NaN wherever a member of the batch has an invalid parameter.
+  /// `result`, with NaN wherever a member of the batch has an invalid parameter. Parameters that
+  /// are not fixed are checked anew, which throws if their values are known.
   Tensor mark(const Tensor& result, int event_ndims) const;
 
  private:
   std::size_t position_of(std::string_view name) const;
+  bool is_fixed() const;
+  /// Whether the values can be checked while the owner is being built.
+  bool is_checkable() const;
+  void check_constraints(Validity& validity) const;
+  void check_rule(const ParameterRule& rule, Validity& validity) const;
 
   std::string owner_;
   std::vector<NamedParameter> parameters_;
   Shape batch_shape_;
   std::optional<DType> dtype_;
-  Validity validity_;
+  Validity validity_;                 // if all are fixed
+  std::vector<ParameterRule> rules_;  // otherwise
 };
 
 }  // namespace detail

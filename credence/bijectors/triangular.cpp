@@ -31,6 +31,7 @@ TransformDiagonal::TransformDiagonal(AnyBijector diagonal)
                 .min_event_ndims = 2,
                 .coordinates = {{}, {Coordinates::lower_triangle, Coordinates::lower_triangle}}}),
       diagonal_(std::move(diagonal)) {
+  add_variables(diagonal_.variables());
   if (diagonal_.min_event_ndims() != 0 || diagonal_.inverse_min_event_ndims() != 0) {
     detail::fail<ShapeError>("TransformDiagonal: {} must map scalars to scalars.",
                              diagonal_.name());

@@ -27,6 +27,8 @@ Distribution::Distribution(DistributionInfo info, std::vector<NamedParameter> pa
         return detail::ParameterSet(name_, std::move(parameters), info.batch_shape, info.dtype);
       }()) {
   detail::validate_shape(batch_shape() + event_shape_, name_);
+  for (const Distribution* part : parts) add_variables(part->variables());
+  add_variables(parameters_.variables());
 }
 
 Distribution::Distribution(std::string name, std::vector<NamedParameter> parameters,

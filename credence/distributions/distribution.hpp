@@ -32,7 +32,7 @@ struct SampleAndLogProb {
 /// sample + batch + event, and are floating even where they are whole numbers. To write one,
 /// override `support`, `do_log_prob` and `do_sample`. `do_log_cdf` then adds the distribution
 /// functions and `quantile`. A method that is not offered is a `TypeError`.
-class Distribution {
+class Distribution : public VariableOwner {
  public:
   virtual ~Distribution() = default;
 

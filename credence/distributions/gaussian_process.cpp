@@ -1,9 +1,9 @@
+#include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/bijectors/detail/event_shapes.hpp>
 #include <credence/bijectors/detail/triangles.hpp>
 #include <credence/distributions/gaussian_process.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
-#include <credence/tensor/detail/trace.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
@@ -23,12 +23,12 @@ Parameter as_rows(const Parameter& points) {
 }
 
 // Traces the kernel and throws the program away, so that no kernel has to state its shapes.
-DistributionInfo describe_process(const Kernel& kernel, const Tensor& points,
+DistributionInfo describe_process(const Kernel& kernel, const Parameter& points,
                                   const GaussianProcessOptions& options) {
-  detail::Trace trace(detail::Trace::Kind::body, "GaussianProcess");
-  const Tensor x = trace.add_input(detail::type_of(points));
+  detail::Probe probe("GaussianProcess");
+  const Tensor x = probe.input({points.shape(), points.dtype()});
   const Tensor covariance = kernel.matrix(x, x);
-  const Shape event{points.shape(-2)};
+  const Shape event{points.shape()[-2]};
   const Shape means = options.mean ? options.mean(x).shape() : Shape();
   const std::optional<Shape> whole = try_broadcast(means, drop_last(covariance.shape(), 1));
   if (!whole || whole->last(1) != event) {
@@ -43,36 +43,45 @@ DistributionInfo describe_process(const Kernel& kernel, const Tensor& points,
 
 GaussianProcess::GaussianProcess(const Kernel& kernel, const Parameter& index_points,
                                  const GaussianProcessOptions& options)
-    : MultivariateNormalBase(describe_process(kernel, as_rows(index_points).read(), options),
+    : MultivariateNormalBase(describe_process(kernel, as_rows(index_points), options),
                              {{"index_points", as_rows(index_points), Constraint::finite, 2},
                               {"noise_variance", options.noise_variance, Constraint::nonnegative},
                               {"jitter", options.jitter, Constraint::nonnegative}}),
       kernel_(kernel),
-      mean_(options.mean ? options.mean : [](const Tensor&) { return Tensor(0.0); }) {}
+      mean_(options.mean ? options.mean : [](const Tensor&) { return Tensor(0.0); }) {
+  add_variables(kernel.variables());
+}
 
 Tensor GaussianProcess::scale_tril() const { return cholesky(do_covariance()); }
 
 GaussianProcess GaussianProcess::conditioned_on(const Tensor& observations,
                                                 const Parameter& new_points,
                                                 const Parameter& noise_variance) const {
-  const auto [points, noise, jitter] = parameters<3>();
   if (observations.ndim() == 0 || observations.shape().last(1) != event_shape()) {
     fail<ShapeError>("GaussianProcess: the observations have shape {}, but must end in {}.",
                      observations.shape(), event_shape());
   }
   const Tensor seen = checked(Constraint::real, observations, "GaussianProcess: observations");
-  const Tensor factor = scale_tril();
-  const Tensor residual = expand_dims(solve_vectors(factor, seen - mean()), -1);
-  const auto whitened = [factor, prior = kernel_, at = points](const Tensor& x) {
-    return solve_triangular(factor, prior.matrix(at, x));
+  // Like any parameter, these are computed once unless they depend on variables.
+  const auto derived = [&](const std::function<Tensor()>& f) {
+    return variables().empty() ? Parameter(f()) : Parameter(f, variables());
   };
-  const Kernel posterior([whitened, prior = kernel_](const Tensor& a, const Tensor& b) {
-    return prior.matrix(a, b) - matmul(matrix_transpose(whitened(a)), whitened(b));
+  const Parameter factor = derived([prior = *this] { return prior.scale_tril(); });
+  const Parameter residual = derived([prior = *this, factor, seen] {
+    return expand_dims(solve_vectors(factor.read(), seen - prior.mean()), -1);
   });
-  const auto posterior_mean = [whitened, residual, prior = mean_](const Tensor& x) {
-    return prior(x) + sum(whitened(x) * residual, -2);
+  const auto whitened = [factor, prior = *this](const Tensor& x) {
+    return solve_triangular(factor.read(),
+                            prior.kernel_.matrix(prior.parameter("index_points"), x));
   };
-  return {posterior, new_points, {noise_variance, jitter, posterior_mean}};
+  const auto covariance = [whitened, prior = kernel_](const Tensor& a, const Tensor& b) {
+    return prior.matrix(a, b) - matmul(matrix_transpose(whitened(a)), whitened(b));
+  };
+  const Kernel posterior(covariance, variables());
+  const auto posterior_mean = [whitened, residual, prior = mean_](const Tensor& x) {
+    return prior(x) + sum(whitened(x) * residual.read(), -2);
+  };
+  return {posterior, new_points, {noise_variance, parameter("jitter"), posterior_mean}};
 }
 
 Tensor GaussianProcess::do_mean() const {

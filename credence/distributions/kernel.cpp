@@ -2,6 +2,7 @@
 #include <credence/distributions/kernel.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/lists.hpp>
 #include <credence/tensor/detail/promotion.hpp>
 #include <credence/tensor/operations.hpp>
 #include <numbers>
@@ -18,12 +19,13 @@ namespace {
 // `formula(a, b, parameters)`, whose parameters have axes for the two points.
 template <std::size_t N, class Formula>
 Kernel kernel_with(const char* name, std::vector<NamedParameter> given, Formula formula) {
-  return Kernel([parameters = detail::ParameterSet(name, std::move(given)), formula](
-                    const Tensor& a, const Tensor& b) {
+  const detail::ParameterSet parameters(name, std::move(given));
+  const auto covariance = [parameters, formula](const Tensor& a, const Tensor& b) {
     std::array<Tensor, N> values = parameters.first<N>();
     for (Tensor& value : values) value = reshape(value, value.shape() + unit_shape(2));
     return parameters.mark(formula(a, b, values), 2);
-  });
+  };
+  return Kernel(covariance, parameters.variables());
 }
 
 std::vector<NamedParameter> amplitude_and_length(const Parameter& amplitude,
@@ -38,7 +40,9 @@ Tensor offsets_between(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-Kernel::Kernel(Function function) : function_(std::move(function)) {
+Kernel::Kernel(Function function, const std::vector<Variable>& variables)
+    : function_(std::move(function)) {
+  add_variables(variables);
   if (!function_) fail<ValueError>("Kernel: the function is empty.");
 }
 
@@ -99,12 +103,14 @@ Tensor Kernel::matrix(const Tensor& a, const Tensor& b) const {
 
 Kernel operator+(const Kernel& a, const Kernel& b) {
   return Kernel(
-      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) + b.matrix(x, y); });
+      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) + b.matrix(x, y); },
+      detail::joined(a.variables(), b.variables()));
 }
 
 Kernel operator*(const Kernel& a, const Kernel& b) {
   return Kernel(
-      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) * b.matrix(x, y); });
+      [a, b](const Tensor& x, const Tensor& y) { return a.matrix(x, y) * b.matrix(x, y); },
+      detail::joined(a.variables(), b.variables()));
 }
 
 }  // namespace credence

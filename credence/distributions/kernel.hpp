@@ -7,12 +7,13 @@ namespace credence {
 
 /// A covariance function. Points are rows of features, r is the distance between two, and
 /// parameters may have batch axes. To give features their own scales, divide the points by them.
-class Kernel {
+class Kernel : public VariableOwner {
  public:
   /// From points [..., m, f] and [..., n, f] to their covariances [..., m, n].
   using Function = std::function<Tensor(const Tensor&, const Tensor&)>;
 
-  explicit Kernel(Function function);
+  /// `variables` are those that the function reads.
+  explicit Kernel(Function function, const std::vector<Variable>& variables = {});
 
   /// amplitude^2 exp(-r^2 / (2 length_scale^2)).
   static Kernel squared_exponential(const Parameter& amplitude = 1,

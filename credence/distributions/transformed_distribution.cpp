@@ -1,4 +1,5 @@
 #include <credence/autodiff/derivatives.hpp>
+#include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/bijectors/chain.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
 #include <credence/distributions/detail/parts.hpp>
@@ -6,7 +7,6 @@
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
-#include <credence/tensor/detail/trace.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
@@ -53,9 +53,9 @@ DistributionInfo describe_transformed(const Distribution& base, std::optional<DT
         bijector.name(), bijector.min_event_ndims(), base.name(), event);
   }
   transformed_coordinates(base, bijector);
-  detail::Trace trace(detail::Trace::Kind::body, "TransformedDistribution");
+  detail::Probe probe("TransformedDistribution");
   const Tensor y =
-      bijector.forward(trace.add_input({base.batch_shape() + event, base.dtype(), !dtype}));
+      bijector.forward(probe.input({base.batch_shape() + event, base.dtype(), !dtype}));
   if (const Shape back = bijector.inverse(y).shape().last(event.ndim()); back != event) {
     fail<ShapeError>("TransformedDistribution: {} broadcasts the event shape {} of {} to {}.",
                      bijector.name(), event, base.name(), back);
@@ -72,7 +72,9 @@ TransformedDistribution::TransformedDistribution(const AnyDistribution& distribu
     : Distribution(describe_transformed(distribution, fixed_dtype(distribution), bijector), {},
                    {&distribution}),
       base_(distribution),
-      bijector_(bijector) {}
+      bijector_(bijector) {
+  add_variables(bijector.variables());
+}
 
 Support TransformedDistribution::support() const {
   const Support inner = base_.support();

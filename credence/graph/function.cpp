@@ -1,12 +1,28 @@
 #include <algorithm>
 #include <atomic>
+#include <credence/autodiff/detail/graph_state.hpp>
+#include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/compiler/detail/executable.hpp>
 #include <credence/compiler/detail/recent_cache.hpp>
 #include <credence/graph/function.hpp>
+#include <credence/tensor/conversion.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/interpreter.hpp>
 #include <credence/tensor/detail/trace.hpp>
 #include <mutex>
+
+namespace credence {
+namespace {
+
+std::atomic<bool> eager_functions = false;
+
+}  // namespace
+
+void run_functions_eagerly(bool on) { eager_functions = on; }
+
+bool functions_run_eagerly() { return eager_functions.load(std::memory_order_relaxed); }
+
+}  // namespace credence
 
 namespace credence::detail {
 namespace {
@@ -14,15 +30,33 @@ namespace {
 // One signature's program. It is compiled only once it is called on concrete tensors.
 class Traced {
  public:
-  Traced(Program program, std::shared_ptr<const void> like)
+  Traced(Program program, std::shared_ptr<const void> like, const VariableFrame& frame)
       : program_(std::move(program)),
         like_(std::move(like)),
+        read_(frame.inputs()),
+        written_(frame.written()),
+        opaque_(std::ranges::any_of(program_.nodes, &Node::is_opaque)),
         closed_(std::ranges::all_of(program_.constants, is_concrete, &Constant::value)) {}
 
   const Program& program() const { return program_; }
   const std::shared_ptr<const void>& like() const { return like_; }
   /// Whether it captured no tensor of an enclosing trace, and so outlives that.
   bool is_closed() const { return closed_; }
+
+  /// The variables that it reads follow the arguments, and those that it writes follow the results.
+  Tensors run(Tensors inputs, Backend backend) {
+    const EffectGroup group;
+    for (const Variable& variable : read_) inputs.push_back(variable.read());
+    const bool now = closed_ && std::ranges::all_of(inputs, is_concrete) &&
+                     !(opaque_ && symbolic_trace() != nullptr);
+    Tensors results = now ? executable(backend)(inputs) : interpret(program_, inputs);
+    const std::size_t count = results.size() - written_.size();
+    for (std::size_t i = 0; i < written_.size(); ++i) {
+      write_variable(written_[i], now ? results[count + i] : stop_gradient(results[count + i]));
+    }
+    results.resize(count);
+    return group.attach(std::move(results));
+  }
 
   const Executable& executable(Backend backend) {
     if (!ready_.load(std::memory_order_acquire)) {
@@ -36,6 +70,9 @@ class Traced {
  private:
   Program program_;
   std::shared_ptr<const void> like_;
+  std::vector<Variable> read_;
+  std::vector<Variable> written_;
+  bool opaque_;
   bool closed_;
   std::mutex mutex_;
   std::atomic<bool> ready_ = false;
@@ -76,8 +113,10 @@ struct TraceCache::State {
 
     std::string key = reused_key;  // tracing may call other functions
     Trace trace(Trace::Kind::body, options.name);
+    const VariableFrame frame(VariableFrame::Kind::function);
     const Results results = tracer(trace.add_inputs(types_of(arguments.leaves)));
-    auto traced = std::make_shared<Traced>(trace.finish(results.leaves), results.like);
+    auto traced = std::make_shared<Traced>(
+        trace.finish(joined(results.leaves, frame.written_values())), results.like, frame);
     ++trace_count;
     if (traced->is_closed()) programs.insert(std::move(key), traced);
     return traced;
@@ -98,10 +137,7 @@ TraceCache::TraceCache(FunctionOptions options) {
 TraceCache::Results TraceCache::call(const std::type_info& type, Flattened arguments,
                                      const Tracer& tracer) const {
   const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
-  if (traced->is_closed() && std::ranges::all_of(arguments.leaves, is_concrete)) {
-    return {traced->executable(state_->options.backend)(arguments.leaves), traced->like()};
-  }
-  return {interpret(traced->program(), arguments.leaves), traced->like()};
+  return {traced->run(std::move(arguments.leaves), state_->options.backend), traced->like()};
 }
 
 Explanation TraceCache::explain(const std::type_info& type, Flattened arguments,

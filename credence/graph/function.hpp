@@ -16,6 +16,11 @@ struct FunctionOptions {
   int cache_size = 32;  ///< how many signatures keep their programs; the least recent goes first
 };
 
+/// While this is on, a `Function` only calls its C++ function, on every thread. It is for
+/// debugging.
+void run_functions_eagerly(bool on);
+bool functions_run_eagerly();
+
 namespace detail {
 
 /// The programs of one `Function`, by signature.
@@ -44,7 +49,8 @@ class TraceCache {
 
 /// A function that is traced and compiled once for each signature: the shapes, dtypes and structure
 /// of its arguments, and the values of those that are not tensors. It keeps the tensors that it
-/// captured when traced. Copies share their programs, and any thread may call them.
+/// captured when traced, and reads variables at each call. Copies share their programs, and any
+/// thread may call them.
 template <class F>
 class Function {
  public:
@@ -55,8 +61,11 @@ class Function {
 
   template <class... Args>
   auto operator()(const Args&... args) const {
-    const auto arguments = detail::arguments_for<F>(args...);
+    auto arguments = detail::arguments_for<F>(args...);
     using Result = decltype(detail::call_for_tree(f_, arguments));
+    if (functions_run_eagerly()) {
+      return detail::unless_nothing(detail::call_for_tree(f_, arguments));
+    }
     const auto results =
         cache_.call(typeid(arguments), detail::Flattened(arguments), tracer(arguments));
     return detail::unless_nothing(
@@ -77,7 +86,7 @@ class Function {
   template <class Arguments>
   auto tracer(const Arguments& like) const {
     return [this, &like](const detail::Tensors& leaves) {
-      const auto arguments = tree_unflatten(like, leaves);
+      auto arguments = tree_unflatten(like, leaves);
       auto result = detail::call_for_tree(f_, arguments);
       detail::Tensors outputs = tree_leaves(result);
       return detail::TraceCache::Results{std::move(outputs),

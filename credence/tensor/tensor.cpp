@@ -56,6 +56,12 @@ bool Tensor::has_value() const {
   return level->trace == nullptr;
 }
 
+std::string Tensor::name() const {
+  const detail::Trace* trace = impl().trace ? impl().trace->trace : nullptr;
+  const int index = trace != nullptr ? trace->producer_index(impl().id) : -1;
+  return index >= 0 ? detail::node_name(trace->program(), index) : "unnamed";
+}
+
 Tensor Tensor::row(std::int64_t index) const {
   if (ndim() == 0) fail<ShapeError>("operator[]: a scalar has no axis to index.");
   const std::int64_t size = detail::known_size(shape(), 0, "operator[]");

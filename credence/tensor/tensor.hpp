@@ -78,6 +78,8 @@ class Tensor {
   bool is_weak() const;
   /// Whether the elements can be read now, which they cannot for a traced function's arguments.
   bool has_value() const;
+  /// For a traced tensor, the scope and the operation that made it, and otherwise "unnamed".
+  std::string name() const;
 
   /// The sub-tensor at `index` along the first axis; a negative index counts from the end.
   template <class Index>

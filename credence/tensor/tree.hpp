@@ -32,8 +32,9 @@ class TreeVisitor {
 };
 
 /// The trait that flattens and rebuilds `T`. It covers tensors, keys, `TensorMap`, plain values,
-/// standard containers, and any struct with `auto fields() { return std::tie(a, b); }`. For another
-/// type, specialise it with `static void visit(T& value, TreeVisitor& visitor)`.
+/// standard containers, and any struct with `auto fields() { return std::tie(a, b); }`. A variable
+/// or an optimizer has no tensors here, and counts by its identity. For another type, specialise it
+/// with `static void visit(T& value, TreeVisitor& visitor)`.
 template <class T>
 struct Tree {
   static void visit(T& value, TreeVisitor& visitor) {
@@ -41,6 +42,8 @@ struct Tree {
       visitor.leaf(value);
     } else if constexpr (requires { value.fields(); }) {
       std::apply([&](auto&... fields) { (visitor(fields), ...); }, value.fields());
+    } else if constexpr (requires { value.identity(); }) {
+      visitor.tag(std::to_string(value.identity()));
     } else if constexpr (Scalar<T> || std::is_enum_v<T>) {
       visitor.tag({reinterpret_cast<const char*>(&value), sizeof value});
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {

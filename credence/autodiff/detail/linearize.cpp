@@ -44,12 +44,19 @@ Tape Tape::record(const std::string& name, const FlatFunction& f, const Tensors&
 Tensors Tape::outputs() const { return pick(values, program.outputs); }
 
 Tangents Tape::push(const Tangents& tangents) const {
-  const std::vector<bool> needed = dependencies(program, program.outputs);
-  Tangents all(program.types.size());
-  for (std::size_t i = 0; i < tangents.size(); ++i) all[program.inputs[i]] = tangents[i];
+  Tangents seeds(program.types.size());
+  for (std::size_t i = 0; i < tangents.size(); ++i) seeds[program.inputs[i]] = tangents[i];
+  return pick(push_tangents(program, values, std::move(seeds), program.outputs), program.outputs);
+}
+
+Tangents push_tangents(const Program& program, const Tensors& values, Tangents seeds,
+                       const std::vector<ValueId>& roots) {
+  const std::vector<bool> needed = dependencies(program, roots);
+  Tangents all = std::move(seeds);
   for (const Node& node : program.nodes) {
+    if (node.primitive->jvp == nullptr || !any_marked(needed, node.outputs)) continue;
     const Tangents incoming = pick(all, node.inputs);
-    if (!any_marked(needed, node.outputs) || !any_present(incoming)) continue;
+    if (!any_present(incoming)) continue;
     const auto floating = [&](ValueId id) { return is_floating(program.types[id].dtype); };
     if (std::none_of(node.outputs.begin(), node.outputs.end(), floating)) continue;
 
@@ -61,10 +68,27 @@ Tangents Tape::push(const Tangents& tangents) const {
     for (int i = 0; i < node.outputs.size(); ++i) {
       const Type& type = program.types[node.outputs[i]];
       const Tangent& tangent = outgoing[i];
-      if (tangent) all[node.outputs[i]] = broadcast_to(promote(*tangent, type.dtype), type.shape);
+      if (!tangent) continue;
+      Tangent& total = all[node.outputs[i]];
+      total = add_tangents(total, broadcast_to(promote(*tangent, type.dtype), type.shape));
     }
   }
-  return pick(all, program.outputs);
+  return all;
+}
+
+Tangents pull_cotangents(const Program& program, const Tensors& values,
+                         const std::vector<ValueId>& sources, ValueId target,
+                         const Tensor& cotangent) {
+  const Program linear = record(
+      Trace::Kind::partial, "gradient", program.types_of(sources), [&](const Tensors& tangents) {
+        Tangents seeds(program.types.size());
+        for (std::size_t i = 0; i < sources.size(); ++i) {
+          seeds[sources[i]] = add_tangents(seeds[sources[i]], tangents[i]);
+        }
+        return Tensors{
+            push_tangents(program, values, std::move(seeds), {target})[target].value_or(0)};
+      });
+  return transpose_program(linear, Tangents(sources.size()), {cotangent});
 }
 
 Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents) {

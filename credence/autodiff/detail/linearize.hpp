@@ -20,6 +20,17 @@ struct Tape {
   Tangents push(const Tangents& tangents) const;
 };
 
+/// The tangent of every value of `program` that `roots` need. `seeds`, which has an entry for each
+/// value, adds to them.
+Tangents push_tangents(const Program& program, const Tensors& values, Tangents seeds,
+                       const std::vector<ValueId>& roots);
+
+/// The cotangents of the values at `sources`, given that of the one at `target`. They are absent
+/// where that does not depend on them.
+Tangents pull_cotangents(const Program& program, const Tensors& values,
+                         const std::vector<ValueId>& sources, ValueId target,
+                         const Tensor& cotangent);
+
 /// The tangents of the outputs of `program` at `inputs`.
 Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents);
 

@@ -1,5 +1,6 @@
 #include <credence/autodiff/control_flow.hpp>
 #include <credence/autodiff/detail/bodies.hpp>
+#include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/compiler/detail/passes.hpp>
 #include <credence/compiler/detail/rewrites.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -35,6 +36,7 @@ class Replayer {
 
   Tensors step(const Node& node, const Tensors& operands) {
     if (node.is(custom_p)) return run(*node.get<Custom>().body, operands);
+    if (node.is(reread_p)) return {operands[0]};
     if (node.is(broadcast_p)) return {spread(operands[0], node.get<ToShape>().shape)};
     if (node.is(cast_p)) return {astype(operands[0], node.get<ToDType>().dtype)};
     if (node.has_effect() && in_scan()) return keep_order(node, operands);
@@ -44,7 +46,9 @@ class Replayer {
   static Tensors record_node(const Node& node, const Tensors& operands) {
     if (node.is(scan_p)) {
       const auto& scan = node.get<Scan>();
-      const auto kind = scan.length > 0 ? Trace::Kind::partial : Trace::Kind::body;
+      // An opaque node must stay in the loop even if its operands are the same at every step.
+      const auto kind =
+          scan.length > 0 && !node.is_opaque() ? Trace::Kind::partial : Trace::Kind::body;
       return record_scan(replaying(scan.body, part(operands, 0, scan.captures)),
                          part(operands, scan.captures, scan.carries),
                          part(operands, scan.captures + scan.carries),

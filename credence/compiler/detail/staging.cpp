@@ -8,10 +8,16 @@ Staged split_stages(const Program& program, int bound_inputs) {
   const std::vector<ValueId> call_inputs = part(program.inputs, bound_inputs);
   std::vector<bool> per_call(program.types.size());
   for (const ValueId id : call_inputs) per_call[id] = true;
+  for (const Node& node : program.nodes) {
+    if (!node.is_opaque()) continue;
+    for (const ValueId id : node.outputs) per_call[id] = true;
+  }
   per_call = dependents(program, std::move(per_call));
 
   Staged staged{program, program};
-  const auto is_per_call = [&](const Node& node) { return any_marked(per_call, node.inputs); };
+  const auto is_per_call = [&](const Node& node) {
+    return any_marked(per_call, node.inputs) || node.is_opaque();
+  };
   std::erase_if(staged.prelude.nodes, is_per_call);
   // A broadcast costs a loop nothing, whereas its result would have to be stored and read.
   std::erase_if(staged.main.nodes,

@@ -85,6 +85,13 @@ void AtomicFile::commit() {
     fail_with_errno();
   }
   temporary_.clear();
+  // The new name too should survive a power cut. Some file systems cannot do this, and need not.
+  const std::filesystem::path folder = std::filesystem::absolute(path_).parent_path();
+  if (const int directory = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+      directory >= 0) {
+    fsync(directory);
+    close(directory);
+  }
 }
 
 }  // namespace credence::detail

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitive.hpp>
 #include <credence/tensor/detail/trace.hpp>
 
@@ -34,16 +35,35 @@ bool mentions_symbol(const Attributes& attributes) {
   return bound != nullptr && has_symbol(bound->size);
 }
 
+[[noreturn]] void fail_to_share_graph(const Call& call, const Tensor& x) {
+  fail<GraphError>(
+      "{}: '{}' belongs to another Graph than the default one or the other operands. To pass a "
+      "value "
+      "between graphs, run it in one and feed it to the other.",
+      call.primitive.name, x.name());
+}
+
 // The innermost trace of any input, or a body further in than that. Null means: evaluate now.
-Trace* recording_trace(std::span<const Tensor> inputs, const Attributes& attributes) {
+Trace* recording_trace(const Call& call, std::span<const Tensor> inputs) {
+  const std::vector<Trace*>& stack = active_traces();
+  Trace* graph = !stack.empty() && stack[0]->kind() == Trace::Kind::graph ? stack[0] : nullptr;
   Trace* target = nullptr;
   for (const Tensor& x : inputs) {
     if (is_concrete(x)) continue;
     Trace* trace = x.impl().trace->trace;
+    if (trace->kind() == Trace::Kind::graph) {
+      if (graph != nullptr && graph != trace) fail_to_share_graph(call, x);
+      graph = trace;
+    }
     if (target == nullptr || trace->level() > target->level()) target = trace;
   }
-  if (target == nullptr && !mentions_symbol(attributes)) return nullptr;
-  const std::vector<Trace*>& stack = active_traces();
+  if (target == nullptr) {
+    if (stack.empty()) return nullptr;
+    if (!mentions_symbol(call.attributes) && !is_opaque(call.primitive, call.attributes)) {
+      return nullptr;
+    }
+    target = graph;
+  }
   for (auto trace = stack.rbegin(); trace != stack.rend() && *trace != target; ++trace) {
     if ((*trace)->kind() == Trace::Kind::body) return *trace;
   }
@@ -72,15 +92,15 @@ Tensors apply_all(const Primitive& primitive, std::span<const Tensor> inputs,
   Tensors operands;
   operands.reserve(inputs.size());
   for (const Tensor& x : inputs) operands.push_back(live(x, primitive.name));
-  Trace* trace = recording_trace(operands, attributes);
+  Trace* trace = recording_trace({primitive, attributes}, operands);
   return trace != nullptr ? trace->process({primitive, attributes}, operands)
                           : evaluate(primitive, operands, attributes);
 }
 
 Tensor apply(const Primitive& primitive, std::initializer_list<Tensor> inputs,
              const Attributes& attributes) {
-  if (primitive.evaluate != nullptr || !std::ranges::all_of(inputs, is_concrete) ||
-      mentions_symbol(attributes)) {
+  if (primitive.evaluate != nullptr || primitive.opaque ||
+      !std::ranges::all_of(inputs, is_concrete) || mentions_symbol(attributes)) {
     return std::move(apply_all(primitive, inputs, attributes)[0]);
   }
   Tensor result;

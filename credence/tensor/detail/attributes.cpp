@@ -39,6 +39,7 @@ struct Text {
                        flag(a.reverse, "reverse"));
   }
   std::string operator()(const While& a) const { return fmt::format(" captures={}", a.captures); }
+  std::string operator()(const Payload& a) const { return fmt::format(" \"{}\"", a.name); }
   std::string operator()(const Partial& a) const {
     const auto slope = [](int position) {
       return position < 0 ? "" : fmt::format(" d{}", position);

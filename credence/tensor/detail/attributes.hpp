@@ -140,9 +140,16 @@ struct Partial {
   bool operator==(const Partial&) const = default;
 };
 
+/// What a higher layer attaches to one of its own primitives. Copies are the same attribute.
+struct Payload {
+  std::string name;  ///< of the thing meant, such as a variable
+  std::shared_ptr<const void> data;
+  bool operator==(const Payload&) const = default;
+};
+
 using Attributes = std::variant<std::monostate, ToDType, ToShape, OnAxes, OnAxis, Window,
                                 ScatterInto, IndexBound, Transposed, Triangle, Complaint, Scan,
-                                Branches, While, Custom, CustomLinear, Partial>;
+                                Branches, While, Custom, CustomLinear, Partial, Payload>;
 
 inline const Attributes no_attributes;
 

@@ -29,6 +29,10 @@ struct Call {
   const T& get() const {
     return std::get<T>(attributes);
   }
+  template <class T>
+  const T& payload() const {
+    return *static_cast<const T*>(get<Payload>().data.get());
+  }
 };
 
 struct InferCall : Call {
@@ -108,7 +112,13 @@ struct Primitive {
   bool elementwise = false;
   /// Passes keep it, in order with other effects, even if nothing uses its results.
   bool effect = false;
+  /// Its results depend on more than its inputs. It is recorded even if those are concrete, and is
+  /// never folded, merged or moved out of a loop.
+  bool opaque = false;
 };
+
+/// Whether the primitive is opaque, or a node in one of its bodies is.
+bool is_opaque(const Primitive& primitive, const Attributes& attributes);
 
 /// Evaluates a primitive, records it, or both, according to the traces that `inputs` belong to.
 Tensors apply_all(const Primitive& primitive, std::span<const Tensor> inputs,

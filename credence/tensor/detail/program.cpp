@@ -35,6 +35,12 @@ std::string listing(const Program& program, const std::string& indent) {
 
 }  // namespace
 
+bool is_opaque(const Primitive& primitive, const Attributes& attributes) {
+  return primitive.opaque || std::ranges::any_of(bodies_of(attributes), [](const Body& body) {
+           return std::ranges::any_of(body->nodes, &Node::is_opaque);
+         });
+}
+
 bool Node::has_effect() const {
   return primitive->effect || std::ranges::any_of(bodies_of(attributes()), [](const Body& body) {
            return std::ranges::any_of(body->nodes, &Node::has_effect);
@@ -73,6 +79,12 @@ Tensors lift_constants(Program& program) {
   std::erase_if(program.constants, [](const Constant& c) { return !is_literal(c.value); });
   program.inputs.insert(program.inputs.begin(), ids.begin(), ids.end());
   return lifted;
+}
+
+std::string node_name(const Program& program, int index) {
+  const Node& node = program.nodes[index];
+  if (node.primitive->name == "placeholder") return node.get<Payload>().name;
+  return fmt::format("{}{}_{}", node.scope ? *node.scope + "/" : "", node.primitive->name, index);
 }
 
 bool any_marked(const std::vector<bool>& marked, const ValueIds& ids) {

@@ -25,9 +25,14 @@ struct Node {
   const T& get() const {
     return std::get<T>(attributes());
   }
+  template <class T>
+  const T& payload() const {
+    return Call{*primitive, attributes()}.payload<T>();
+  }
   bool is(const Primitive& other) const { return primitive == &other; }
   /// Whether this node, or one in its bodies, has an effect.
   bool has_effect() const;
+  bool is_opaque() const { return detail::is_opaque(*primitive, attributes()); }
 };
 
 /// A tensor that a program captured: concrete, or a value of an enclosing trace.
@@ -66,6 +71,10 @@ std::vector<bool> dependencies(const Program& program, const std::vector<ValueId
 
 /// Whether any of `ids` is marked.
 bool any_marked(const std::vector<bool>& marked, const ValueIds& ids);
+
+/// Such as "layer/matmul_12", for the node at `index`. A placeholder has the name that it was
+/// given.
+std::string node_name(const Program& program, int index);
 
 /// A listing with one line for each node.
 std::string to_string(const Program& program);

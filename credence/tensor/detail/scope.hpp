@@ -14,9 +14,12 @@ const Scope& current_scope();
 /// Sets the scope of the nodes that this thread records while the guard lives.
 class ScopeGuard {
  public:
+  enum Root : bool { root };
+
+  explicit ScopeGuard(Root /*root*/);
   /// Goes one level deeper.
   explicit ScopeGuard(std::string_view name);
-  /// Returns to the scope of a node that is being replayed, unless that is the root.
+  /// Goes to the scope of a node that is being replayed, which it keeps inside the current one.
   explicit ScopeGuard(const Scope& scope);
   ~ScopeGuard();
   ScopeGuard(const ScopeGuard&) = delete;

@@ -49,6 +49,11 @@ inline const Type& type_of(const Tensor& x) { return x.impl().type; }
 /// Whether `x` holds elements and belongs to no trace.
 inline bool is_concrete(const Tensor& x) { return x.impl().trace == nullptr; }
 
+/// The elements of a concrete tensor.
+inline std::string_view bytes_of(const Tensor& x) {
+  return {static_cast<const char*>(x.impl().data), type_of(x).bytes()};
+}
+
 /// A new tensor, and its elements for the maker to fill in.
 struct Fresh {
   Tensor tensor;

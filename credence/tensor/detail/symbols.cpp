@@ -36,6 +36,9 @@ Program substitute(Program program, const Bindings& bindings) {
     if (node.stored_attributes) {
       Attributes attributes = node.attributes();
       if (Shape* shape = shape_of(attributes)) *shape = substitute(*shape, bindings);
+      if (auto* scan = std::get_if<Scan>(&attributes)) {
+        scan->length = substitute(Shape{scan->length}, bindings)[0];
+      }
       for (Body* body : bodies_of(attributes)) {
         *body = std::make_shared<const Program>(substitute(**body, bindings));
       }

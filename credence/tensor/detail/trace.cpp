@@ -23,12 +23,42 @@ std::size_t hash_of(const Node& node) {
 
 const std::vector<Trace*>& active_traces() { return stack; }
 
+Trace* symbolic_trace() {
+  const auto found = std::find_if(stack.rbegin(), stack.rend(), [](const Trace* trace) {
+    return trace->kind() != Trace::Kind::tape;
+  });
+  return found != stack.rend() ? *found : nullptr;
+}
+
+SuspendRecording::SuspendRecording(Trace* graph) : graph_(graph) {
+  for (const Trace* trace : stack) suspended_.push_back(trace->link());
+  stack.clear();
+  if (graph == nullptr) return;
+  graph->link()->thread = std::this_thread::get_id();
+  stack.push_back(graph);
+}
+
+SuspendRecording::~SuspendRecording() {
+  std::erase(stack, graph_);
+  // A tape may have ended in the meantime, or have begun and still be going.
+  auto position = stack.begin();
+  for (const std::shared_ptr<TraceLink>& link : suspended_) {
+    if (link->trace != nullptr) position = stack.insert(position, link->trace) + 1;
+  }
+}
+
 Trace::Trace(Kind kind, std::string name, const Rewriter* rewriter)
     : kind_(kind),
-      level_(static_cast<int>(stack.size())),
-      rewriter_(rewriter != nullptr || stack.empty() ? rewriter : stack.back()->rewriter_),
-      link_(std::make_shared<TraceLink>(
-          TraceLink{this, std::this_thread::get_id(), kind == Kind::tape, std::move(name)})) {
+      level_(kind == Kind::graph ? -1 : 0),
+      rewriter_(rewriter),
+      link_(std::make_shared<TraceLink>(TraceLink{this, std::this_thread::get_id(),
+                                                  kind == Kind::tape, kind == Kind::graph,
+                                                  std::move(name)})) {
+  if (kind == Kind::graph) return;
+  if (!stack.empty()) {
+    level_ = stack.back()->level_ + 1;
+    if (rewriter == nullptr) rewriter_ = stack.back()->rewriter_;
+  }
   stack.push_back(this);
 }
 
@@ -170,12 +200,13 @@ const Node* Trace::find_twin(const Node& node, std::size_t hash) const {
 
 Tensors Trace::append(const Call& call, std::span<const Tensor> inputs) {
   const Types types = infer(call.primitive, inputs, call.attributes);
-  const std::optional<Tensors> known = known_results(call, inputs);
+  const bool opaque = is_opaque(call.primitive, call.attributes);
+  const std::optional<Tensors> known = opaque ? std::nullopt : known_results(call, inputs);
   Node node = start_node(call, inputs);
   const int index = static_cast<int>(program_.nodes.size());
 
   Tensors results;
-  if (rewriter_ != nullptr) {  // a pass also merges common subexpressions
+  if (rewriter_ != nullptr && !opaque) {  // a pass also merges common subexpressions
     const std::size_t hash = hash_of(node);
     if (const Node* twin = find_twin(node, hash)) {
       for (const ValueId id : twin->outputs) results.push_back(tensor_at(id));
@@ -183,8 +214,8 @@ Tensors Trace::append(const Call& call, std::span<const Tensor> inputs) {
     }
     nodes_by_hash_.emplace(hash, index);
   }
-  const bool bound = std::all_of(node.inputs.begin(), node.inputs.end(),
-                                 [&](ValueId id) { return origins_[id].bound; });
+  const bool bound = !opaque && std::all_of(node.inputs.begin(), node.inputs.end(),
+                                            [&](ValueId id) { return origins_[id].bound; });
   for (int i = 0; i < types.size(); ++i) {
     const ValueId id = add_value(types[i], {.node = index, .bound = bound});
     node.outputs.push_back(id);
@@ -208,6 +239,10 @@ const Tensor& live(const Tensor& x, std::string_view function) {
       fail<GraphError>("{}: a tensor that {} is tracing on another thread cannot be used here.",
                        function, link->name);
     }
+    if (link->is_graph) {
+      fail<GraphError>("{}: a tensor of type {} belongs to a Graph that no longer exists.",
+                       function, to_string(type_of(x)));
+    }
     if (!link->is_tape) {
       fail<GraphError>(
           "{}: a tensor of type {} was traced by {}, and is used after that trace has ended. "
@@ -223,6 +258,12 @@ const Tensor& read_value(const Tensor& x, std::string_view function) {
   const Tensor* current = &live(x, function);
   while (const TraceLink* link = current->impl().trace.get()) {
     const std::optional<Tensor>& value = current->impl().value;
+    if (link->is_graph) {
+      fail<GraphError>(
+          "{}: '{}' belongs to a Graph, and has no value of its own. Pass it to Session::run or "
+          "eval.",
+          function, x.name());
+    }
     if (!value) {
       fail<GraphError>(
           "{}: this tensor of type {} is being traced by {}, and has no value yet. To branch on "

@@ -22,6 +22,7 @@ struct TraceLink {
   Trace* trace;  ///< null once ended
   std::thread::id thread;
   bool is_tape;
+  bool is_graph;
   std::string name;  ///< the function that is tracing, for messages
 };
 
@@ -34,6 +35,12 @@ struct Guard {
   Tensor value;
 };
 
+/// What a higher layer attaches to a trace, such as the variables that it has seen.
+class TraceContext {
+ public:
+  virtual ~TraceContext() = default;
+};
+
 /// Builds a Program from the operations on its inputs, for as long as it is on the stack.
 class Trace {
  public:
@@ -41,6 +48,7 @@ class Trace {
     tape,     ///< evaluates what it records; its tensors stay valid after it
     partial,  ///< records what depends on its own inputs, and leaves the rest to outer traces
     body,     ///< also records what depends on outer traces alone, as a loop or branch must
+    graph,    ///< outermost of all; it lives on when it is off the stack, and does not start on it
   };
 
   /// Without a rewriter of its own, a trace uses that of the trace around it.
@@ -78,6 +86,14 @@ class Trace {
   bool owns(const Tensor& x) const { return x.impl().trace == link_; }
   Kind kind() const { return kind_; }
   int level() const { return level_; }
+  const std::shared_ptr<TraceLink>& link() const { return link_; }
+  /// All that has been recorded so far.
+  const Program& program() const { return program_; }
+  /// The position of the node that makes the value at `id`, or -1.
+  int producer_index(ValueId id) const { return origins_[id].node; }
+
+  TraceContext* context() const { return context_; }
+  void set_context(TraceContext* context) { context_ = context; }
 
  private:
   struct Origin {
@@ -97,6 +113,7 @@ class Trace {
   Kind kind_;
   int level_;
   const Rewriter* rewriter_;
+  TraceContext* context_ = nullptr;
   std::shared_ptr<TraceLink> link_;
   Program program_;
   std::vector<Origin> origins_;
@@ -109,6 +126,23 @@ class Trace {
 
 /// The traces of this thread, outermost first.
 const std::vector<Trace*>& active_traces();
+
+/// The innermost trace that records without evaluating, or null.
+Trace* symbolic_trace();
+
+/// Takes this thread's traces off the stack for as long as it lives, and puts `graph` there if
+/// given.
+class SuspendRecording {
+ public:
+  explicit SuspendRecording(Trace* graph = nullptr);
+  ~SuspendRecording();
+  SuspendRecording(const SuspendRecording&) = delete;
+  SuspendRecording& operator=(const SuspendRecording&) = delete;
+
+ private:
+  Trace* graph_;
+  SmallVector<std::shared_ptr<TraceLink>, 2> suspended_;
+};
 
 /// `x`, or its value if it comes from a tape that has ended. Throws `GraphError`, in the name of
 /// `function`, if it comes from any other trace that has ended, or from another thread's.

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <credence/autodiff/variable.hpp>
+#include <credence/graph/session.hpp>
+#include <credence/tensor/tensor_map.hpp>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace credence {
+
+/// State that is made only when it is first needed, for each of some other variables. Optimizers
+/// have it.
+class SlotOwner {
+ public:
+  virtual ~SlotOwner() = default;
+
+  /// The value that each slot starts with, by its name.
+  virtual TensorMap initial_slots(const Variable& variable) const = 0;
+  /// The variables that have slots so far.
+  virtual std::vector<Variable> slotted_variables() const = 0;
+  /// The slot of that name. A variable's slots are made if it has none.
+  virtual Variable slot(const Variable& variable, const std::string& name) const = 0;
+  /// The int64 count of steps, which is likewise made when it is first needed.
+  virtual Variable step_variable() const = 0;
+  virtual bool has_step_variable() const = 0;
+};
+
+/// What a checkpoint can hold: a variable, a list of them, anything that lists its variables, such
+/// as a distribution or a generator, or an optimizer.
+class Tracked {
+ public:
+  Tracked(const Variable& variable) : held_(variable) {}
+  Tracked(const std::vector<Variable>& variables) : held_(variables) {}
+  Tracked(const VariableOwner& owner) : held_(owner.variables()) {}
+  template <std::derived_from<SlotOwner> T>
+  Tracked(const T& optimizer) : held_(std::make_shared<const T>(optimizer)) {}
+
+ private:
+  friend class Checkpoint;
+  std::variant<Variable, std::vector<Variable>, std::shared_ptr<const SlotOwner>> held_;
+};
+
+/// Saves and restores named objects in one safetensors file. The variables that an optimizer has
+/// trained must be among them. For the variables of a graph, pass the session.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+  Checkpoint(std::initializer_list<std::pair<std::string, Tracked>> entries);
+
+  void add(const std::string& name, const Tracked& tracked);
+
+  /// Replaces the file whole or not at all.
+  void save(const std::string& path) const;
+  void save(const std::string& path, const Session& session) const;
+
+  /// A file that is damaged, or that holds other names, shapes or dtypes, is an `IoError`, and then
+  /// no variable has changed.
+  void load(const std::string& path) const;
+  void load(const std::string& path, const Session& session) const;
+
+ private:
+  struct Entry;
+  std::vector<Entry> entries() const;
+  void save_from(const std::string& path, const Session* session) const;
+  void load_into(const std::string& path, const Session* session) const;
+
+  std::vector<std::pair<std::string, Variable>> variables_;
+  std::vector<std::pair<std::string, std::shared_ptr<const SlotOwner>>> optimizers_;
+};
+
+}  // namespace credence

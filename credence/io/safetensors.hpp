@@ -1,0 +1,21 @@
+#pragma once
+
+#include <credence/tensor/tensor_map.hpp>
+#include <map>
+#include <string>
+
+namespace credence {
+
+/// What a safetensors file holds.
+struct TensorFile {
+  TensorMap tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+/// Replaces the file whole or not at all. Names and metadata must be UTF-8.
+void write_safetensors(const std::string& path, const TensorFile& contents);
+
+/// A file that is malformed, or holds a dtype other than the five, is an `IoError`.
+TensorFile read_safetensors(const std::string& path);
+
+}  // namespace credence

@@ -1,0 +1,162 @@
+#include <credence/optim/detail/settings.hpp>
+#include <credence/optim/optimizers.hpp>
+#include <credence/tensor/operations.hpp>
+
+namespace credence {
+namespace {
+
+using Step = const UpdateStep&;
+
+// Moves the running average in a slot towards `x`, and returns it.
+Tensor average(TensorMap& slots, const std::string& name, double decay, const Tensor& x) {
+  slots.set(name, slots[name] + (1 - decay) * (x - slots[name]));
+  return slots[name];
+}
+
+// The weight that such an average has gathered since it started from 0.
+Tensor filled(double decay, Step s) {
+  return astype(-expm1(s.number * std::log(decay)), s.value.dtype());
+}
+
+void check_moments(const detail::Settings& settings, const auto& o) {
+  settings.decay("beta1", o.beta1);
+  settings.decay("beta2", o.beta2);
+  settings.positive("epsilon", o.epsilon);
+}
+
+Tensor adam_change(const auto& o, Step s, TensorMap& slots) {
+  const Tensor m = average(slots, "m", o.beta1, s.gradient);
+  const Tensor v = average(slots, "v", o.beta2, square(s.gradient));
+  return s.rate * sqrt(filled(o.beta2, s)) / filled(o.beta1, s) * m / (sqrt(v) + o.epsilon);
+}
+
+OptimizerInfo describe(const SGDOptions& o) {
+  const detail::Settings settings{"SGD"};
+  settings.decay("momentum", o.momentum);
+  if (o.momentum == 0) {
+    return {"SGD", o.learning_rate, o.clip, {}, [](Step s, TensorMap&) {
+              return s.value - s.rate * s.gradient;
+            }};
+  }
+  const auto update = [o](Step s, TensorMap& slots) {
+    const Tensor velocity = o.momentum * slots["velocity"] - s.rate * s.gradient;
+    slots.set("velocity", velocity);
+    return s.value + (o.nesterov ? o.momentum * velocity - s.rate * s.gradient : velocity);
+  };
+  return {"SGD", o.learning_rate, o.clip, {{"velocity", 0}}, update};
+}
+
+OptimizerInfo describe(const AdagradOptions& o) {
+  const detail::Settings settings{"Adagrad"};
+  settings.nonnegative("initial_accumulator_value", o.initial_accumulator_value);
+  settings.positive("epsilon", o.epsilon);
+  const auto update = [o](Step s, TensorMap& slots) {
+    slots.set("accumulator", slots["accumulator"] + square(s.gradient));
+    return s.value - s.rate * s.gradient / sqrt(slots["accumulator"] + o.epsilon);
+  };
+  return {
+      "Adagrad", o.learning_rate, o.clip, {{"accumulator", o.initial_accumulator_value}}, update};
+}
+
+OptimizerInfo describe(const RMSPropOptions& o) {
+  const detail::Settings settings{"RMSProp"};
+  settings.decay("rho", o.rho);
+  settings.decay("momentum", o.momentum);
+  settings.positive("epsilon", o.epsilon);
+  std::map<std::string, double> initial{{"mean_square", 0}};
+  if (o.centered) initial["mean"] = 0;
+  if (o.momentum > 0) initial["momentum"] = 0;
+  const auto update = [o](Step s, TensorMap& slots) {
+    Tensor spread = average(slots, "mean_square", o.rho, square(s.gradient));
+    if (o.centered) spread = maximum(spread - square(average(slots, "mean", o.rho, s.gradient)), 0);
+    const Tensor change = s.rate * s.gradient / sqrt(spread + o.epsilon);
+    if (o.momentum == 0) return s.value - change;
+    slots.set("momentum", o.momentum * slots["momentum"] + change);
+    return s.value - slots["momentum"];
+  };
+  return {"RMSProp", o.learning_rate, o.clip, initial, update};
+}
+
+OptimizerInfo describe(const AdamOptions& o) {
+  const detail::Settings settings{"Adam"};
+  check_moments(settings, o);
+  const auto update = [o](Step s, TensorMap& slots) { return s.value - adam_change(o, s, slots); };
+  return {"Adam", o.learning_rate, o.clip, {{"m", 0}, {"v", 0}}, update};
+}
+
+OptimizerInfo describe(const AdamWOptions& o) {
+  const detail::Settings settings{"AdamW"};
+  check_moments(settings, o);
+  settings.nonnegative("weight_decay", o.weight_decay);
+  const auto update = [o](Step s, TensorMap& slots) {
+    return s.value - s.rate * o.weight_decay * s.value - adam_change(o, s, slots);
+  };
+  return {"AdamW", o.learning_rate, o.clip, {{"m", 0}, {"v", 0}}, update};
+}
+
+OptimizerInfo describe(const AdamaxOptions& o) {
+  const detail::Settings settings{"Adamax"};
+  check_moments(settings, o);
+  const auto update = [o](Step s, TensorMap& slots) {
+    const Tensor m = average(slots, "m", o.beta1, s.gradient);
+    slots.set("u", maximum(o.beta2 * slots["u"], abs(s.gradient)));
+    return s.value - s.rate / filled(o.beta1, s) * m / (slots["u"] + o.epsilon);
+  };
+  return {"Adamax", o.learning_rate, o.clip, {{"m", 0}, {"u", 0}}, update};
+}
+
+OptimizerInfo describe(const FtrlOptions& o) {
+  const detail::Settings settings{"Ftrl"};
+  settings.nonnegative("minus learning_rate_power", -o.learning_rate_power);
+  for (const auto& [name, value] :
+       {std::pair("initial_accumulator_value", o.initial_accumulator_value),
+        {"l1", o.l1},
+        {"l2", o.l2},
+        {"l2_shrinkage", o.l2_shrinkage},
+        {"beta", o.beta}}) {
+    settings.nonnegative(name, value);
+  }
+  const auto update = [o](Step s, TensorMap& slots) {
+    const Tensor before = pow(slots["accumulator"], -o.learning_rate_power);
+    slots.set("accumulator", slots["accumulator"] + square(s.gradient));
+    const Tensor after = pow(slots["accumulator"], -o.learning_rate_power);
+    const Tensor stepped =
+        slots["linear"] + s.gradient + (2 * o.l2_shrinkage - (after - before) / s.rate) * s.value;
+    // The recurrence divides by the rate, which a warmup starts at 0.
+    const Tensor linear = where(s.rate == 0, slots["linear"], stepped);
+    slots.set("linear", linear);
+    const Tensor pulled = clip(linear, -o.l1, o.l1) - linear;
+    return where(s.rate == 0, s.value,
+                 where(pulled == 0, 0, pulled / ((after + o.beta) / s.rate + 2 * o.l2)));
+  };
+  return {"Ftrl",
+          o.learning_rate,
+          o.clip,
+          {{"accumulator", o.initial_accumulator_value}, {"linear", 0}},
+          update};
+}
+
+}  // namespace
+
+SGD::SGD(const SGDOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+Adagrad::Adagrad(const AdagradOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+RMSProp::RMSProp(const RMSPropOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+Adam::Adam(const AdamOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+AdamW::AdamW(const AdamWOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+Adamax::Adamax(const AdamaxOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+Ftrl::Ftrl(const FtrlOptions& options, std::source_location where)
+    : Optimizer(describe(options), where) {}
+
+}  // namespace credence
