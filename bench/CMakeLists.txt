@@ -1,6 +1,11 @@
 add_executable(posteriors posteriors.cpp)
 target_link_libraries(posteriors PRIVATE posterior_models fmt::fmt)
 
+foreach(program kernels scaling)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE credence::credence fmt::fmt)
+endforeach()
+
 find_package(benchmark REQUIRED)
 add_executable(overhead overhead.cpp)
 target_link_libraries(overhead PRIVATE credence::credence benchmark::benchmark_main)

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <bench/models/models.hpp>
 #include <bench/models/reference.hpp>
-#include <chrono>
+#include <bench/timing.hpp>
+#include <credence/compiler/threads.hpp>
 #include <credence/inference/nuts.hpp>
 #include <credence/io/json.hpp>
 #include <filesystem>
@@ -12,6 +13,8 @@
 #include <stdexcept>
 
 namespace cr = credence;
+using timing::gradient_nanoseconds;
+using timing::seconds;
 
 namespace {
 
@@ -20,17 +23,27 @@ struct Arguments {
   std::string data;
   std::string output;
   std::uint64_t seed = 1;
+  cr::Metric metric = cr::Metric::automatic;
   bool gradient_only = false;
   bool explain = false;
 };
 
 [[noreturn]] void usage() {
   std::string text =
-      "usage: posteriors NAME --data data.json [--seed N] [--output DIR]\n"
+      "usage: posteriors NAME --data data.json [--seed N] [--metric KIND] [--output DIR]\n"
       "       posteriors NAME --data data.json --gradient-only [--explain]\n       posteriors "
       "--list\nNAME is one of:";
   for (const auto& entry : posteriors::models()) text += " " + entry.first;
   throw std::invalid_argument(text);
+}
+
+cr::Metric metric_named(const std::string& name) {
+  static const std::map<std::string, cr::Metric> metrics{{"automatic", cr::Metric::automatic},
+                                                         {"diagonal", cr::Metric::diagonal},
+                                                         {"low_rank", cr::Metric::low_rank},
+                                                         {"dense", cr::Metric::dense}};
+  if (!metrics.contains(name)) usage();
+  return metrics.at(name);
 }
 
 Arguments parse(const std::vector<std::string>& words) {
@@ -44,6 +57,8 @@ Arguments parse(const std::vector<std::string>& words) {
       arguments.output = value();
     } else if (word == "--seed") {
       arguments.seed = std::stoull(value());
+    } else if (word == "--metric") {
+      arguments.metric = metric_named(value());
     } else if (word == "--gradient-only") {
       arguments.gradient_only = true;
     } else if (word == "--explain") {
@@ -58,13 +73,6 @@ Arguments parse(const std::vector<std::string>& words) {
   return arguments;
 }
 
-template <class F>
-double seconds(const F& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 // The first reference point, or the origin for data that has no reference beside it.
 std::vector<double> timing_point(const cr::CompiledModel& model, const std::string& data) {
   const auto path = std::filesystem::path(data).replace_filename("reference.json");
@@ -72,21 +80,8 @@ std::vector<double> timing_point(const cr::CompiledModel& model, const std::stri
   return model.unconstrain(posteriors::read_reference(path).points.at(0).values);
 }
 
-// The best of five batches of at least 0.1 s.
-double gradient_nanoseconds(const cr::CompiledModel& model, const std::vector<double>& point) {
-  const cr::LogDensity log_density = model.log_density();
-  std::vector<double> gradient(point.size());
-  std::int64_t count = 16;
-  const auto batch = [&] {
-    for (std::int64_t i = 0; i < count; ++i) log_density(point, gradient);
-  };
-  while (seconds(batch) < 0.1) count *= 2;
-  double best = seconds(batch);
-  for (int i = 1; i < 5; ++i) best = std::min(best, seconds(batch));
-  return 1e9 * best / static_cast<double>(count);
-}
-
 void run(const Arguments& arguments) {
+  const cr::ThreadLimit one_thread(1);
   const cr::TensorMap data = cr::read_json(arguments.data);
   std::unique_ptr<cr::CompiledModel> model;
   const double compile_s = seconds([&] {
@@ -101,7 +96,8 @@ void run(const Arguments& arguments) {
   if (!arguments.gradient_only) {
     std::unique_ptr<cr::Fit> fit;
     const double sample_s = seconds([&] {
-      fit = std::make_unique<cr::Fit>(cr::nuts(*model, {.seed = arguments.seed, .threads = 1}));
+      fit = std::make_unique<cr::Fit>(
+          cr::nuts(*model, {.seed = arguments.seed, .threads = 1, .metric = arguments.metric}));
     });
     std::int64_t gradients = 0;
     for (const cr::ChainInfo& chain : fit->run().chains) gradients += chain.gradient_evaluations;

@@ -3,6 +3,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(TBB 2021 REQUIRED)
 find_package(Threads REQUIRED)
 
 set(BLA_VENDOR OpenBLAS)

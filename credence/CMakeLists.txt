@@ -37,7 +37,7 @@ target_include_directories(credence SYSTEM PRIVATE ${CREDENCE_CBLAS_INCLUDE_DIR}
                                                    ${CREDENCE_PROTOZERO_INCLUDE_DIR}
                                                    ${CREDENCE_RANDOM123_INCLUDE_DIR})
 target_link_libraries(credence PRIVATE BLAS::BLAS Boost::headers Eigen3::Eigen fmt::fmt
-                                       nlohmann_json::nlohmann_json Threads::Threads)
+                                       nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 
 set_source_files_properties(compiler/backend.cpp
                             PROPERTIES COMPILE_DEFINITIONS CREDENCE_LLVM=$<BOOL:${CREDENCE_LLVM}>)

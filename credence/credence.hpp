@@ -8,12 +8,14 @@
 #include <credence/autodiff/gradient_check.hpp>
 #include <credence/autodiff/host.hpp>
 #include <credence/autodiff/implicit.hpp>
+#include <credence/autodiff/odeint.hpp>
 #include <credence/autodiff/tape.hpp>
 #include <credence/autodiff/variable.hpp>
 #include <credence/autodiff/vmap.hpp>
 #include <credence/bijectors/catalogue.hpp>
 #include <credence/bijectors/transformed_variable.hpp>
 #include <credence/compiler/backend.hpp>
+#include <credence/compiler/threads.hpp>
 #include <credence/distributions/catalogue.hpp>
 #include <credence/distributions/kl_divergence.hpp>
 #include <credence/graph/function.hpp>
@@ -22,6 +24,7 @@
 #include <credence/inference/compiled_model.hpp>
 #include <credence/inference/diagnostics.hpp>
 #include <credence/inference/fit.hpp>
+#include <credence/inference/hmc.hpp>
 #include <credence/inference/model.hpp>
 #include <credence/inference/nuts.hpp>
 #include <credence/inference/summary.hpp>

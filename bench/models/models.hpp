@@ -1,6 +1,7 @@
 // Posteriors from posteriordb, each written as a user would write it.
 #pragma once
 
+#include <credence/autodiff/odeint.hpp>
 #include <credence/inference/model.hpp>
 #include <map>
 #include <string>
@@ -8,5 +9,8 @@
 namespace posteriors {
 
 const std::map<std::string, credence::AnyModel>& models();
+
+/// One of those, with other settings for its solver.
+credence::AnyModel lotka_volterra(const credence::OdeOptions& solver);
 
 }  // namespace posteriors

@@ -38,7 +38,7 @@ class Threaded {
       const std::size_t known = variables_.size();
       VariableFrame frame(VariableFrame::Kind::body);
       for (std::size_t i = 0; i < known; ++i) frame.bind(variables_[i], inputs[count + i]);
-      const Tensors results = body(joined(part(inputs, 0, count), part(inputs, count + known)));
+      Tensors results = body(joined(part(inputs, 0, count), part(inputs, count + known)));
       if (!may_write) {
         if (frame.written().empty()) return results;
         throw GraphError("while_loop: the condition assigns to '" + frame.written()[0].name() +

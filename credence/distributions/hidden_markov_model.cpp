@@ -63,6 +63,19 @@ Tensor with_first(const Tensor& first, const Tensor& rest) {
   return concatenate({expand_dims(first, 0), rest});
 }
 
+// The forward algorithm on rescaled probabilities, whose loop has no logarithm or exponential.
+Tensor scaled_likelihood(const Tensor& first, const Tensor& moves, const Tensor& emissions) {
+  const Tensor top = max(stop_gradient(emissions), -1, {.keepdims = true});
+  const auto step = [&](const Tensor& predicted, const Tensor& emission) {
+    const Tensor joint = predicted * emission;
+    const Tensor total = sum(joint, -1, {.keepdims = true});
+    return std::pair(sum(expand_dims(joint, -1) * moves, -2) / total, total);
+  };
+  const Tensor start =
+      broadcast_to(astype(first, emissions.dtype()), detail::drop_first(emissions.shape(), 1));
+  return sum(log(scan(step, start, exp(emissions - top)).outputs) + top, {0, -1});
+}
+
 }  // namespace
 
 HiddenMarkovModel::HiddenMarkovModel(const AnyDistribution& initial_distribution,
@@ -141,7 +154,18 @@ AnyDistribution HiddenMarkovModel::marginal_observations() const {
 }
 
 Tensor HiddenMarkovModel::do_log_prob(const Tensor& x) const {
-  return logsumexp(log_forward(log_emissions(x))[-1], -1);
+  const Tensor emissions = log_emissions(x);
+  const Tensor first = initial_.weights().probs();
+  const Tensor moves = transition_.weights().probs();
+  // If every state can follow every other, one whose probability underflows never matters again.
+  const double least = emissions.dtype() == DType::float32 ? 1e-9 : 1e-100;
+  const Tensor quick = scaled_likelihood(first, moves, emissions);
+  const Tensor holds = min(first) > least && min(moves) > least && all(isfinite(quick));
+  // The quick form stays outside the branch, whose derivative would compute it again.
+  const Tensor careful = cond(
+      holds, [&] { return zeros(quick.shape(), quick.dtype()); },
+      [&] { return logsumexp(log_forward(emissions)[-1], -1); });
+  return where(holds, quick, careful);
 }
 
 Tensor HiddenMarkovModel::do_sample(const Key& key, const Shape& whole_shape) const {

@@ -77,29 +77,42 @@ class Evaluator {
   ~Evaluator() = default;
 
   double operator()(std::span<const double> point, std::span<double> gradient) {
-    require_size("point", point.size(), model_->traced->dimension());
-    require_size("gradient", gradient.size(), model_->traced->dimension());
-    double value = 0;
-    outputs_[0] = &value;
-    for (std::size_t i = 0; i < offsets_.size(); ++i) {
-      inputs_[i] = point.data() + offsets_[i];
-      outputs_[i + 1] = gradient.data() + offsets_[i];
-    }
+    if (!is_same_span(point, point_) || !is_same_span(gradient, gradient_)) aim_at(point, gradient);
     try {
       model_->gradient.run(inputs_.data(), outputs_.data(), workspace_.get());
     } catch (const DomainError&) {
       std::ranges::fill(gradient, detail::not_a_number);
       return -detail::infinity;
     }
-    return value;
+    return value_;
   }
 
  private:
+  static bool is_same_span(std::span<const double> a, std::span<const double> b) {
+    return a.data() != nullptr && a.data() == b.data() && a.size() == b.size();
+  }
+
+  void aim_at(std::span<const double> point, std::span<double> gradient) {
+    require_size("point", point.size(), model_->traced->dimension());
+    require_size("gradient", gradient.size(), model_->traced->dimension());
+    outputs_[0] = &value_;
+    for (std::size_t i = 0; i < offsets_.size(); ++i) {
+      inputs_[i] = point.data() + offsets_[i];
+      outputs_[i + 1] = gradient.data() + offsets_[i];
+    }
+    point_ = point;
+    gradient_ = gradient;
+  }
+
   std::shared_ptr<const BoundModel> model_;
   std::shared_ptr<void> workspace_;
   std::vector<std::int64_t> offsets_;
   std::vector<const void*> inputs_;
   std::vector<void*> outputs_;
+  // Those of the last call, which a sampler nearly always repeats.
+  std::span<const double> point_;
+  std::span<const double> gradient_;
+  double value_ = 0;
 };
 
 }  // namespace

@@ -20,8 +20,11 @@ struct Quantity {
 
 struct ChainInfo {
   TensorMap start;
+  int restarts = 0;  ///< how many earlier starts were given up
   double step_size = 0;
-  std::vector<double> inverse_mass;
+  double target_accept = 0;          ///< that the step size was tuned for
+  std::vector<double> inverse_mass;  ///< its diagonal
+  int metric_rank = 0;  ///< in how many directions the metric departs from a diagonal one
   std::int64_t gradient_evaluations = 0;  ///< warmup included
   double warmup_seconds = 0;
   double sampling_seconds = 0;
@@ -36,7 +39,8 @@ struct SamplerRun {
   std::uint64_t seed = 0;
   int warmup = 0;
   double target_accept = 0;
-  int max_depth = 0;
+  int max_depth = 0;  ///< of `nuts`
+  int steps = 0;      ///< of `hmc`
 };
 
 /// Draws from a posterior.

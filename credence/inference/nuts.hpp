@@ -2,6 +2,7 @@
 
 #include <credence/inference/compiled_model.hpp>
 #include <credence/inference/fit.hpp>
+#include <credence/inference/metric.hpp>
 #include <credence/inference/model.hpp>
 #include <cstdint>
 #include <vector>
@@ -13,12 +14,16 @@ struct NutsOptions {
   int warmup = 1000;           ///< iterations of each chain that tune the sampler, and are not kept
   int draws = 1000;            ///< of each chain
   std::uint64_t seed = 0;      ///< decides the draws, whatever the number of threads
-  int threads = 0;             ///< 0 means one for each chain, up to the number of cores
+  int threads = 0;             ///< in all, for chains and their gradients; 0 means the cores
   double target_accept = 0.8;  ///< higher gives smaller steps, and fewer divergences
   int max_depth = 10;          ///< a trajectory has fewer than 2^max_depth steps
-  TensorMap init;              ///< constrained values of some latent sites, where all chains start
+  Metric metric = Metric::automatic;
+  TensorMap init;  ///< constrained values of some latent sites, where all chains start
   std::vector<TensorMap> chain_inits;  ///< the same, with one entry for each chain
   double init_radius = 2;              ///< other sites start within this of 0, unconstrained
+  /// How often a chain with a random start may start again, early in warmup, for lying in a region
+  /// of far less probability than another chain.
+  int max_restarts = 5;
   bool progress = true;
 };
 

@@ -75,11 +75,16 @@ std::string preamble(const Fit& fit, std::int64_t chain) {
       "#     thin = 1\n",
       fit.draws(), fit.has_run() ? fit.run().warmup : 0);
   if (fit.has_run()) {
+    const SamplerRun& run = fit.run();
+    const std::string engine =
+        run.steps > 0
+            ? fmt::format("static\n#           static\n#             steps = {}", run.steps)
+            : fmt::format("nuts\n#           nuts\n#             max_depth = {}", run.max_depth);
     text += fmt::format(
-        "#     adapt\n#       delta = {}\n#     algorithm = hmc\n#       hmc\n"
-        "#         engine = nuts\n#           nuts\n#             max_depth = {}\n"
-        "#         metric = diag_e\n# random\n#   seed = {}\n",
-        fit.run().target_accept, fit.run().max_depth, fit.run().seed);
+        "#     adapt\n#       delta = {}\n#     algorithm = hmc\n#       hmc\n#         engine = "
+        "{}\n"
+        "#         metric = diag_e\n#         metric_rank = {}\n# random\n#   seed = {}\n",
+        run.target_accept, engine, run.chains[chain].metric_rank, run.seed);
   }
   return text + fmt::format("# id = {}\n", chain + 1);
 }

@@ -72,36 +72,6 @@ Tangents eigh_jvp(const JvpCall& call) {
   return {diagonal(rotated), matmul(vectors, tangent_times(rotated, weights))};
 }
 
-constexpr Primitive cholesky_p{.name = "cholesky",
-                               .infer = infer_square,
-                               .kernel = cholesky_kernel,
-                               .jvp = cholesky_jvp,
-                               .batch = batch_by_broadcasting};
-
-constexpr Primitive cholesky_or_nan_p{.name = "cholesky_or_nan",
-                                      .infer = infer_square,
-                                      .kernel = cholesky_or_nan_kernel,
-                                      .jvp = cholesky_jvp,
-                                      .batch = batch_by_broadcasting};
-
-constexpr Primitive solve_triangular_p{
-    .name = "solve_triangular",
-    .infer = infer_solve,
-    .kernel = solve_triangular_kernel,
-    .jvp =
-        [](const JvpCall& call) {
-          const auto& [lower, transposed] = call.get<Triangle>();
-          Tangent change = call.tangents[0];
-          if (change) change = lower ? tril(*change) : triu(*change);
-          if (change && transposed) change = flipped(*change);
-          return solve_jvp(call, change);
-        },
-    .transpose = [](const TransposeCall& call) -> Tangents {
-      const auto& [lower, transposed] = call.get<Triangle>();
-      return {{}, solve_triangular(call.constant(0), call.cotangent(), {lower, !transposed})};
-    },
-    .batch = batch_by_broadcasting};
-
 constexpr Primitive solve_p{
     .name = "solve",
     .infer = infer_solve,
@@ -166,6 +136,36 @@ Tensors factorize(const Primitive& primitive, const Tensor& matrix) {
 }
 
 }  // namespace
+
+constinit const Primitive cholesky_p{.name = "cholesky",
+                                     .infer = infer_square,
+                                     .kernel = cholesky_kernel,
+                                     .jvp = cholesky_jvp,
+                                     .batch = batch_by_broadcasting};
+
+constinit const Primitive cholesky_or_nan_p{.name = "cholesky_or_nan",
+                                            .infer = infer_square,
+                                            .kernel = cholesky_or_nan_kernel,
+                                            .jvp = cholesky_jvp,
+                                            .batch = batch_by_broadcasting};
+
+constinit const Primitive solve_triangular_p{
+    .name = "solve_triangular",
+    .infer = infer_solve,
+    .kernel = solve_triangular_kernel,
+    .jvp =
+        [](const JvpCall& call) {
+          const auto& [lower, transposed] = call.get<Triangle>();
+          Tangent change = call.tangents[0];
+          if (change) change = lower ? tril(*change) : triu(*change);
+          if (change && transposed) change = flipped(*change);
+          return solve_jvp(call, change);
+        },
+    .transpose = [](const TransposeCall& call) -> Tangents {
+      const auto& [lower, transposed] = call.get<Triangle>();
+      return {{}, solve_triangular(call.constant(0), call.cotangent(), {lower, !transposed})};
+    },
+    .batch = batch_by_broadcasting};
 
 Tensor cholesky_or_nan(const Tensor& matrix) { return factorize(cholesky_or_nan_p, matrix)[0]; }
 

@@ -1,5 +1,7 @@
 #include <Random123/philox.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <credence/tensor/arithmetic.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -16,12 +18,27 @@
 namespace credence {
 namespace detail {
 
-std::uint64_t philox(std::uint64_t key, std::uint64_t counter, std::uint64_t stream) {
+namespace {
+
+std::array<std::uint64_t, 2> philox_block(std::uint64_t key, std::uint64_t counter,
+                                          std::uint64_t stream) {
   const auto low = [](std::uint64_t x) { return static_cast<std::uint32_t>(x); };
   const auto high = [](std::uint64_t x) { return static_cast<std::uint32_t>(x >> 32U); };
   const philox4x32_ctr_t words = philox4x32_R(
       10, {{low(counter), high(counter), low(stream), high(stream)}}, {{low(key), high(key)}});
-  return (std::uint64_t{words[1]} << 32U) | words[0];
+  return {(std::uint64_t{words[1]} << 32U) | words[0], (std::uint64_t{words[3]} << 32U) | words[2]};
+}
+
+}  // namespace
+
+std::uint64_t philox(std::uint64_t key, std::uint64_t counter, std::uint64_t stream) {
+  return philox_block(key, counter, stream)[0];
+}
+
+void fill_philox(std::uint64_t key, std::uint64_t first, std::span<std::uint64_t> bits) {
+  for (std::size_t i = 0; i < bits.size() / 2; ++i) {
+    std::ranges::copy(philox_block(key, first + i, 0), &bits[2 * i]);
+  }
 }
 
 namespace {

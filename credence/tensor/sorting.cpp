@@ -18,8 +18,22 @@ namespace credence {
 namespace detail {
 namespace {
 
+// The false positions and then the true ones, without a branch to mispredict.
+void partition_truths(const bool* truths, std::int64_t size, std::int64_t* order) {
+  const std::int64_t falses = std::count(truths, truths + size, false);
+  for (std::int64_t i = 0, trues = 0; i < size; trues += static_cast<int>(truths[i++])) {
+    const std::int64_t if_false = i - trues;
+    order[if_false + (static_cast<int>(truths[i]) * (falses + trues - if_false))] = i;
+  }
+}
+
 void argsort_kernel(const KernelCall& call) {
   const AroundAxis view(call.input(0).shape, call.get<OnAxis>().axis);
+  if (call.input(0).dtype == DType::boolean && view.inner == 1) {
+    return view.for_each_lane([&](std::int64_t start, std::int64_t /*lane*/) {
+      partition_truths(call.read<bool>(0) + start, view.size, call.write<std::int64_t>() + start);
+    });
+  }
   thread_local std::vector<std::int64_t> order;  // kept, so that repeated calls do not allocate
   order.resize(view.size);
   dispatch(call.input(0).dtype, [&]<class T>(T) {

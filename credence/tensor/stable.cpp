@@ -90,6 +90,11 @@ Tensor xlog1py(const Tensor& x, const Tensor& y) { return detail::times_log(x, y
 Tensor logsumexp(const Tensor& x, const Axes& axes, ReduceOptions options) {
   const std::vector<int> reduced = axes.resolve(x.shape(), "logsumexp");
   const Tensor real = detail::floating(x);
+  if (reduced.size() == 1 && real.shape(reduced[0]) == 2) {  // one exponential will do
+    const auto half = [&](int i) { return slice(real, i, i + 1, {.axis = reduced[0]}); };
+    const Tensor both = logaddexp(half(0), half(1));
+    return options.keepdims ? both : squeeze(both, reduced);
+  }
   const Tensor shift = detail::shift_of(real, reduced);
   const Tensor result = shift + detail::log_of_shifted_sum(real - shift, reduced);
   return options.keepdims ? result : squeeze(result, reduced);

@@ -14,9 +14,10 @@
 #include <tests/support/testing.hpp>
 
 using Arg = const Tensor&;
-using Tensors = std::vector<Tensor>;
 
 namespace {
+
+using Tensors = std::vector<Tensor>;
 
 // No kind of std::exception, so that only a faithful rethrow can deliver it.
 struct OwnFailure {

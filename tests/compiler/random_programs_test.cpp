@@ -22,9 +22,9 @@ struct Sizes {
 // those that jump.
 enum class Kind : bool { exact, smooth };
 
-class Generator {
+class ProgramMaker {
  public:
-  Generator(unsigned seed, Kind kind, Sizes sizes) : random_(seed), kind_(kind), sizes_(sizes) {}
+  ProgramMaker(unsigned seed, Kind kind, Sizes sizes) : random_(seed), kind_(kind), sizes_(sizes) {}
 
   Tensors run(Tensors values, int steps) {
     for (int i = 0; i < steps; ++i) {
@@ -164,7 +164,7 @@ TEST_CASE("random programs of exact operations agree exactly") {
     INFO("seed " << seed);
     const Sizes sizes = sizes_for(seed);
     const DType dtype = seed % 5 == 0 ? DType::float32 : DType::float64;
-    compare([&](const Tensors& in) { return Generator(seed, Kind::exact, sizes).run(in, 12); },
+    compare([&](const Tensors& in) { return ProgramMaker(seed, Kind::exact, sizes).run(in, 12); },
             make_inputs(seed, Kind::exact, sizes, dtype, seed % 3 == 0), {0, 0});
   }
 }
@@ -174,7 +174,7 @@ TEST_CASE("random smooth programs and their gradients agree to rounding") {
     INFO("seed " << seed);
     const Sizes sizes = sizes_for(seed);
     const auto loss = [&](const Tensors& in) {
-      const Tensors out = Generator(seed, Kind::smooth, sizes).run(in, 8);
+      const Tensors out = ProgramMaker(seed, Kind::smooth, sizes).run(in, 8);
       return mean(out[0] * out[1] + out[2]);
     };
     const auto program = [&](const Tensors& in) {

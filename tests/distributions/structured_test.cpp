@@ -82,6 +82,21 @@ TEST_CASE("hidden Markov model: against every path") {
     CHECK(near(marginals[1], sum(reshape(joint, {81, 1, 1}) * one_hot(paths, 3), 0) / sum(joint)));
     CHECK(same(mode[1], paths[argmax(joint)]));
   }
+  // With no forbidden move it takes another route, which a far observation must not upset.
+  const auto by_paths = [&](const Tensor& p) {
+    const Tensor emitted = Poisson(rates[paths]).log_prob(y * 300);
+    return logsumexp(log(initial)[take(paths, 0, 1)] + sum(flatten(log_softmax(p))[steps], 1) +
+                     sum(emitted, 1));
+  };
+  const auto by_recursion = [&](const Tensor& p) {
+    return HiddenMarkovModel(Categorical(initial), Categorical::from_logits(p), Poisson(rates), 4)
+        .log_prob(y * 300);
+  };
+  for (const double sharpness : {1, 200, 2000}) {
+    const auto got = function(value_and_grad(by_recursion))(sharpness * moves);
+    CHECK(near(got.value, by_paths(sharpness * moves)));
+    CHECK(near(got.gradient, grad(by_paths)(sharpness * moves), {1e-10, 1e-10}));
+  }
   const HiddenMarkovModel single(Categorical(initial), Categorical(moves), Poisson(rates), 1);
   CHECK(near(single.prob(tensor({2})), sum(initial * Poisson(rates).prob(2))));
   CHECK_ERROR(ShapeError,

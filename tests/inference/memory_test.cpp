@@ -48,6 +48,18 @@ TEST_CASE("memory: refitting to new data stays flat (fault 5)") {
   CHECK(heap_after(30, 180) - settled < 32'000);
 }
 
+TEST_CASE("memory: further draws allocate nothing") {
+  if (!has_native_backend()) return;
+  const CompiledModel model = compile(groups, data_from(1));
+  const auto allocations_for = [&](int draws) {
+    const std::int64_t before = allocations;
+    nuts(model, {.chains = 1, .warmup = 200, .draws = draws, .metric = Metric::low_rank});
+    return allocations - before;
+  };
+  // What is left is the doubling of the columns of statistics.
+  CHECK(allocations_for(2000) - allocations_for(1000) < 20);
+}
+
 TEST_CASE("memory: a compiled gradient allocates nothing") {
   const std::int64_t at_start = allocations;
   const LogDensity log_density = compile(groups, data_from(1)).log_density();

@@ -98,7 +98,8 @@ TEST_CASE("nuts: a density that is not finite is a divergence") {
 TEST_CASE("nuts: warns of short trees and few effective draws") {
   const Listener listener;
   const auto ridge = [](Model& m) { m.sample("y", Normal(m.sample("x", Normal(0, 1)), 0.001)); };
-  const Fit fit = nuts(ridge, {.draws = 200, .max_depth = 2, .progress = false});
+  const Fit fit =
+      nuts(ridge, {.draws = 200, .max_depth = 2, .metric = Metric::diagonal, .progress = false});
   CHECK(mentions(to_string(fit.summary()), {"tree depth of 2", "R-hat is above", "ESS"}));
   CHECK(listener.progress.empty());
 }
@@ -145,4 +146,74 @@ TEST_CASE("nuts: options and models that cannot be sampled") {
     m.factor("f", zeros({2})[floor(abs(m.sample("x", Normal(0, 5))))]);
   };
   CHECK_ERROR(ValueError, nuts(wanders), "take", "out of range");
+}
+
+TEST_CASE("nuts: every metric samples a correlated normal, and the default learns the shape") {
+  for (const std::int64_t size : {6, 40, 200}) {
+    const Tensor direction = linspace(1, 2, size);
+    const Tensor covariance = eye(size) + 30 * outer(direction, direction);
+    const CompiledModel model = compile([&](Model& m) {
+      const Tensor x = m.parameter("x", Support::real(), {size}) - 1;
+      m.factor(
+          "density",
+          (square(sum(x * direction)) / (sum(square(direction)) + 1. / 30) - sum(square(x))) / 2);
+    });
+    for (const Metric metric :
+         {Metric::automatic, Metric::diagonal, Metric::low_rank, Metric::dense}) {
+      CAPTURE(size, metric);
+      // A diagonal metric hardly moves along the long direction, and the full fits are slow.
+      if ((metric == Metric::diagonal && size > 6) || (metric != Metric::automatic && size > 40)) {
+        continue;
+      }
+      const Fit fit =
+          nuts(model, {.draws = metric == Metric::diagonal ? 4000 : 1000, .metric = metric});
+      check_mean(fit["x"], 1);
+      check_mean(square(matmul(fit["x"] - 1, direction)),
+                 sum(matmul(covariance, direction) * direction));
+      check_mean(square(take(fit["x"] - 1, 0, -1)), covariance[0][0]);
+      const ChainInfo& chain = fit.run().chains[0];
+      CHECK((chain.metric_rank == 0) == (metric == Metric::diagonal));
+      if (metric == Metric::dense) {
+        CHECK(near(tensor(chain.inverse_mass), diagonal(covariance), {0.01}));
+      }
+    }
+  }
+  const Fit round = nuts([](Model& m) { m.sample("x", Logistic(0, 1), {30}); }, {.chains = 1});
+  CHECK(round.run().chains[0].metric_rank == 0);
+}
+
+TEST_CASE("nuts: a chain leaves a mode of no weight, and stays in one that has some") {
+  const auto fit_with = [](double log_weight, const NutsOptions& options) {
+    const auto model = [&](Model& m) {
+      const Tensor x = m.parameter("x");
+      m.factor("modes",
+               logaddexp(Normal(20, 0.1).log_prob(x), Normal(-20, 0.1).log_prob(x) + log_weight));
+    };
+    return nuts(model, options);
+  };
+  const auto chains_below = [](const Fit& fit) { return sum(mean(fit["x"], 1) < 0).item<int>(); };
+  NutsOptions options{.chains = 8, .warmup = 400, .draws = 50, .max_restarts = 12};
+  const Fit rescued = fit_with(-40, options);
+  CHECK(chains_below(rescued) == 0);
+  CHECK(mentions(rescued.summary().warnings.at(0), {"starts were given up", "max_restarts"}));
+  CHECK(chains_below(fit_with(-3, options)) > 0);
+  options.max_restarts = 0;
+  CHECK(chains_below(fit_with(-40, options)) > 0);
+  const Fit supplied = fit_with(-40, {.chains = 2, .chain_inits = {{{"x", 20}}, {{"x", -20}}}});
+  CHECK(chains_below(supplied) == 1);
+}
+
+TEST_CASE("hmc: takes a fixed number of steps, and gets known moments") {
+  const auto model = [](Model& m) {
+    const Tensor scale = m.sample("scale", Gamma(5, 5));
+    m.sample("x", Normal(0, scale), {2});
+  };
+  const Fit fit = hmc(model, {.draws = 3000, .steps = 5});
+  check_mean(fit["scale"], 1);
+  check_mean(square(fit["x"]), 1.2);
+  CHECK(max(fit.run().statistics["leapfrog_steps"]).item<int>() == 5);
+  const Fit smooth = hmc(standard_normal, {.target_accept = 0.7, .steps = 1});
+  CHECK(near(mean(smooth.run().statistics["accept_stat"]), smooth.run().chains[0].target_accept,
+             {0, 0.1}));
+  CHECK_ERROR(ValueError, hmc(model, {.steps = 0}), "hmc", "steps is 0");
 }

@@ -176,9 +176,11 @@ TEST_CASE("Checkpoint: killing the process while it saves leaves the last one wh
   while (!half_written()) {
     const pid_t child = fork();
     REQUIRE(child >= 0);
-    while (child == 0) {
-      big.assign_add(1);
-      checkpoint.save(path);
+    if (child == 0) {
+      for (;;) {
+        big.assign_add(1);
+        checkpoint.save(path);
+      }
     }
     while (!half_written()) sched_yield();
     kill(child, SIGKILL);

@@ -40,7 +40,7 @@ Verdict same(const Tensor& got, const Tensor& wanted) {
 
 Verdict mentions(const std::string& text, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
-    if (text.find(word) == std::string::npos) return {"no '" + word + "' in: " + text};
+    if (text.find(word) == std::string::npos) return {("no '" + word + "' in: ").append(text)};
   }
   return {};
 }

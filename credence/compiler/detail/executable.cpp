@@ -1,3 +1,4 @@
+#include <credence/compiler/detail/cost.hpp>
 #include <credence/compiler/detail/executable.hpp>
 #include <credence/compiler/detail/passes.hpp>
 #include <credence/tensor/detail/interpreter.hpp>
@@ -55,6 +56,7 @@ Executable::Executable(const Program& program, const Tensors& data, Backend back
 
 Executable::Executable(std::shared_ptr<const Code> code, const Tensors& data)
     : code_(std::move(code)),
+      runner_(code_->runner.get()),
       bound_(interpret(code_->stages.prelude, joined(code_->arrays, data))) {
   for (const Tensor& x : bound_) bound_addresses_.push_back(x.impl().data);
 }
@@ -76,11 +78,9 @@ Tensors Executable::operator()(std::span<const Tensor> inputs) const {
   return results;
 }
 
-void Executable::run(const void* const* inputs, void* const* outputs, void* workspace) const {
-  code_->runner->run({bound_addresses_.data(), inputs, outputs, workspace});
-}
-
 std::size_t Executable::workspace_bytes() const { return code_->runner->workspace_bytes(); }
+
+double Executable::cost() const { return estimated_cost(code_->stages.main); }
 
 Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),

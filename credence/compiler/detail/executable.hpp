@@ -21,8 +21,12 @@ class Executable {
   Tensors operator()(std::span<const Tensor> inputs) const;
 
   /// Runs on the caller's memory, as described for `Frame`.
-  void run(const void* const* inputs, void* const* outputs, void* workspace) const;
+  void run(const void* const* inputs, void* const* outputs, void* workspace) const {
+    runner_->run({bound_addresses_.data(), inputs, outputs, workspace});
+  }
   std::size_t workspace_bytes() const;
+  /// Roughly how many nanoseconds a call takes as native code.
+  double cost() const;
 
   /// Every stage but the traced program, which is not kept.
   Explanation explain() const;
@@ -33,6 +37,7 @@ class Executable {
   Executable(std::shared_ptr<const Code> code, const Tensors& data);
 
   std::shared_ptr<const Code> code_;
+  const Runner* runner_;  // that of `code_`
   Tensors bound_;
   std::vector<const void*> bound_addresses_;
 };

@@ -1,4 +1,5 @@
 #include <credence/compiler/detail/rewrites.hpp>
+#include <credence/compiler/detail/structure/origin.hpp>
 #include <credence/tensor/arithmetic.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/reduction.hpp>
@@ -10,8 +11,6 @@ namespace {
 constexpr std::int64_t small_product = 512;
 // Up to this many columns, their running sums fit in registers.
 constexpr std::int64_t thin_width = 32;
-
-bool is_data(const Tensor& x) { return is_concrete(x) || x.impl().bound; }
 
 // A tall matrix of data, or its transpose, times one column. The prelude cuts the matrix into
 // columns, so that both directions become part of the loop over the rows.

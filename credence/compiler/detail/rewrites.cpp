@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <credence/compiler/detail/rewrites.hpp>
 #include <credence/tensor/arithmetic.hpp>
@@ -6,6 +7,7 @@
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/reduction.hpp>
+#include <numeric>
 
 namespace credence::detail {
 namespace {
@@ -91,10 +93,22 @@ Rewritten rewrite_sum(const Tensor& x, const std::vector<int>& axes, const Shape
   return spread(sum(aligned, axes) * repeats, shape);
 }
 
+// Running sums along a short axis cost less as additions than as a call.
+Rewritten rewrite_cumsum(const Tensor& x, OnAxis along) {
+  if (x.dtype() != DType::float64 || x.size() == 0 || x.shape(along.axis) > 8) return std::nullopt;
+  Tensors sums = unstack(x, along.axis);
+  if (along.reverse) std::ranges::reverse(sums);
+  std::partial_sum(sums.begin(), sums.end(), sums.begin());
+  if (along.reverse) std::ranges::reverse(sums);
+  return stack(sums, along.axis);
+}
+
 Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
   const Primitive* primitive = &call.primitive;
   if (primitive->elementwise) return rewrite_elementwise(call, inputs);
   if (primitive == &matmul_p) return expand_matmul(inputs[0], inputs[1], call.get<Transposed>());
+
+  if (primitive->name == "cumsum") return rewrite_cumsum(inputs[0], call.get<OnAxis>());
 
   const bool rearranges = primitive == &reshape_p || primitive == &transpose_p ||
                           primitive == &slice_p || primitive == &gather_p;

@@ -35,7 +35,9 @@ class Replayer {
   }
 
   Tensors step(const Node& node, const Tensors& operands) {
-    if (node.is(custom_p)) return run(*node.get<Custom>().body, operands);
+    if (std::holds_alternative<Custom>(node.attributes())) {
+      return run(*node.get<Custom>().body, operands);
+    }
     if (node.is(reread_p)) return {operands[0]};
     if (node.is(broadcast_p)) return {spread(operands[0], node.get<ToShape>().shape)};
     if (node.is(cast_p)) return {astype(operands[0], node.get<ToDType>().dtype)};

@@ -58,7 +58,7 @@ Support finish_union(SupportInfo info, bool same_sets, const Tensor& low, const 
 }  // namespace
 
 Support repeated_support(const AnyDistribution& part, int count) {
-  const Support inner = part.support();
+  Support inner = part.support();
   const int batch_ndims = part.batch_shape().ndim();
   const int event_ndims = part.event_shape().ndim();
   if (batch_ndims == 0) return inner;

@@ -30,17 +30,16 @@ Tensor count_upwards(const Key& key, const Tensor& first_mass,
 }
 
 // Hörmann (1993), "The transformed rejection method for generating Poisson random variables".
-Tensor large_poisson_draws(const Key& key, const Tensor& rate) {
+Tensor large_poisson_draws(const Key& key, const Tensor& rate, const Shape& shape) {
   const Tensor b = 0.931 + 2.53 * sqrt(rate);
   const Tensor a = -0.059 + 0.02483 * b;
   const Tensor inverse_alpha = 1.1239 + 1.1328 / (b - 3.4);
-  return first_accepted(key, rate.shape(), [&](const Key& attempt) -> Proposal {
+  return first_accepted(key, shape, [&](const Key& attempt) -> Proposal {
     const auto [first, second] = attempt.split();
-    const Tensor u = random_uniform(first, rate.shape()) - 0.5;
+    const Tensor u = random_uniform(first, shape) - 0.5;
     const Tensor margin = 0.5 - abs(u);
     const Tensor k = floor((2 * a / margin + b) * u + rate + 0.43);
-    const Tensor height =
-        random_uniform(second, rate.shape()) * inverse_alpha / (a / square(margin) + b);
+    const Tensor height = random_uniform(second, shape) * inverse_alpha / (a / square(margin) + b);
     return {k, k >= 0 && log(height) <= log_poisson(k, rate)};
   });
 }
@@ -54,10 +53,13 @@ Tensor poisson_draws(const Key& key, const Tensor& rate, const Shape& shape) {
   const Tensor is_small = mean < small_mean;
   const Tensor small = where(is_small, mean, 0);
   const auto [first, second] = key.split();
-  const Tensor counted = count_upwards(first, broadcast_to(exp(-small), shape),
-                                       [&](const Tensor& k) { return small / k; });
-  const Tensor large = large_poisson_draws(
-      second, broadcast_to(where(is_small || isinf(mean), small_mean, mean), shape));
+  const Tensor counted = if_any(is_small, shape, [&, own = first] {
+    return count_upwards(own, broadcast_to(exp(-small), shape),
+                         [&](const Tensor& k) { return small / k; });
+  });
+  const Tensor large = if_any(!is_small, shape, [&, own = second] {
+    return large_poisson_draws(own, where(is_small || isinf(mean), small_mean, mean), shape);
+  });
   return where(is_small, counted, where(isinf(mean), mean, large));
 }
 

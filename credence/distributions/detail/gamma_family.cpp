@@ -8,7 +8,9 @@ namespace credence::detail {
 
 Tensor log_gamma_density(const Tensor& a, const Tensor& rate, const Tensor& x, const Tensor& gap) {
   const Tensor z = rate * x;
-  return where(z < negligible_below(z), xlogy(a - 1, x) + (a * log(rate) - lgamma(a)) - z,
+  // The plain formula cancels only for large shapes.
+  return where(z < negligible_below(z) || (a < scalar::stirling_from && z < infinity),
+               xlogy(a - 1, x) + (a * log(rate) - lgamma(a)) - z,
                -(deviance(a, z, gap) + (gamma_rest(a) + log(x))));
 }
 
@@ -36,16 +38,20 @@ Tensor log_gamma_draws(const Key& key, const Tensor& a, const Shape& shape) {
   const Tensor concentration = astype(a, DType::float64);
   const Tensor fixed = stop_gradient(concentration);
   const Tensor d = where(fixed < 1, fixed + 1, fixed) - 1.0 / 3;
+  const Tensor spread = 1 / sqrt(9 * d);
   const auto [main, boost] = key.split();
   const Tensor log_cubes = first_accepted(main, shape, [&](const Key& attempt) -> Proposal {
     const auto [first, second] = attempt.split();
     const Tensor z = random_normal(first, shape);
-    const Tensor log_cube = 3 * log1p(z / sqrt(9 * d));
-    const Tensor limit = 0.5 * square(z) + d * (log_cube - expm1(log_cube));
+    const Tensor t = z * spread;
+    const Tensor log_cube = 3 * log1p(t);
+    const Tensor limit = 0.5 * square(z) + d * (log_cube - t * (3 + t * (3 + t)));
     return {log_cube, log(random_uniform(second, shape)) < limit};
   });
-  const Tensor draws =
-      log(d) + log_cubes + where(fixed < 1, log(random_uniform(boost, shape)) / fixed, 0);
+  const Tensor shrinking = if_any(fixed < 1, shape, [&, own = boost] {
+    return where(fixed < 1, log(random_uniform(own, shape)) / fixed, 0);
+  });
+  const Tensor draws = log(d) + log_cubes + shrinking;
   return implicit_root(draws, [&](const Tensor& log_x) {
     return log_gamma_lower(concentration, Magnitude::of_log(log_x));
   });

@@ -10,8 +10,7 @@ using std::numbers::ln2;
 
 Tensor log1p_square(const Tensor& x, const Tensor& scale) {
   const Tensor huge = abs(x) > 1e15 * scale;
-  return where(huge, 2, 1) *
-         log1p_ratio(where(huge, abs(x), square(x / scale)), where(huge, scale, 1));
+  return where(huge, 2 * log1p_ratio(abs(x), scale), log1p(square(x / scale)));
 }
 
 Tensor log1p_over(const Tensor& c, const Tensor& x) {

@@ -16,4 +16,7 @@ struct Proposal {
 Tensor first_accepted(const Key& key, const Shape& shape,
                       const std::function<Proposal(const Key&)>& propose);
 
+/// `draws()`, of float64 and this shape, if any element is `needed`; otherwise zeros.
+Tensor if_any(const Tensor& needed, const Shape& shape, const std::function<Tensor()>& draws);
+
 }  // namespace credence::detail

@@ -10,7 +10,6 @@ namespace credence::detail {
 
 void run_in_parallel(int count, int threads,
                      const std::function<void(int, const std::stop_token&)>& task) {
-  const int wanted = threads > 0 ? threads : static_cast<int>(std::thread::hardware_concurrency());
   std::vector<std::exception_ptr> failures(count);
   std::stop_source stop;
   std::atomic<int> next = 0;
@@ -26,7 +25,7 @@ void run_in_parallel(int count, int threads,
   };
   std::vector<std::jthread> helpers;
   try {
-    while (std::ssize(helpers) + 1 < std::min(wanted, count)) helpers.emplace_back(work);
+    while (std::ssize(helpers) + 1 < std::min(threads, count)) helpers.emplace_back(work);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
   }
   work();

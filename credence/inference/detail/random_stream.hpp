@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <credence/tensor/detail/philox.hpp>
 #include <credence/tensor/random.hpp>
@@ -13,10 +14,17 @@ class RandomStream {
  public:
   explicit RandomStream(const Key& key) : key_(key.bits().item<std::int64_t>()) {}
 
-  /// From the open interval (0, 1).
-  double uniform() {
-    return (static_cast<double>(philox(key_, counter_++, 0) >> 12U) + 0.5) * 0x1p-52;
+  std::uint64_t bits() {
+    if (next_ == batch_.size()) {
+      fill_philox(key_, counter_, batch_);
+      counter_ += batch_.size() / 2;
+      next_ = 0;
+    }
+    return batch_[next_++];
   }
+
+  /// From the open interval (0, 1).
+  double uniform() { return (static_cast<double>(bits() >> 12U) + 0.5) * 0x1p-52; }
 
   /// Marsaglia's polar method.
   void fill_normal(std::span<double> values) {
@@ -38,6 +46,8 @@ class RandomStream {
  private:
   std::uint64_t key_;
   std::uint64_t counter_ = 0;
+  std::array<std::uint64_t, 64> batch_{};
+  std::size_t next_ = batch_.size();
 };
 
 }  // namespace credence::detail

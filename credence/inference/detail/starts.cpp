@@ -3,6 +3,7 @@
 #include <credence/inference/detail/diagnosis.hpp>
 #include <credence/inference/detail/starts.hpp>
 #include <credence/inference/detail/traced_model.hpp>
+#include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/operations.hpp>
 
@@ -115,20 +116,31 @@ std::vector<double> find_start(const CompiledModel& model, const TensorMap& supp
   const LogDensity log_density = model.log_density();
   std::vector<double> gradient(model.dimension());
   std::vector<std::vector<double>> rejected;
-  for (int attempt = 1; attempt <= attempts; ++attempt) {
+  // Far from the posterior a density can be so steep that no step size serves.
+  constexpr int candidates = 16;
+  int found = 0;
+  std::vector<double> best;
+  double best_density = -infinity;
+  for (int attempt = 1; attempt <= attempts && found < candidates; ++attempt) {
     std::vector<double> point(model.dimension());
     for (double& x : point) x = radius * ((2 * random.uniform()) - 1);
     try {
       place_values(bound, supplied, "The supplied start", point);
     } catch (const DomainError&) {
       // A bound may depend on a site that is drawn at random.
-      if (attempt == attempts && rejected.empty()) throw;
+      if (attempt == attempts && rejected.empty() && found == 0) throw;
       continue;
     }
     const auto finite = [](double x) { return std::isfinite(x); };
-    if (finite(log_density(point, gradient)) && std::ranges::all_of(gradient, finite)) return point;
-    rejected.push_back(std::move(point));
+    const double density = log_density(point, gradient);
+    if (!finite(density) || !std::ranges::all_of(gradient, finite)) {
+      rejected.push_back(std::move(point));
+      continue;
+    }
+    ++found;
+    if (density > best_density) std::tie(best, best_density) = std::pair(std::move(point), density);
   }
+  if (found > 0) return best;
   give_up(bound, supplied, rejected);
 }
 

@@ -15,7 +15,8 @@ void place_values(const BoundModel& model, const TensorMap& values, const std::s
                   std::span<double> point);
 
 /// A point with a finite log density and gradient. It has the `supplied` values, and is otherwise
-/// uniform within `radius` of 0. If there is none, the `ValueError` says what stood in the way.
+/// the likeliest of a few that are uniform within `radius` of 0. If there is none, the `ValueError`
+/// says what stood in the way.
 std::vector<double> find_start(const CompiledModel& model, const TensorMap& supplied, double radius,
                                RandomStream& random);
 

@@ -112,7 +112,7 @@ Program TracedModel::gradient_program() const {
   Program density = program_;
   density.inputs = extract({}).inputs;
   std::erase_if(density.nodes, [&](const Node& node) { return any_marked(unwanted, node.inputs); });
-  density = remove_dead_code(std::move(density));
+  density = exploit_structure(remove_dead_code(std::move(density)), static_cast<int>(data_.size()));
 
   return record(Trace::Kind::body, "the model", density.types_of(density.inputs),
                 [&](const Tensors& inputs) {

@@ -1,112 +1,120 @@
+#include <bit>
 #include <cmath>
 #include <credence/inference/detail/trajectory.hpp>
 
 namespace credence::detail {
-namespace {
 
-// An error in energy beyond this is a divergence.
-constexpr double most_energy_error = 1000;
-
-double log_add_exp(double a, double b) {
-  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
-
-}  // namespace
-
-NoUTurn::NoUTurn(Hamiltonian& system, RandomStream& random, Eigen::Index dimension, int max_depth)
+NoUTurn::NoUTurn(Hamiltonian& system, RandomStream& random, int max_depth)
     : system_(system),
       random_(random),
-      whole_(dimension),
-      pieces_(max_depth, Span(dimension)),
-      fronts_(2, {Point(dimension), Motion(dimension)}) {}
+      max_depth_(max_depth),
+      fronts_{Particle(system.dimension()), Particle(system.dimension())},
+      firsts_(packed::padded(system.dimension()), max_depth),
+      lasts_(firsts_.rows(), max_depth),
+      sums_(firsts_.rows(), max_depth),
+      whole_sum_(firsts_.rows()),
+      choice_(system.dimension()) {}
 
-bool NoUTurn::take_one_step(Front& front, double step, Span& span) {
-  system_.leapfrog(step, front.point, front.motion);
-  ++result_.leapfrog_steps;
-  const double energy = Hamiltonian::energy(front.point, front.motion);
-  const double fall = start_energy_ - energy;
-  const double ratio = std::exp(-std::abs(fall));
-  result_.accept_stat += fall > 0 ? 1 : ratio;
-  result_.symmetric_accept_stat += 2 * ratio / (1 + ratio);
-  if (-fall > most_energy_error) {
-    result_.divergent = true;
-    return false;
+// An even state begins runs, and all the states of those have more bits set. An odd one ends a run
+// of 2^(its trailing ones) states, and those of the next such run have fewer, up to its end.
+double* NoUTurn::momentum_of(unsigned n) {
+  return n % 2 == 0 ? firsts_.col(std::popcount(n)).data() : lasts_.col(std::countr_one(n)).data();
+}
+
+packed::Run NoUTurn::run_ending(unsigned n, int level, int home) {
+  const double* last = momentum_of(n);
+  return {momentum_of(n + 1 - (1U << level)), last, level == 0 ? last : sums_.col(home).data()};
+}
+
+// Each state replaces the choice with the probability of its share of the weight so far. One draw
+// tells how long the choice will stand.
+void NoUTurn::weigh(const Point& point, double energy) {
+  if (reference_energy_ - energy > 300) {
+    const double shrink = std::exp(energy - std::exchange(reference_energy_, energy));
+    old_weight_ *= shrink;
+    new_weight_ *= shrink;
+    weight_to_replace_ *= shrink;
   }
-  span.near = front.motion;
-  span.far = front.motion;
-  span.momentum_sum = front.motion.momentum;
-  span.choice = front.point;
-  span.choice_energy = energy;
-  span.log_weight = fall;
+  const double weight = std::exp(reference_energy_ - energy);
+  const double fall = start_energy_ - energy;
+  result_.add_state(fall, reference_energy_ == start_energy_ ? weight : std::exp(fall));
+  new_weight_ += weight;
+  if (new_weight_ <= weight_to_replace_) return;
+  choice_ = point;
+  choice_energy_ = energy;
+  weight_to_replace_ = new_weight_ / random_.uniform();
+}
+
+bool NoUTurn::grow(int depth, Particle& front, double step) {
+  new_weight_ = 0;
+  weight_to_replace_ = 0;
+  const double* before = front.momentum.data();
+  for (unsigned n = 0; n < 1U << depth; ++n) {
+    double* after = momentum_of(n);
+    ++result_.leapfrog_steps;
+    const double energy = system_.leapfrog(step, front, std::exchange(before, after), after);
+    weigh(front.point, energy);
+    if (result_.divergent) return false;
+    const int ended = std::countr_one(n);
+    for (int level = 0; level < ended; ++level) {
+      if (!packed::join_runs(sums_.rows(), run_ending(n - (1U << level), level, level),
+                             run_ending(n, level, ended), sums_.col(ended).data())) {
+        return false;
+      }
+    }
+  }
   return true;
-}
-
-// Appends `next` to `span`, and tells whether the path has not yet turned back. As in Stan, this is
-// asked of the whole, and of each half together with the first state of the other.
-bool NoUTurn::join(Span& span, Span& next) {
-  const auto onwards = [](const auto& momentum_sum, const Motion& a, const Motion& b) {
-    return momentum_sum.dot(a.velocity) > 0 && momentum_sum.dot(b.velocity) > 0;
-  };
-  const bool halves = onwards(span.momentum_sum + next.near.momentum, span.near, next.near) &&
-                      onwards(next.momentum_sum + span.far.momentum, span.far, next.far);
-  span.momentum_sum += next.momentum_sum;
-  span.far.swap(next.far);
-  return halves && onwards(span.momentum_sum, span.near, span.far);
-}
-
-void NoUTurn::adopt_choice(Span& span, Span& next) {
-  span.choice.swap(next.choice);
-  span.choice_energy = next.choice_energy;
-}
-
-// Fills `span` with 2^depth further states. False means that it diverged or turned, and is void.
-bool NoUTurn::grow(int depth, Front& front, double step, Span& span) {
-  if (depth == 0) return take_one_step(front, step, span);
-  Span& next = pieces_[depth - 1];
-  if (!grow(depth - 1, front, step, span) || !grow(depth - 1, front, step, next)) return false;
-  span.log_weight = log_add_exp(span.log_weight, next.log_weight);
-  if (random_.uniform() < std::exp(next.log_weight - span.log_weight)) adopt_choice(span, next);
-  return join(span, next);
 }
 
 Transition NoUTurn::step(Point& current, double step_size) {
   result_ = {};
-  system_.draw_motion(random_, whole_.near);
-  start_energy_ = Hamiltonian::energy(current, whole_.near);
-  whole_.far = whole_.near;
-  whole_.momentum_sum = whole_.near.momentum;
-  whole_.choice_energy = start_energy_;
-  whole_.log_weight = 0;
-  for (Front& front : fronts_) {
-    front.point = current;
-    front.motion = whole_.near;
-  }
+  result_.energy = reference_energy_ = start_energy_ = system_.launch(current, random_, fronts_[0]);
+  fronts_[1] = fronts_[0];
+  whole_sum_ = fronts_[0].momentum;
+  old_weight_ = 1;
 
-  bool far_is_forwards = true;
   bool open = true;
-  while (open && result_.tree_depth < std::ssize(pieces_)) {
-    const bool forwards = random_.uniform() < 0.5;
-    if (std::exchange(far_is_forwards, forwards) != forwards) whole_.near.swap(whole_.far);
-    Span& next = pieces_[result_.tree_depth];
-    open = grow(result_.tree_depth, fronts_[forwards ? 1 : 0], forwards ? step_size : -step_size,
-                next);
+  for (std::uint64_t directions = random_.bits(); open && result_.tree_depth < max_depth_;
+       directions /= 2) {
+    const int depth = result_.tree_depth;
+    Particle& front = fronts_.at(directions % 2);
+    open = grow(depth, front, directions % 2 == 1 ? step_size : -step_size);
     if (!open) break;
     ++result_.tree_depth;
     // Favouring the new half moves the chain further, and leaves the target unchanged.
-    if (random_.uniform() < std::exp(next.log_weight - whole_.log_weight)) {
-      adopt_choice(whole_, next);
+    if (new_weight_ >= old_weight_ || random_.uniform() * old_weight_ < new_weight_) {
+      current.swap(choice_);
+      result_.energy = choice_energy_;
       result_.moved = true;
     }
-    whole_.log_weight = log_add_exp(whole_.log_weight, next.log_weight);
-    open = join(whole_, next);
+    old_weight_ += new_weight_;
+    const packed::Run old{fronts_.at(1 - (directions % 2)).momentum.data(), front.momentum.data(),
+                          whole_sum_.data()};
+    const packed::Run added = run_ending((1U << depth) - 1, depth, depth);
+    open = packed::join_runs(sums_.rows(), old, added, whole_sum_.data());
+    std::copy_n(added.last, sums_.rows(), front.momentum.data());
   }
-
-  if (result_.moved) current.swap(whole_.choice);
   result_.hit_max_depth = open;
-  result_.energy = whole_.choice_energy;
   result_.accept_stat /= result_.leapfrog_steps;
   result_.symmetric_accept_stat /= result_.leapfrog_steps;
   return result_;
+}
+
+Transition FixedSteps::step(Point& current, double step_size) {
+  Transition result{.energy = system_.launch(current, random_, particle_)};
+  // A fixed length could match a period of the motion, and so bring each draw back to the last.
+  const double step = step_size * (0.5 + random_.uniform());
+  double energy = result.energy;
+  for (; result.leapfrog_steps < steps_ && std::isfinite(energy); ++result.leapfrog_steps) {
+    energy = system_.leapfrog(step, particle_);
+  }
+  result.add_state(result.energy - energy, std::exp(result.energy - energy));
+  result.moved = random_.uniform() < result.accept_stat;
+  if (result.moved) {
+    current.swap(particle_.point);
+    result.energy = energy;
+  }
+  return result;
 }
 
 }  // namespace credence::detail

@@ -1,62 +1,61 @@
 #pragma once
 
+#include <array>
 #include <credence/inference/detail/hamiltonian.hpp>
-#include <vector>
 
 namespace credence::detail {
 
-/// What happened in one transition.
-struct Transition {
-  double accept_stat = 0;            ///< the mean of min(1, exp(fall in energy))
-  double symmetric_accept_stat = 0;  ///< the same, but a large fall counts against it too
-  double energy = 0;
-  int tree_depth = 0;
-  int leapfrog_steps = 0;
-  bool divergent = false;
-  bool hit_max_depth = false;
-  bool moved = false;
-};
-
-/// The no-U-turn sampler with multinomial choice (Hoffman and Gelman 2014; Betancourt 2017). All
-/// its memory is allocated up front.
-class NoUTurn {
+/// The no-U-turn sampler with multinomial choice (Hoffman and Gelman 2014; Betancourt 2017). Each
+/// half is built in a loop, as by Phan et al. (2019), and keeps only the momenta that it will need.
+class NoUTurn final : public Sampler {
  public:
-  NoUTurn(Hamiltonian& system, RandomStream& random, Eigen::Index dimension, int max_depth);
+  NoUTurn(Hamiltonian& system, RandomStream& random, int max_depth);
 
-  /// Replaces `current` by the next draw.
-  Transition step(Point& current, double step_size);
+  Transition step(Point& current, double step_size) override;
 
  private:
-  // A run of consecutive states, from the `near` end where it began to the `far` end.
-  struct Span {
-    explicit Span(Eigen::Index dimension)
-        : near(dimension), far(dimension), momentum_sum(dimension), choice(dimension) {}
+  /// Takes 2^depth further steps. False means that they diverged or turned, and are void.
+  bool grow(int depth, Particle& front, double step);
+  void weigh(const Point& point, double energy);
 
-    Motion near;
-    Motion far;
-    Vector momentum_sum;
-    Point choice;
-    double choice_energy = 0;
-    double log_weight = 0;
-  };
-
-  struct Front {
-    Point point;
-    Motion motion;
-  };
-
-  bool grow(int depth, Front& front, double step, Span& span);
-  bool take_one_step(Front& front, double step, Span& span);
-  static bool join(Span& span, Span& next);
-  static void adopt_choice(Span& span, Span& next);
+  /// Where the momentum of state `n` of the new half is kept.
+  double* momentum_of(unsigned n);
+  /// The 2^`level` states that end with state `n`, whose sum has been put at `home`.
+  packed::Run run_ending(unsigned n, int level, int home);
 
   Hamiltonian& system_;
   RandomStream& random_;
-  Span whole_;
-  std::vector<Span> pieces_;   // one for each depth
-  std::vector<Front> fronts_;  // backwards and forwards
+  int max_depth_;
+  std::array<Particle, 2> fronts_;  // backwards and forwards
+  Eigen::MatrixXd firsts_;          // the momenta that begin runs
+  Eigen::MatrixXd lasts_;           // those that end them
+  Eigen::MatrixXd sums_;
+  Vector whole_sum_;
+
+  // A state's weight is exp(reference_energy_ - its energy).
   double start_energy_ = 0;
+  double reference_energy_ = 0;
+  double old_weight_ = 0;
+  double new_weight_ = 0;
+  double weight_to_replace_ = 0;
+  Point choice_;  // from the new half
+  double choice_energy_ = 0;
   Transition result_;
+};
+
+/// Hamiltonian Monte Carlo with a fixed number of steps.
+class FixedSteps final : public Sampler {
+ public:
+  FixedSteps(Hamiltonian& system, RandomStream& random, int steps)
+      : system_(system), random_(random), steps_(steps), particle_(system.dimension()) {}
+
+  Transition step(Point& current, double step_size) override;
+
+ private:
+  Hamiltonian& system_;
+  RandomStream& random_;
+  int steps_;
+  Particle particle_;
 };
 
 }  // namespace credence::detail

@@ -10,7 +10,7 @@ constexpr double early_share = 0.3;   // of warmup, with short windows
 constexpr double final_share = 0.15;  // of warmup, with the metric fixed
 constexpr int early_window = 10;
 constexpr double window_growth = 1.5;
-constexpr int fewest_draws = 3;
+constexpr double most_cautious_target = 0.95;
 
 // Keeps an improper posterior from driving the step size to infinity.
 constexpr double largest_log_step = 20;
@@ -33,60 +33,26 @@ void StepSizeTuner::update(double accept_stat) {
   log_mean_step_ += std::pow(count_, -kappa) * (log_step_ - log_mean_step_);
 }
 
-ScaleEstimator::ScaleEstimator(Eigen::Index dimension)
-    : means_(dimension, 2), squares_(dimension, 2) {
-  clear();
-}
-
-void ScaleEstimator::clear() {
-  means_.setZero();
-  squares_.setZero();
-  count_ = 0;
-}
-
-void ScaleEstimator::add(const Point& point) {
-  const double weight = 1.0 / ++count_;
-  for (int column = 0; column < 2; ++column) {
-    const auto change =
-        (column == 0 ? point.position : point.gradient).array() - means_.col(column);
-    squares_.col(column) += (1 - weight) * change.square();
-    means_.col(column) += weight * change;
-  }
-}
-
-void ScaleEstimator::fit(Vector& inverse_mass) const {
-  for (Eigen::Index i = 0; i < inverse_mass.size(); ++i) {
-    const double estimate = std::sqrt(squares_(i, 0) / squares_(i, 1));
-    if (std::isnormal(estimate)) inverse_mass[i] = estimate;
-  }
-}
-
-Warmup::Warmup(Hamiltonian& system, RandomStream& random, const Point& start, int iterations,
-               double target_accept)
+Warmup::Warmup(Hamiltonian& system, RandomStream& random, const Point& start,
+               const WarmupPlan& plan)
     : system_(system),
       random_(random),
-      iterations_(iterations),
-      target_accept_(target_accept),
-      foreground_(start.position.size()),
-      background_(start.position.size()),
-      tuner_(1, target_accept) {
+      plan_(plan),
+      metric_(system, plan.metric, plan.gradient_cost),
+      tuner_(1, plan.target_accept) {
   // A gradient near zero says nothing about the scale, so the first guess never exceeds 1.
-  system_.inverse_mass() = start.gradient.cwiseAbs().cwiseMax(1).cwiseInverse();
-  foreground_.add(start);
-  background_.add(start);
-  tuner_ = {search_step_size(start, 0.1), target_accept};
+  system_.metric().scales() = start.gradient.cwiseAbs().cwiseMax(1).cwiseSqrt().cwiseInverse();
+  metric_.add(start);
+  tuner_ = {search_step_size(start, 0.1), plan.target_accept};
 }
 
 // Doubles or halves until one step's acceptance probability crosses the target.
 double Warmup::search_step_size(const Point& point, double guess) {
-  Motion first(point.position.size());
-  system_.draw_motion(random_, first);
+  Particle first(system_.dimension());
+  const double energy = system_.launch(point, random_, first);
   const auto is_short = [&](double step) {
-    Point moved = point;
-    Motion motion = first;
-    system_.leapfrog(step, moved, motion);
-    return Hamiltonian::energy(point, first) - Hamiltonian::energy(moved, motion) >
-           std::log(target_accept_);
+    Particle moved = first;
+    return energy - system_.leapfrog(step, moved) > std::log(plan_.target_accept);
   };
   const bool growing = is_short(guess);
   for (int attempt = 0; attempt < 100 && std::log(guess) < largest_log_step; ++attempt) {
@@ -98,41 +64,44 @@ double Warmup::search_step_size(const Point& point, double guess) {
 }
 
 double Warmup::step_size() const {
-  return done_ < iterations_ ? tuner_.current() : tuner_.settled();
+  return done_ < plan_.iterations ? tuner_.current() : tuner_.settled();
 }
 
 bool Warmup::update_metric(const Point& point, bool moved) {
-  const double left = ((1 - final_share) * iterations_) - done_;
+  const double left = ((1 - final_share) * plan_.iterations) - done_;
   if (left < 0) return true;
-  if (moved) {
-    foreground_.add(point);
-    background_.add(point);
-  }
-  const bool early = done_ < early_share * iterations_;
+  if (moved) metric_.add(point);
+  const bool early = done_ < early_share * plan_.iterations;
   const double window = early ? early_window : window_;
   const bool late = left < window;
-  if (background_.count() >= window && !late) {
-    std::swap(foreground_, background_);
-    background_.clear();
+  if (metric_.background_count() >= window && !late) {
+    metric_.promote_background();
     if (!early) window_ *= window_growth;
   }
-  if (foreground_.count() >= fewest_draws) foreground_.fit(system_.inverse_mass());
+  if (metric_.refit(left < 1)) {
+    tuner_ = {search_step_size(point, tuner_.current()), plan_.target_accept};
+  }
   return late;
+}
+
+// A step that suits the bulk can be too long for a tail. Every second divergence halves the share
+// of rejections aimed for.
+void Warmup::heed_divergence() {
+  if (done_ < early_share * plan_.iterations) return;
+  if (++divergences_ % 2 == 1 || plan_.target_accept >= most_cautious_target) return;
+  plan_.target_accept = std::min((1 + plan_.target_accept) / 2, most_cautious_target);
+  tuner_.set_target(plan_.target_accept);
 }
 
 void Warmup::update(const Point& point, const Transition& transition) {
   ++done_;
-  const bool late = update_metric(point, transition.moved);
-  tuner_.update(late ? transition.symmetric_accept_stat : transition.accept_stat);
-  if (done_ == iterations_ && std::log(tuner_.settled()) > largest_log_step - 1) {
+  if (transition.divergent) heed_divergence();
+  tuner_.update(is_late_ ? transition.symmetric_accept_stat : transition.accept_stat);
+  is_late_ = update_metric(point, transition.moved);
+  if (done_ == plan_.iterations && std::log(tuner_.settled()) > largest_log_step - 1) {
     throw ValueError(
-        "nuts: no step is too long to be accepted, so the posterior seems to be improper. Give "
+        "Sampling: no step is too long to be accepted, so the posterior seems to be improper. Give "
         "every parameter a prior, or data that bears on it.");
-  }
-  // The first fitted metric may be on quite another scale than the guess.
-  if (!has_fitted_ && foreground_.count() >= fewest_draws) {
-    has_fitted_ = true;
-    tuner_ = {search_step_size(point, tuner_.current()), target_accept_};
   }
 }
 

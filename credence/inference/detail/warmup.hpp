@@ -1,8 +1,7 @@
-// Tuning the step size and a diagonal metric from draws and their gradients, as nuts-rs does.
+// The schedule on which the step size and the metric are tuned, which is that of nuts-rs.
 #pragma once
 
-#include <credence/inference/detail/hamiltonian.hpp>
-#include <credence/inference/detail/trajectory.hpp>
+#include <credence/inference/detail/metric_tuner.hpp>
 
 namespace credence::detail {
 
@@ -12,6 +11,7 @@ class StepSizeTuner {
   StepSizeTuner(double first_step, double target);
 
   void update(double accept_stat);
+  void set_target(double target) { target_ = target; }
   double current() const { return std::exp(log_step_); }
   double settled() const { return std::exp(log_mean_step_); }
 
@@ -24,47 +24,40 @@ class StepSizeTuner {
   double count_ = 0;
 };
 
-/// Welford's running variances of positions and of gradients.
-class ScaleEstimator {
- public:
-  explicit ScaleEstimator(Eigen::Index dimension);
-
-  void add(const Point& point);
-  void clear();
-  int count() const { return count_; }
-  /// Sets each entry to sqrt(Var position / Var gradient), where that is a usable number.
-  void fit(Vector& inverse_mass) const;
-
- private:
-  Eigen::ArrayX2d means_;
-  Eigen::ArrayX2d squares_;
-  int count_ = 0;
+struct WarmupPlan {
+  int iterations;
+  double target_accept;
+  Metric metric;
+  double gradient_cost;  ///< roughly, in nanoseconds
 };
 
 class Warmup {
  public:
   /// Sets the first metric, from the gradient at `start`.
-  Warmup(Hamiltonian& system, RandomStream& random, const Point& start, int iterations,
-         double target_accept);
+  Warmup(Hamiltonian& system, RandomStream& random, const Point& start, const WarmupPlan& plan);
 
   double step_size() const;
+  /// The one planned, or a higher one if that led to divergences.
+  double target_accept() const { return plan_.target_accept; }
+  /// Whether it diverged after its early part, and so has met places where steps must be shorter.
+  bool has_diverged() const { return divergences_ > 0; }
   /// Learns from one iteration, which ended at `point`.
   void update(const Point& point, const Transition& transition);
 
  private:
   double search_step_size(const Point& point, double guess);
+  void heed_divergence();
   /// Whether there is no time left to fill another window.
   bool update_metric(const Point& point, bool moved);
 
   Hamiltonian& system_;
   RandomStream& random_;
-  int iterations_;
-  double target_accept_;
+  WarmupPlan plan_;
   int done_ = 0;
   double window_ = 80;
-  bool has_fitted_ = false;
-  ScaleEstimator foreground_;
-  ScaleEstimator background_;
+  bool is_late_ = false;
+  int divergences_ = 0;
+  MetricTuner metric_;
   StepSizeTuner tuner_;
 };
 

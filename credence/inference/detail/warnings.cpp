@@ -43,12 +43,22 @@ void Findings::add_sampler_warnings(std::vector<std::string>& warnings) const {
   const SamplerRun& run = fit_.run();
   const std::int64_t total = fit_.chains() * fit_.draws();
   if (fit_.divergences() > 0) {
+    double target = run.target_accept;
+    for (const ChainInfo& chain : run.chains) target = std::max(target, chain.target_accept);
     warnings.push_back(fmt::format(
         "{} of {} draws ended in a divergence: the sampler could not follow the posterior there, "
         "so "
         "the estimates may be biased. Raise target_accept from {}, or reparameterise the model; "
         "hierarchical models often need the non-centred form.",
-        fit_.divergences(), total, run.target_accept));
+        fit_.divergences(), total, target));
+  }
+  int restarts = 0;
+  for (const ChainInfo& chain : run.chains) restarts += chain.restarts;
+  if (restarts > 0) {
+    warnings.push_back(fmt::format(
+        "In warmup, {} starts were given up, having led to regions of far less probability than "
+        "another chain's. The posterior may have minor modes; to see them, set max_restarts to 0.",
+        restarts));
   }
   if (const auto cut_short = sum(run.statistics["hit_max_depth"]).item<std::int64_t>();
       cut_short > 0) {

@@ -1,6 +1,7 @@
 // The shape rule, kernel and batching rule that all elementwise primitives share.
 #pragma once
 
+#include <cmath>
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/detail/strides.hpp>
 #include <string_view>
@@ -114,12 +115,12 @@ T wrapping(F f, T first, Rest... rest) {
 /// The larger of two elements, or NaN if either is.
 template <class T>
 T larger(T a, T b) {
-  return a > b || a != a ? a : b;
+  return a > b || std::isnan(a) ? a : b;
 }
 
 template <class T>
 T smaller(T a, T b) {
-  return a < b || a != a ? a : b;
+  return a < b || std::isnan(a) ? a : b;
 }
 
 }  // namespace credence::detail

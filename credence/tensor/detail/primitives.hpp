@@ -10,6 +10,7 @@ extern const Primitive tangent_times_p, tangents_times_p, where_p, cast_p, stop_
 extern const Primitive sum_p, max_p, min_p, dimension_p;
 extern const Primitive broadcast_p, reshape_p, transpose_p, slice_p, embed_p, concatenate_p;
 extern const Primitive gather_p, scatter_p, check_index_p, check_p, matmul_p;
+extern const Primitive cholesky_p, cholesky_or_nan_p, solve_triangular_p;
 
 /// `tangent * partial`, but 0 wherever the tangent is 0, even if the partial is infinite or NaN.
 Tensor tangent_times(const Tensor& tangent, const Tensor& partial);

@@ -85,6 +85,21 @@ Pointer Builder::reserve(std::string_view type) {
   return {name};
 }
 
+Pointer Builder::reserve_elements(DType dtype, std::int64_t count) {
+  const std::string element = memory_text({dtype});
+  return reserve(count == 1 ? element : fmt::format("[{} x {}]", count, element));
+}
+
+Pointer Builder::table_of(const std::vector<Pointer>& pointers) {
+  Pointer table = reserve(fmt::format("[{} x ptr]", pointers.size()));
+  for (std::size_t i = 0; i < pointers.size(); ++i) {
+    const std::string slot =
+        assign(fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, i));
+    statement(fmt::format("store ptr {}, ptr {}", pointers[i].name, slot));
+  }
+  return table;
+}
+
 Pointer Builder::advance(const Pointer& base, DType dtype, const Value& count) {
   if (count.name == "0") return base;
   return {assign(
@@ -132,6 +147,26 @@ void Builder::branch(const Value& condition, const std::string& if_true,
   statement(fmt::format("br {}, label %{}, label %{}", condition.typed(), if_true, if_false));
 }
 
+void Builder::unless(const Value& condition, const std::function<void()>& other) {
+  const std::string otherwise = new_label();
+  const std::string after = new_label();
+  statement(
+      fmt::format(R"(br {}, label %{}, label %{}, !prof !{{!"branch_weights", i32 9, i32 1}})",
+                  condition.typed(), after, otherwise));
+  start(otherwise);
+  other();
+  jump(after);
+  start(after);
+}
+
+Value Builder::replace_unless(const Value& condition, const Value& usual,
+                              const std::function<Value()>& other) {
+  const Pointer result = reserve(memory_text(usual.kind));
+  store(result, usual);
+  unless(condition, [&] { store(result, other()); });
+  return load(result, usual.kind);
+}
+
 void Builder::repeat(std::int64_t stop, std::int64_t step,
                      const std::function<void(const Value&)>& body) {
   if (stop == 0) return;
@@ -150,9 +185,17 @@ void Builder::repeat(std::int64_t stop, std::int64_t step,
   start(after);
 }
 
+std::string Builder::adopt(const Builder& other, std::string_view parameters) {
+  std::string name = fmt::format("@f{}", next_name_++);
+  adopted_ += fmt::format("define internal void {}({}) #0 {{\nentry:\n{}{}}}\n", name, parameters,
+                          other.reservations_, other.body_);
+  declarations_.insert(other.declarations_.begin(), other.declarations_.end());
+  return name;
+}
+
 std::string Builder::finish(std::string_view header, std::string_view attributes) const {
-  return fmt::format("define {} #0 {{\nentry:\n{}{}}}\n{}\nattributes #0 = {{ {} }}\n", header,
-                     reservations_, body_, join(declarations_, "\n"), attributes);
+  return fmt::format("define {} #0 {{\nentry:\n{}{}}}\n{}{}\nattributes #0 = {{ {} }}\n", header,
+                     reservations_, body_, adopted_, join(declarations_, "\n"), attributes);
 }
 
 Value binary(std::string_view floating, std::string_view integer, const Value& a, const Value& b) {
@@ -219,6 +262,12 @@ Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& positio
   const std::string mask = join(positions, ", ", [](int i) { return fmt::format("i32 {}", i); });
   return a.builder->value({a.kind.dtype, lanes}, fmt::format("shufflevector {}, <{} x i32> <{}>",
                                                              typed_list({a, b}), lanes, mask));
+}
+
+Value all_lanes(const Value& truths) {
+  if (truths.kind.lanes == 1) return truths;
+  return truths.builder->intrinsic(
+      {DType::boolean}, fmt::format("vector.reduce.and.v{}i1", truths.kind.lanes), {truths});
 }
 
 Value splat(const Value& scalar, int lanes) {

@@ -60,6 +60,9 @@ class Builder {
 
   /// Stack space for the whole function.
   Pointer reserve(std::string_view type);
+  Pointer reserve_elements(DType dtype, std::int64_t count);
+  /// An array of these pointers, on the stack.
+  Pointer table_of(const std::vector<Pointer>& pointers);
   Pointer advance(const Pointer& base, DType dtype, const Value& count);
   /// Entry `position` of an array of pointers.
   Pointer entry(const Pointer& table, std::int64_t position);
@@ -71,16 +74,24 @@ class Builder {
   void start(const std::string& label);
   void jump(const std::string& label);
   void branch(const Value& condition, const std::string& if_true, const std::string& if_false);
+  /// Emits `other()`, to run only if `condition` is false.
+  void unless(const Value& condition, const std::function<void()>& other);
+  /// `usual` if `condition` holds, and otherwise `other()`, which runs only then.
+  Value replace_unless(const Value& condition, const Value& usual,
+                       const std::function<Value()>& other);
   /// Emits `body(i)` for i = 0, `step`, and so on below `stop`, which is a multiple of `step`.
   void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body);
 
-  /// The module, whose one function has the given header and attributes.
+  /// Adds what `other` has written to the module, as a function without a result, and names it.
+  std::string adopt(const Builder& other, std::string_view parameters);
+  /// The module, whose main function has the given header and attributes.
   std::string finish(std::string_view header, std::string_view attributes) const;
 
  private:
   int next_name_ = 0;
   std::string reservations_;
   std::string body_;
+  std::string adopted_;
   std::set<std::string> declarations_;
 };
 
@@ -99,6 +110,8 @@ Value from_lanes(int lanes, const std::function<Value(int)>& element);
 /// The lanes at `positions` of `a` followed by `b`.
 Value pick_lanes(const Value& a, const Value& b, const std::vector<int>& positions);
 Value splat(const Value& scalar, int lanes);
+/// Whether a truth value holds in every lane.
+Value all_lanes(const Value& truths);
 
 inline Value operator+(const Value& a, const Value& b) { return binary("fadd", "add", a, b); }
 inline Value operator-(const Value& a, const Value& b) { return binary("fsub", "sub", a, b); }

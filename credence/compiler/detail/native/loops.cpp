@@ -2,6 +2,7 @@
 #include <bit>
 #include <credence/compiler/detail/native/loops.hpp>
 #include <credence/compiler/detail/native/lowerings.hpp>
+#include <credence/compiler/detail/native/regions.hpp>
 #include <credence/tensor/detail/primitives.hpp>
 #include <map>
 #include <numeric>
@@ -29,9 +30,11 @@ LoopNest order_loops(const LoopNest& given) {
 
 class LoopWriter {
  public:
-  LoopWriter(const Placed& placed, const std::vector<const Op*>& ops)
-      : placed_(placed), b_(placed.builder) {
+  LoopWriter(const Placed& placed, const std::vector<const Op*>& ops,
+             const Stretch* stretch = nullptr)
+      : placed_(placed), b_(placed.builder), stretch_(stretch), regions_(placed.plan, ops) {
     LoopNest nest{ops[0]->domain, {}};
+    if (stretch != nullptr) nest.sizes[stretch->axis] = stretch->length;
     const auto stream = [&](const Access& access) {
       const auto found = std::ranges::find(accesses_, access);
       if (found != accesses_.end()) return static_cast<int>(found - accesses_.begin());
@@ -55,6 +58,10 @@ class LoopWriter {
     }
     nest_ = order_loops(nest);
     lanes_ = choose_lanes();
+    const std::int64_t elements = Shape(nest_.sizes).element_count();
+    const std::int64_t turns =
+        elements / nest_.sizes.back() * ((nest_.sizes.back() + lanes_ - 1) / lanes_);
+    is_unrolled_ = elements <= 16 && (turns == 1 || turns * std::ssize(members_) <= 100);
     for (Member& member : members_) {
       if (member.op->kind == Op::Kind::reduce) plan_accumulator(member);
     }
@@ -63,10 +70,14 @@ class LoopWriter {
   void run() {
     Cursors cursors;
     for (const Access& access : accesses_) {
-      cursors.push_back(buffer(access).place == Buffer::Place::literal
-                            ? Pointer()
-                            : b_.advance(placed_.addresses[access.buffer], buffer(access).dtype,
-                                         b_.index(access.at.offset)));
+      Value offset = b_.index(access.at.offset);
+      if (stretch_ != nullptr) {
+        offset = offset + stretch_->first * b_.index(access.at.strides[stretch_->axis]);
+      }
+      cursors.push_back(
+          buffer(access).place == Buffer::Place::literal
+              ? Pointer()
+              : b_.advance(placed_.addresses[access.buffer], buffer(access).dtype, offset));
     }
     emit_level(0, cursors);
   }
@@ -97,8 +108,11 @@ class LoopWriter {
       widest = std::max(widest, itemsize(buffer(member.op->writes[0]).dtype));
     }
     std::int64_t lanes = placed_.vector_bytes / static_cast<int>(widest);
-    // Two registers at a time hide the latency of running totals and of polynomials.
-    if (nest_.sizes.back() >= 8 * lanes) lanes *= 2;
+    const bool is_remainder = stretch_ != nullptr && stretch_->is_remainder;
+    // Two or four registers at a time hide the latency of running totals and of polynomials.
+    for (const std::int64_t length : {8, 12}) {
+      if (nest_.sizes.back() >= length * lanes && !is_remainder) lanes *= 2;
+    }
     return static_cast<int>(std::min(lanes, nest_.sizes.back()));
   }
 
@@ -124,13 +138,25 @@ class LoopWriter {
     return cursors;
   }
 
+  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body) {
+    if (!is_unrolled_) return b_.repeat(stop, step, body);
+    for (std::int64_t i = 0; i < stop; i += step) body(b_.index(i));
+  }
+
+  // Whether to move a vector at once. LLVM keeps a small buffer in registers only if each access is
+  // to a single element at a fixed place, and then makes shuffles of those.
+  bool is_contiguous(int stream) const {
+    return step(stream) == 1 &&
+           !(is_unrolled_ && buffer(accesses_[stream]).place == Buffer::Place::stack);
+  }
+
   void emit_level(int level, const Cursors& cursors) {
     for (const Member& member : members_) {
       if (member.level == level) b_.store(member.totals, identity(member, member.total_kind.lanes));
     }
     if (level + 1 < depth()) {
-      b_.repeat(nest_.sizes[level], 1,
-                [&](const Value& i) { emit_level(level + 1, moved(cursors, level, i)); });
+      repeat(nest_.sizes[level], 1,
+             [&](const Value& i) { emit_level(level + 1, moved(cursors, level, i)); });
     } else {
       emit_row(cursors);
     }
@@ -152,15 +178,36 @@ class LoopWriter {
     }
     const std::int64_t size = nest_.sizes.back();
     const auto rest = static_cast<int>(size % lanes_);
-    b_.repeat(size - rest, lanes_,
-              [&](const Value& i) { emit_body(moved(cursors, depth() - 1, i), lanes_); });
+    repeat(size - rest, lanes_,
+           [&](const Value& i) { emit_body(moved(cursors, depth() - 1, i), lanes_); });
     if (rest > 0) emit_body(moved(cursors, depth() - 1, b_.index(size - rest)), rest);
   }
 
   void emit_body(const Cursors& cursors, int lanes) {
     registers_.clear();
-    for (const Member& member : members_) {
+    emit_region(0, cursors, lanes);
+  }
+
+  // What operand `index` of a `where` alone needs.
+  void emit_side(const Member& choice, int index, int region, const Cursors& cursors, int lanes) {
+    if (!regions_.all[region].is_worth_a_branch()) return emit_region(region, cursors, lanes);
+    const int made = choice.op->reads[index].buffer;
+    const Kind kind{placed_.plan.buffers[made].dtype, lanes};
+    const Value condition = operand(choice, 0, cursors, lanes);
+    const Value unused = index == 1 ? equal(condition, condition.like(0)) : condition;
+    registers_[made] = b_.replace_unless(all_lanes(unused), b_.constant(kind, 0), [&] {
+      emit_region(region, cursors, lanes);
+      return registers_.at(made);
+    });
+  }
+
+  void emit_region(int region, const Cursors& cursors, int lanes) {
+    for (const int position : regions_.all[region].members) {
+      const Member& member = members_[position];
       const Op& op = *member.op;
+      if (const auto sides = regions_.sides.find(position); sides != regions_.sides.end()) {
+        for (const int i : {0, 1}) emit_side(member, i + 1, sides->second.at(i), cursors, lanes);
+      }
       if (op.kind == Op::Kind::scatter) {
         scatter(member, cursors, lanes);
       } else if (op.kind == Op::Kind::reduce) {
@@ -193,13 +240,13 @@ class LoopWriter {
     const Buffer& source = buffer(accesses_[stream]);
     if (source.place == Buffer::Place::literal) return b_.literal(source.value, lanes);
     if (step(stream) == 0) return splat(b_.load(from, {source.dtype}), lanes);
-    if (step(stream) == 1) return b_.load(from, {source.dtype, lanes});
+    if (is_contiguous(stream)) return b_.load(from, {source.dtype, lanes});
     return from_lanes(lanes,
                       [&](int i) { return b_.load(at_lane(stream, from, i), {source.dtype}); });
   }
 
   void store(int stream, const Pointer& to, const Value& x) {
-    if (step(stream) == 1) return b_.store(to, x);
+    if (is_contiguous(stream)) return b_.store(to, x);
     for (int i = 0; i < x.kind.lanes; ++i) {
       const Value part = lane(x, i);
       b_.store(at_lane(stream, to, i), part);
@@ -286,17 +333,20 @@ class LoopWriter {
 
   const Placed& placed_;
   Builder& b_;
+  const Stretch* stretch_;
+  Regions regions_;
   std::vector<Member> members_;
   std::vector<Access> accesses_;
   LoopNest nest_;
   int lanes_ = 1;
+  bool is_unrolled_ = false;
   std::map<int, Value> uniforms_;   // by position in `accesses_`
   std::map<int, Value> registers_;  // by buffer
 };
 
 }  // namespace
 
-void emit_loops(const Placed& placed, const std::vector<const Op*>& ops) {
+void emit_fills(const Placed& placed, const std::vector<const Op*>& ops) {
   for (const Op* op : ops) {
     if (!op->initial) continue;
     const int output = op->writes[0].buffer;
@@ -305,6 +355,14 @@ void emit_loops(const Placed& placed, const std::vector<const Op*>& ops) {
                   .writes = {{output, {0, {1}}}}};
     LoopWriter(placed, {&fill}).run();
   }
+}
+
+void emit_stretch(const Placed& placed, const std::vector<const Op*>& ops, const Stretch& stretch) {
+  LoopWriter(placed, ops, &stretch).run();
+}
+
+void emit_loops(const Placed& placed, const std::vector<const Op*>& ops) {
+  emit_fills(placed, ops);
   LoopWriter(placed, ops).run();
 }
 

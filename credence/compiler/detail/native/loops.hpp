@@ -14,6 +14,20 @@ struct Placed {
   int vector_bytes;
 };
 
+/// `length` consecutive positions along one axis of a domain.
+struct Stretch {
+  int axis;
+  Value first;
+  std::int64_t length;
+  bool is_remainder = false;  ///< so short a part that small code matters more than its speed
+};
+
+/// Gives their first values to the outputs that `ops` add to.
+void emit_fills(const Placed& placed, const std::vector<const Op*>& ops);
+
+/// `emit_loops` for a part of the domain, and without the fills.
+void emit_stretch(const Placed& placed, const std::vector<const Op*>& ops, const Stretch& stretch);
+
 /// Writes one vectorised loop nest for `ops`, which share a domain.
 void emit_loops(const Placed& placed, const std::vector<const Op*>& ops);
 

@@ -1,5 +1,7 @@
 #include <credence/compiler/detail/native/lowerings.hpp>
 #include <credence/compiler/detail/native/vector_math.hpp>
+#include <credence/compiler/detail/native/vector_special.hpp>
+#include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitives.hpp>
 #include <map>
@@ -27,8 +29,13 @@ Value choose(const Value& wins, const Value& a, const Value& b) {
   return a.kind.is_floating() ? select(compare("uno", "", a, a), a, ordered) : ordered;
 }
 
-Value maximum(const Value& a, const Value& b) { return choose(less(b, a), a, b); }
-Value minimum(const Value& a, const Value& b) { return choose(less(a, b), a, b); }
+Value maximum(const Value& a, const Value& b) {
+  return a.kind.dtype == DType::boolean ? a | b : choose(less(b, a), a, b);
+}
+
+Value minimum(const Value& a, const Value& b) {
+  return a.kind.dtype == DType::boolean ? a & b : choose(less(a, b), a, b);
+}
 
 Value absolute(const Value& x) {
   if (x.kind.is_floating()) return call("fabs", {x});
@@ -36,11 +43,20 @@ Value absolute(const Value& x) {
   return select(negative, -x, x);
 }
 
+// AVX2 has no instruction for this. Each half becomes the low bits of a large power of two.
+Value to_float64(const Value& x) {
+  const Value high = binary("", "xor", x >> 32, x.like_bits(0x4530000080000000));
+  const Value low = (x & x.like_bits(0xFFFFFFFF)) | x.like_bits(0x4330000000000000);
+  const Value upper = convert("bitcast", high, DType::float64) - (0x1p84 + 0x1p63 + 0x1p52);
+  return upper + convert("bitcast", low, DType::float64);
+}
+
 Value cast(const Value& x, DType to) {
   const DType from = x.kind.dtype;
   if (to == DType::boolean) return compare("une", "ne", x, x.like(0));
   if (from == DType::boolean) return convert(is_floating(to) ? "uitofp" : "zext", x, to);
   if (is_floating(from) && is_floating(to)) return convert(to > from ? "fpext" : "fptrunc", x, to);
+  if (from == DType::int64 && to == DType::float64 && x.kind.lanes > 1) return to_float64(x);
   if (is_floating(to)) return convert("sitofp", x, to);
   if (is_integer(from)) return convert(to > from ? "sext" : "trunc", x, to);
   const Kind kind = x.kind.as(to);
@@ -53,8 +69,9 @@ Value plus_excess(const Value& a, const Value& b, const Value& gap) {
   return top + softplus_excess(gap);
 }
 
+// The gap is written as in the derivative rule, so that the two share one exponential.
 Value logaddexp(const Value& a, const Value& b) {
-  const Value same = equal(a, b);
+  const Value same = equal(a, b) & equal(absolute(a), a.like(infinity));
   return plus_excess(a, b, select(same, a.like(0), a - b));
 }
 
@@ -78,6 +95,46 @@ Value philox(const Value& key, const Value& counter, const Value& stream) {
 
 Value zero_where(const Value& condition, const Value& a, const Value& b) {
   return select(condition, a.like(0), a * b);
+}
+
+// Calls the function that the eager kernel uses, once for each lane.
+Value call_for_lanes(const Primitive& primitive, const std::vector<Value>& operands) {
+  const Kind kind = operands[0].kind;
+  const auto address = reinterpret_cast<std::uintptr_t>(primitive.scalar);
+  return from_lanes(kind.lanes, [&](int i) {
+    const Value a = cast(lane(operands.front(), i), DType::float64);
+    const Value b = operands.size() == 1 ? a : cast(lane(operands.back(), i), DType::float64);
+    const std::string instruction = fmt::format("call double inttoptr (i64 {} to ptr)({}, {}) ; {}",
+                                                address, a.typed(), b.typed(), primitive.name);
+    return cast(a.builder->value(a.kind, instruction), kind.dtype);
+  });
+}
+
+Value in_float64(Value (*f)(const Value&), In x) {
+  return cast(f(cast(x[0], DType::float64)), x[0].kind.dtype);
+}
+
+// Where the vector code does not hold, the eager function takes over.
+Value in_float64(Usual (*f)(const Value&), In x) {
+  Builder& b = *x[0].builder;
+  const Usual usual = f(cast(x[0], DType::float64));
+  const Value value = cast(usual.value, x[0].kind.dtype);
+  return b.replace_unless(all_lanes(usual.holds), value, [&] {
+    const auto stored = [&](const Value& vector) {
+      Pointer array = b.reserve_elements(vector.kind.dtype, vector.kind.lanes);
+      b.store(array, vector);
+      return array;
+    };
+    const Pointer holds = stored(usual.holds);
+    const Pointer results = stored(select(usual.holds, value, x[0]));
+    b.repeat(value.kind.lanes, 1, [&](const Value& i) {
+      b.unless(b.load(b.advance(holds, DType::boolean, i), {DType::boolean}), [&] {
+        const Pointer at = b.advance(results, value.kind.dtype, i);
+        b.store(at, call_for_lanes(*x.node.primitive, {b.load(at, {value.kind.dtype})}));
+      });
+    });
+    return b.load(results, value.kind);
+  });
 }
 
 const std::map<std::string_view, Value (*)(In)>& table() {
@@ -114,23 +171,16 @@ const std::map<std::string_view, Value (*)(In)>& table() {
       {"sigmoid", [](In x) { return sigmoid(x[0]); }},
       {"softplus", [](In x) { return plus_excess(x[0], x[0].like(0), x[0]); }},
       {"logaddexp", [](In x) { return logaddexp(x[0], x[1]); }},
+      {"erf", [](In x) { return in_float64(erf, x); }},
+      {"erfc", [](In x) { return in_float64(erfc, x); }},
+      {"erfcx", [](In x) { return in_float64(erfcx, x); }},
+      {"log_ndtr", [](In x) { return in_float64(log_ndtr, x); }},
+      {"ndtri", [](In x) { return in_float64(ndtri, x); }},
+      {"lgamma", [](In x) { return in_float64(lgamma, x); }},
       {"philox", [](In x) { return philox(x[0], x[1], x[2]); }},
       {"shift_right", [](In x) { return binary("", "lshr", x[0], x[1]); }},
   };
   return lowerings;
-}
-
-// Calls the function that the eager kernel uses, once for each lane.
-Value call_for_lanes(const Primitive& primitive, const std::vector<Value>& operands) {
-  const Kind kind = operands[0].kind;
-  const auto address = reinterpret_cast<std::uintptr_t>(primitive.scalar);
-  return from_lanes(kind.lanes, [&](int i) {
-    const Value a = cast(lane(operands.front(), i), DType::float64);
-    const Value b = operands.size() == 1 ? a : cast(lane(operands.back(), i), DType::float64);
-    const std::string instruction = fmt::format("call double inttoptr (i64 {} to ptr)({}, {}) ; {}",
-                                                address, a.typed(), b.typed(), primitive.name);
-    return cast(a.builder->value(a.kind, instruction), kind.dtype);
-  });
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <credence/autodiff/detail/bodies.hpp>
+#include <credence/compiler/detail/native/blocks.hpp>
 #include <credence/compiler/detail/native/loops.hpp>
 #include <credence/compiler/detail/native/module.hpp>
+#include <credence/compiler/detail/native/small_matrices.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/lists.hpp>
 #include <credence/tensor/detail/primitives.hpp>
@@ -62,12 +64,8 @@ class ModuleWriter {
         return outputs[buffer.position];
       case Buffer::Place::workspace:
         return b_.advance(workspace, DType::boolean, b_.index(buffer.position));
-      case Buffer::Place::stack: {
-        const std::string element =
-            buffer.dtype == DType::boolean ? "i8" : Kind{buffer.dtype}.text();
-        return b_.reserve(buffer.size == 1 ? element
-                                           : fmt::format("[{} x {}]", buffer.size, element));
-      }
+      case Buffer::Place::stack:
+        return b_.reserve_elements(buffer.dtype, buffer.size);
       default:
         return {};
     }
@@ -85,7 +83,7 @@ class ModuleWriter {
       for (const int index : step) ops.push_back(&plan.ops[index]);
       if (ops[0]->kind == Op::Kind::whole) {
         emit_whole(placed, *ops[0]);
-      } else {
+      } else if (!emit_blocks(placed, ops)) {
         emit_loops(placed, ops);
       }
     }
@@ -110,7 +108,10 @@ class ModuleWriter {
     if ((node.is(check_p) || node.is(check_index_p)) && whole.input_type(0).size() == 1) {
       return emit_scalar_check(whole);
     }
-    emit_kernel_call(whole);
+    if (!is_small_matrix_node(whole.program, node)) return emit_kernel_call(whole);
+    const std::optional<Value> done =
+        emit_small_matrix_node(b_, whole.program, node, whole.inputs, whole.outputs[0]);
+    if (done) b_.unless(*done, [&] { emit_kernel_call(whole); });
   }
 
   void copy_carries(const Whole& loop, const Pointers& to, const Pointers& from) {
@@ -203,13 +204,7 @@ class ModuleWriter {
 
   void emit_kernel_call(const Whole& whole) {
     const Node& node = *whole.op.node;
-    const Pointers all = joined(whole.inputs, whole.outputs);
-    const Pointer table = b_.reserve(fmt::format("[{} x ptr]", all.size()));
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      const std::string slot =
-          b_.assign(fmt::format("getelementptr ptr, ptr {}, i64 {}", table.name, i));
-      b_.statement(fmt::format("store ptr {}, ptr {}", all[i].name, slot));
-    }
+    const Pointer table = b_.table_of(joined(whole.inputs, whole.outputs));
     const Value status =
         b_.value({DType::int32}, fmt::format("call i32 %caller(ptr %context, i32 {}, ptr {}) ; {}",
                                              sites_.size(), table.name, node.primitive->name));

@@ -57,30 +57,10 @@ const Format& format_of(const Value& x) {
   return x.kind.dtype == DType::float32 ? single : twice;
 }
 
-Value fma(const Value& a, const Value& b, const Value& c) { return call("fmuladd", {a, b, c}); }
 Value abs(const Value& x) { return call("fabs", {x}); }
 Value bits_of(const Value& x) { return convert("bitcast", x, format_of(x).bits); }
 Value float_of(const Value& bits, const Value& like) {
   return convert("bitcast", bits, like.kind.dtype);
-}
-
-// Both let NaN through.
-Value at_least(const Value& x, double low) { return select(less(x, x.like(low)), x.like(low), x); }
-Value at_most(const Value& x, double high) {
-  return select(less(x.like(high), x), x.like(high), x);
-}
-
-// Even and odd terms run side by side, which halves the chain of dependent operations.
-Value polynomial(const Coefficients& c, const Value& x) {
-  const Value square = x * x;
-  const auto horner = [&](std::size_t first) {
-    std::size_t i = c.size() - 1 - ((c.size() - 1 - first) % 2);
-    Value total = x.like(c[i]);
-    for (; i > first; i -= 2) total = fma(total, square, x.like(c[i - 2]));
-    return total;
-  };
-  const Value even = horner(0);
-  return fma(horner(1), x, even);
 }
 
 // exp(x) = 2^n (1 + excess), by Cody and Waite's reduction.
@@ -162,6 +142,25 @@ Value with_log_edges(const Value& x, const Value& usual) {
 }
 
 }  // namespace
+
+Value at_least(const Value& x, double low) { return select(less(x, x.like(low)), x.like(low), x); }
+Value at_most(const Value& x, double high) {
+  return select(less(x.like(high), x), x.like(high), x);
+}
+
+// Even and odd terms run side by side, which halves the chain of dependent operations.
+Value polynomial(const std::vector<double>& coefficients, const Value& x) {
+  const Coefficients& c = coefficients;
+  const Value square = x * x;
+  const auto horner = [&](std::size_t first) {
+    std::size_t i = c.size() - 1 - ((c.size() - 1 - first) % 2);
+    Value total = x.like(c[i]);
+    for (; i > first; i -= 2) total = fma(total, square, x.like(c[i - 2]));
+    return total;
+  };
+  const Value even = horner(0);
+  return fma(horner(1), x, even);
+}
 
 Value exp(const Value& x) {
   const Format& format = format_of(x);

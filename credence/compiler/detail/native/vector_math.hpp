@@ -6,6 +6,15 @@
 
 namespace credence::detail::ir {
 
+inline Value fma(const Value& a, const Value& b, const Value& c) {
+  return call("fmuladd", {a, b, c});
+}
+// Both let NaN through.
+Value at_least(const Value& x, double low);
+Value at_most(const Value& x, double high);
+/// `coefficients` run from the constant term up.
+Value polynomial(const std::vector<double>& coefficients, const Value& x);
+
 Value exp(const Value& x);
 Value expm1(const Value& x);
 Value log(const Value& x);

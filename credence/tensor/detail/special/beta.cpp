@@ -18,6 +18,17 @@ T beta_fraction(const T& a, const T& b, const T& x, const T& y, const T& excess)
   });
 }
 
+// log(x^a y^b / B(a, b)), whose plain formula cancels only for large shapes.
+template <class T>
+T log_beta_kernel(const T& a, const T& b, const T& x, const T& y) {
+  const auto normalizer = [](const T& smaller, const T& larger) {
+    return larger < stirling_from ? log_beta(smaller, larger) : beta_rest(smaller, larger);
+  };
+  const T rest = a < b ? remembered(normalizer, a, b) : remembered(normalizer, b, a);
+  if (a < stirling_from && b < stirling_from) return a * log(x) + b * log(y) - rest;
+  return -(binomial_deviance(a, b, x, y) + rest);
+}
+
 // log I_x(a, b), for an x below (a + 1) / (a + b + 2).
 template <class T>
 T log_lower_beta_tail(const T& a, const T& b, const T& x, const T& y) {
@@ -26,7 +37,7 @@ T log_lower_beta_tail(const T& a, const T& b, const T& x, const T& y) {
     const T series = sum_series([&](double n) { return (power *= (n - b) * x / n) / (a + n); });
     return a * (log(x) + lgamma_slope(b, a) - lgamma_slope<T>(1, a)) + log1p(a * series);
   }
-  const T log_kernel = -(binomial_deviance(a, b, x, y) + beta_rest(a, b));
+  const T log_kernel = log_beta_kernel(a, b, x, y);
   const T excess = a * y - b * x;
   // Near the mean the fraction takes some sqrt(min(a, b)) terms, so the density is integrated.
   if (a > 1000 && b > 1000 && excess * excess < 9 * a * y) {
@@ -57,11 +68,13 @@ Tensor log_beta_lower(const Tensor& a, const Tensor& b, const Magnitude& odds) {
   const double least = is_single(a, b, odds.value) ? 1e-30 : 1e-50;
   const Tensor huge = odds.value > 1 / least;
   const Tensor extreme = huge || (odds.value < least && odds.value >= 0);
-  const Tensor near = where(huge, b, a);
-  const Tensor tail = apply_kernel(scalar::beta_tail_kernel,
-                                   {near, where(huge, a, b), where(extreme, least, odds.value)});
-  const Tensor continued = tail - near * (abs(odds.log) + std::log(least));
-  return where(huge, log1mexp(continued), where(extreme, continued, tail));
+  // The kernel is asked for the tail that it finds first, and vector code takes the complement.
+  const Tensor upper = huge || (!extreme && odds.value * (b + 1) > a + 1);
+  const Tensor near = where(upper, b, a);
+  const Tensor own_odds = where(extreme, least, where(upper, 1 / odds.value, odds.value));
+  const Tensor tail = apply_kernel(scalar::beta_tail_kernel, {near, where(upper, a, b), own_odds});
+  const Tensor continued = where(extreme, tail - near * (abs(odds.log) + std::log(least)), tail);
+  return where(upper, log1mexp(continued), continued);
 }
 
 }  // namespace credence::detail

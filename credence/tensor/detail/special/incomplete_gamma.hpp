@@ -37,7 +37,9 @@ LogTail<T> smaller_gamma_tail(const T& a, const T& x) {
     return {a * (log(x) - lgamma_slope<T>(1, a)) + log1p(a * alternating_gamma_series(a, x)),
             false};
   }
-  const T log_mass = a < stirling_from ? a * log(x) - x - lgamma(a + 1) : log_poisson(a, x);
+  const T normalizer = remembered(
+      [](const T& n) { return n < stirling_from ? lgamma(n + 1) : factorial_rest(n); }, a);
+  const T log_mass = (a < stirling_from ? a * log(x) - x : -deviance<T>(a, x, a - x)) - normalizer;
   // Near the mean the series and the fraction take some sqrt(a) terms, so the density is
   // integrated.
   if (a > 200 && abs(x - a) < 0.3 * a) {

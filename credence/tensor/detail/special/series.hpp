@@ -30,10 +30,30 @@ auto sum_series(Term term) {
   return total;
 }
 
+/// `continued_fraction` on the denominators of its convergents, so that no step waits for a
+/// division. The terms must stay below 1e100.
+template <class Terms>
+double quick_fraction(double first, const Terms& terms) {
+  double older = 0;
+  double newer = 1;
+  double term = 0;
+  return first + sum_series([&](double m) {
+           const auto [a, b] = terms(m);
+           const double pull = a * older;
+           older = std::exchange(newer, (b * newer) + pull);
+           term = m == 1 ? a / newer : -pull / newer * term;
+           if (abs(newer) > 1e100 || abs(newer) < 1e-100) older /= std::exchange(newer, 1);
+           return term;
+         });
+}
+
 /// first + a1 / (b1 + a2 / (b2 + ...)), where `terms(m)` is the pair of a_m and b_m. Steed's method
 /// makes it a series, so that a fraction whose value has ended still goes on for its derivatives.
 template <class T, class Terms>
 T continued_fraction(const T& first, const Terms& terms) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (abs(first) > 1e-20 && abs(first) < 1e20) return quick_fraction(first, terms);
+  }
   T ratio = 0;
   T term = 0;
   return first + sum_series([&](double m) {
@@ -41,6 +61,22 @@ T continued_fraction(const T& first, const Terms& terms) {
            const T before = std::exchange(ratio, 1 / (b + a * ratio));
            return term = m == 1 ? a * ratio : -(a * before) * ratio * term;
          });
+}
+
+/// `f(parameters...)`. Neighbouring elements often share their parameters, so for plain numbers
+/// each thread keeps the last result of each lambda.
+template <class F, class T, class... Rest>
+T remembered(F f, const T& first, const Rest&... rest) {
+  if constexpr (std::is_same_v<T, double>) {
+    using Parameters = std::array<double, 1 + sizeof...(Rest)>;
+    thread_local std::pair<Parameters, double> last{{not_a_number}, 0};
+    auto& [parameters, result] = last;
+    if (parameters != Parameters{first, rest...}) result = f(first, rest...);
+    parameters = {first, rest...};
+    return result;
+  } else {
+    return f(first, rest...);
+  }
 }
 
 /// log(1 + x) - x.

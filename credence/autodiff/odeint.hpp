@@ -1,0 +1,49 @@
+#pragma once
+
+#include <credence/autodiff/arguments.hpp>
+#include <cstdint>
+
+namespace credence {
+
+enum class OdeGradient : std::uint8_t {
+  automatic,  ///< `forward` for up to 128 numbers that may be differentiated, and else `adjoint`
+  /// Solves for the sensitivity to each of those numbers. It is stable, and serves every mode.
+  forward,
+  /// Solves backwards once, whatever their number. It serves reverse mode only, and is inaccurate
+  /// if the solution decays by many orders between two times.
+  adjoint,
+};
+
+struct OdeOptions {
+  double rtol = 1e-6;  ///< each step's error in each element is within atol + rtol |z|
+  double atol = 1e-8;
+  std::int64_t max_steps = 10'000;  ///< between two times; going past it is a `DomainError`
+  OdeGradient gradient = OdeGradient::automatic;
+};
+
+namespace detail {
+/// `slope` takes the time and then the state.
+Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
+                    const Tensor& times, const OdeOptions& options);
+}  // namespace detail
+
+/// The solution of dz/dt = `f(t, z)` with z(`t0`) = `z0`, at each of `times` in turn, along a new
+/// first axis. `z0` may be a tree. The result is differentiable in `z0`, the times and what `f`
+/// captures. The method is Dormand and Prince's adaptive one, which does not suit stiff equations.
+template <class F, class Initial>
+auto odeint(F f, const Initial& z0, const Tensor& t0, const Tensor& times,
+            const OdeOptions& options = {}) {
+  using State = detail::AsTree<Initial>;
+  const State start(z0);
+  auto slope = [&](const Tensor& t, const State& z) {
+    State change(f(t, z));
+    detail::Flattened(z).require_same_structure(detail::Flattened(change), "odeint",
+                                                "the state and its slope");
+    return change;
+  };
+  detail::FlatCall call(slope, std::tuple<Tensor, State>(t0, start));
+  return tree_unflatten(
+      start, detail::flat_odeint(call.function(), tree_leaves(start), t0, times, options));
+}
+
+}  // namespace credence

@@ -1,0 +1,44 @@
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <credence/compiler/threads.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <optional>
+
+namespace credence {
+namespace {
+
+thread_local int limit_of_thread = 0;
+
+int core_count() {
+  static const int cores = tbb::info::default_concurrency();
+  return cores;
+}
+
+}  // namespace
+
+ThreadLimit::ThreadLimit(int threads) : outer_(limit_of_thread) {
+  if (threads < 1) {
+    detail::fail<ValueError>("ThreadLimit: threads is {}, but must be at least 1.", threads);
+  }
+  limit_of_thread = threads;
+}
+
+ThreadLimit::~ThreadLimit() { limit_of_thread = outer_; }
+
+int ThreadLimit::current() { return limit_of_thread > 0 ? limit_of_thread : core_count(); }
+
+void detail::run_blocks(void (*block)(void*, int), void* context, int count) noexcept {
+  const auto run = [&](int i) { block(context, i); };
+  const int threads = std::min(ThreadLimit::current(), core_count());
+  if (threads == 1) {
+    for (int i = 0; i < count; ++i) run(i);
+    return;
+  }
+  thread_local std::optional<tbb::task_arena> arena;
+  if (!arena || arena->max_concurrency() != threads) arena.emplace(threads);
+  arena->execute([&] { tbb::parallel_for(0, count, run); });
+}
+
+}  // namespace credence

@@ -1,0 +1,27 @@
+#pragma once
+
+namespace credence {
+
+/// Compiled code spreads a long loop over the cores, with the same result for any number of them.
+/// While a limit lives, calls from its thread use at most `threads`, that one included.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int threads);
+  ~ThreadLimit();
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+
+  /// This thread's limit, or else the number of cores that the process may use.
+  static int current();
+
+ private:
+  int outer_;
+};
+
+namespace detail {
+
+/// Calls `block(context, i)` for each i below `count`, within the current limit.
+void run_blocks(void (*block)(void*, int), void* context, int count) noexcept;
+
+}  // namespace detail
+}  // namespace credence

@@ -1,0 +1,95 @@
+#include <credence/credence.hpp>
+#include <tests/support/derivatives.hpp>
+
+using Arg = const Tensor&;
+
+namespace {
+
+constexpr OdeOptions tight{.rtol = 1e-10, .atol = 1e-12};
+
+// Logistic growth at a rate that rises with time. `p` is the rate, z0, t0 and two times.
+Tensor growth_solved(Arg p, OdeOptions options) {
+  const Tensor rate = p[0];
+  const auto slope = [&](Arg t, Arg z) { return rate * t * z * (1 - z); };
+  return odeint(slope, p[1], p[2], slice(p, 3, 5), options);
+}
+
+Tensor growth_exact(Arg p) {
+  return sigmoid(logit(p[1]) + p[0] * (square(slice(p, 3, 5)) - square(p[2])) / 2);
+}
+
+}  // namespace
+
+TEST_CASE("odeint: matches a closed form, with its derivatives in everything") {
+  const Tensor p = tensor({0.7, 0.2, 0.3, 1.1, 2.5});
+  const auto solved = [](Arg x) { return growth_solved(x, tight); };
+  const Tolerance close{1e-8, 1e-10};
+  CHECK(near(solved(p), growth_exact(p), close));
+  CHECK(near(jacobian(solved)(p), jacobian(growth_exact)(p), close));
+  CHECK(near(function(jacobian(solved))(p), jacobian(growth_exact)(p), close));
+  CHECK(near(jvp(solved, p, p).tangent, jvp(growth_exact, p, p).tangent, close));
+  const Tensor two = stack({p, 0.9 * p});
+  CHECK(near(function(vmap(solved))(two), vmap(growth_exact)(two), close));
+  const auto curvature = [](auto f) { return hessian([f](Arg x) { return sum(f(x)); }); };
+  CHECK(near(function(curvature(solved))(p), curvature(growth_exact)(p), close));
+
+  const auto by_adjoint = [](Arg x) {
+    return growth_solved(x, {tight.rtol, tight.atol, 1000, OdeGradient::adjoint});
+  };
+  CHECK(near(function(jacobian(by_adjoint))(p), jacobian(growth_exact)(p), close));
+  CHECK_ERROR(GraphError, jvp(by_adjoint, p, p), "adjoint", "reverse mode only");
+}
+
+TEST_CASE("odeint: the error follows the tolerance, in either direction and dtype") {
+  const auto spring = [](Arg, const TensorMap& z) {
+    return TensorMap{{"x", z["v"]}, {"v", -z["x"]}};
+  };
+  const Tensor times = tensor({0., 1., 1., 6., -2.});
+  for (const double tolerance : {1e-4, 1e-8}) {
+    const TensorMap z =
+        odeint(spring, TensorMap{{"x", 0}, {"v", 1}}, 0, times, {tolerance, tolerance});
+    CHECK(near(z["x"], sin(times), {.absolute = 10 * tolerance}));
+  }
+  const Tensor single = odeint([](Arg, Arg z) { return -z; }, tensor({1.F}), 0, tensor({1.}));
+  CHECK(single.dtype() == DType::float32);
+  CHECK(near(single, exp(-ones({1, 1})), {1e-5}));
+  CHECK(odeint([](Arg, Arg z) { return z; }, ones({2}), 0, zeros({0})).shape() == Shape{0, 2});
+}
+
+TEST_CASE("odeint: gradients are right at rest, after a steep decay, and for many weights") {
+  const auto decayed = [](Arg p) {
+    return odeint([&](Arg, Arg z) { return p[0] * (p[1] - z); }, p[2], 0, ones({1}))[0];
+  };
+  CHECK(near(function(grad(decayed))(tensor({3., 0., 0.})), stack({0., 1 - exp(-3.), exp(-3.)}),
+             {1e-5}));
+  CHECK(
+      near(function(grad(decayed))(tensor({80., 2., 5.})), tensor({0, 1, 0}), {.absolute = 1e-5}));
+
+  const Tensor rates = linspace(-1, 1, 200);
+  const auto total = [](Arg r) {
+    return sum(odeint([&](Arg, Arg z) { return r * z; }, ones({200}), 0, ones({1}), tight));
+  };
+  CHECK(near(function(grad(total))(rates), exp(rates), {1e-8}));
+}
+
+TEST_CASE("odeint: the step limit is an error, and a rejected point in sampling") {
+  const auto blows_up = [](Arg z0) {
+    return odeint([](Arg, Arg z) { return z * z; }, z0, 0, ones({1}), {.max_steps = 200})[0];
+  };
+  CHECK_ERROR(DomainError, blows_up(2.0), "odeint", "time reached is 0.4999", "max_steps", "200");
+  CHECK_ERROR(DomainError, function(blows_up)(not_a_number), "max_steps");
+  if (!has_native_backend()) return;
+  const auto model = [&](Model& m) { m.factor("f", 0 * blows_up(m.sample("z0", Normal(0, 1)))); };
+  const Fit fit = nuts(model, {.chains = 1, .warmup = 100, .draws = 200});
+  CHECK(max(fit["z0"]).item<double>() < 1);
+  CHECK(fit.divergences() > 0);
+}
+
+TEST_CASE("odeint: bad arguments are named") {
+  const auto still = [](Arg, Arg z) { return 0 * z; };
+  CHECK_ERROR(ShapeError, odeint(still, 1.0, 0, 1.0), "times has shape []");
+  CHECK_ERROR(ValueError, odeint(still, 1.0, 0, tensor({1., inf})), "times[1]", "finite");
+  CHECK_ERROR(ValueError, odeint(still, 1.0, 0, ones({1}), {.atol = 0}), "atol is 0");
+  CHECK_ERROR(ShapeError, odeint([](Arg, Arg) { return ones({3}); }, ones({2}), 0, ones({1})),
+              "[2]", "[3]");
+}
