@@ -67,7 +67,8 @@ void run(const std::string& name, std::int64_t rows) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   const cr::TensorMap again = cr::tree_map([](const Tensor& x) { return x + 0; }, data);
-  const double binding = timing::seconds([&] { model->bind(again); });
+  const auto bind = [&] { return timing::seconds([&] { model->bind(again); }); };
+  const double binding = std::min({bind(), bind(), bind()});
   fmt::print(
       "{:9}{:8} rows: gradient {:.3f} ms, or {:.3f} ms on all cores; compile {:.3f} s, of which "
       "{:.3f} s on the data; data {:.0f} MB, peak {:.0f} MB\n",

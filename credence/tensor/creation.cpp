@@ -69,13 +69,15 @@ Tensor detail::stack_rows(const std::vector<Tensor>& rows) {
   return rows.empty() ? zeros({0, 0}) : stack(rows);
 }
 
-Tensor tensor(std::initializer_list<detail::MixedNumber> values) {
+Tensor detail::mixed_vector(std::initializer_list<MixedNumber> values) {
   return generate<double>(std::ssize(values), "tensor",
                           [&](std::int64_t i) { return values.begin()[i].value; });
 }
 
-Tensor tensor(std::initializer_list<std::initializer_list<double>> rows) {
-  return tensor<double>(rows);
+Tensor tensor(std::initializer_list<std::initializer_list<detail::MixedNumber>> rows) {
+  std::vector<Tensor> parts;
+  for (const auto& row : rows) parts.push_back(detail::mixed_vector(row));
+  return detail::stack_rows(parts);
 }
 
 Tensor full(const Shape& shape, const Tensor& value, DType dtype) {

@@ -21,6 +21,7 @@ Tensor copy_elements(const void* data, std::size_t count, DType dtype, const Sha
 Tensor view_elements(const void* data, std::size_t count, DType dtype, const Shape& shape,
                      std::shared_ptr<const void> owner);
 Tensor stack_rows(const std::vector<Tensor>& rows);
+Tensor mixed_vector(std::initializer_list<MixedNumber> values);
 
 template <class Stored, class Range>
 Tensor from_range(const Range& values, const Shape& shape) {
@@ -61,7 +62,10 @@ Tensor tensor(std::initializer_list<T> values) {
 }
 
 /// A float64 vector from a list that mixes integers and fractions.
-Tensor tensor(std::initializer_list<detail::MixedNumber> values);
+template <class = void>  // so that {{1}, {2.}} prefers to be a matrix
+Tensor tensor(std::initializer_list<detail::MixedNumber> values) {
+  return detail::mixed_vector(values);
+}
 
 /// A matrix from its rows, as in `tensor({{1., 2.}, {3., 4.}})`.
 template <Scalar T>
@@ -72,7 +76,7 @@ Tensor tensor(std::initializer_list<std::initializer_list<T>> rows) {
 }
 
 /// A float64 matrix from rows that mix integers and fractions.
-Tensor tensor(std::initializer_list<std::initializer_list<double>> rows);
+Tensor tensor(std::initializer_list<std::initializer_list<detail::MixedNumber>> rows);
 
 /// A tensor with three axes, from its matrices.
 template <Scalar T>

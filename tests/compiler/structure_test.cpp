@@ -112,6 +112,7 @@ TEST_CASE("structure: what is not affine keeps its loop, and its value") {
       [](P p, Data d) { return (p[0] - d["u"]) * (p[1] - d["u"]); },
       [](P p, Data d) { return d["y"] / (2 + p[0] * d["seen"]); },
       [](P p, Data d) { return where(p[0] * d["u"] > 0, square(p[1] - d["y"]), p[2]); },
+      [](P p, Data d) { return log(exp(sin(p[0] * d["u"]))) / d["y"]; },
       [](P p, Data d) { return square(cumsum(p[0] * d["u"])); }};
   for (const Density& density : cases) {
     CAPTURE(&density - cases.data());

@@ -6,6 +6,7 @@
 #include <credence/distributions/normal.hpp>
 #include <credence/distributions/transformed_distribution.hpp>
 #include <credence/graph/function.hpp>
+#include <credence/inference/compiled_model.hpp>
 #include <credence/optim/optimizers.hpp>
 #include <tests/support/testing.hpp>
 
@@ -46,6 +47,20 @@ TEST_CASE("variables: compounds list those of their parts, once each") {
   loc.assign(1);
   gain.assign(3);
   CHECK(near(whole.log_prob(tensor({4., 4.})), 2 * Normal(4, 3).log_prob(4)));
+}
+
+TEST_CASE("variables: a model takes one as it is when compiled") {
+  const Variable loc(1.0);
+  const auto model = [&](Model& m) { m.sample("x", Normal(loc, 1)); };
+  const auto slope_at_zero = [](const CompiledModel& compiled) {
+    std::vector<double> gradient(1);
+    compiled.log_density()(std::vector<double>(1), gradient);
+    return gradient[0];
+  };
+  const CompiledModel before = compile(model);
+  loc.assign(3);
+  CHECK(slope_at_zero(before) == 1);
+  CHECK(slope_at_zero(compile(model)) == 3);
 }
 
 TEST_CASE("TransformedVariable: stays in range under an optimizer") {

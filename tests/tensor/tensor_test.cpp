@@ -4,6 +4,8 @@
 
 TEST_CASE("tensor: literals give shapes and dtypes") {
   CHECK(tensor({{1.}, {2.}}).shape() == Shape{2, 1});
+  CHECK(tensor({{1}, {2.}}).shape() == Shape{2, 1});
+  CHECK(tensor({{{1.}}}).shape() == Shape{1, 1, 1});
   CHECK(tensor({{1., 2.}}).shape() == Shape{1, 2});
   CHECK(tensor({{{1, 2}}, {{3, 4}}}).shape() == Shape{2, 1, 2});
   CHECK(tensor({1, 2}).dtype() == DType::int64);

@@ -13,8 +13,9 @@ Program remove_dead_code(Program program, Effects effects = Effects::keep);
 
 /// Rewrites a log density, before it is differentiated, to use what is known of its data: see
 /// structure/sums.hpp and structure/short_axes.hpp. Its first `bound_inputs` inputs are bound data.
-/// Results agree up to rounding, except that one which is not finite may be another such number,
-/// and that log(exp(x)) is x even where exp overflows.
+/// Results agree up to rounding, with three exceptions. One that is not finite may be another such
+/// number; log(exp(x)) is x even where exp overflows; and data divides by way of its reciprocal,
+/// which overflows below 6e-309.
 Program exploit_structure(const Program& program, int bound_inputs);
 
 /// A program whose first inputs take the arrays that it had captured.

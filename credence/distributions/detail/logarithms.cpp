@@ -1,5 +1,5 @@
 #include <credence/distributions/detail/logarithms.hpp>
-#include <credence/tensor/detail/special/saddle_point.hpp>
+#include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/operations.hpp>
 #include <limits>
 #include <numbers>
@@ -10,7 +10,7 @@ using std::numbers::ln2;
 
 Tensor log1p_square(const Tensor& x, const Tensor& scale) {
   const Tensor huge = abs(x) > 1e15 * scale;
-  return where(huge, 2 * log1p_ratio(abs(x), scale), log1p(square(x / scale)));
+  return where(huge, 2 * (log(abs(x)) - log(scale)), log1p(square(x / scale)));
 }
 
 Tensor log1p_over(const Tensor& c, const Tensor& x) {

@@ -9,11 +9,17 @@ std::string to_string(const Type& type) { return fmt::format("{}{}", type.dtype,
 
 std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   constexpr std::align_val_t alignment{64};
-  void* memory = ::operator new(bytes, alignment, std::nothrow);
+  // Large blocks all start at one place in a page, and a loop over many would use one set of the
+  // cache.
+  thread_local std::size_t large_blocks = 0;
+  const bool is_large = bytes >= 1 << 16 && bytes < std::size_t{1} << 62;
+  const std::size_t offset = is_large ? 192 * (large_blocks++ % 64) : 0;
+  void* memory = ::operator new(bytes + offset, alignment, std::nothrow);
   if (memory == nullptr) {
     fail<ValueError>("Out of memory: cannot allocate {} bytes. Check the shapes involved.", bytes);
   }
-  return {memory, [](void* block) { ::operator delete(block, alignment); }};
+  return {static_cast<char*>(memory) + offset,
+          [memory](void*) { ::operator delete(memory, alignment); }};
 }
 
 Fresh allocate(Type type) {

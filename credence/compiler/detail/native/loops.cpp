@@ -16,6 +16,19 @@ std::vector<int> positions(int start, int count) {
   return all;
 }
 
+int padded_lanes(int lanes) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
+}
+
+// Combines the halves of `x` until it has `lanes` lanes.
+Value fold_lanes(const Primitive& reduction, Value x, int lanes) {
+  for (int half = x.kind.lanes / 2; half >= lanes; half /= 2) {
+    const Value low = pick_lanes(x, x, positions(0, half));
+    x = combine(reduction, low, pick_lanes(x, x, positions(half, half)));
+  }
+  return x;
+}
+
 // The loops, outermost first. The innermost is vectorised, so a short one gives way to a long one.
 LoopNest order_loops(const LoopNest& given) {
   LoopNest nest = merge_loops(given);
@@ -122,8 +135,10 @@ class LoopWriter {
     if (level == depth()) return;
     member.level = level;
     const bool widen = member.op->node->is(sum_p) && dtype(member.write) == DType::float32;
-    member.total_kind = {widen ? DType::float64 : dtype(member.write),
-                         static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes_)))};
+    // One register for each, since there may be dozens.
+    const DType total = widen ? DType::float64 : dtype(member.write);
+    const int most_lanes = placed_.vector_bytes / static_cast<int>(itemsize(total));
+    member.total_kind = {total, std::min(padded_lanes(lanes_), most_lanes)};
     const int bytes = member.total_kind.lanes * static_cast<int>(itemsize(member.total_kind.dtype));
     member.totals = b_.reserve(member.total_kind.dtype == DType::boolean
                                    ? "<" + std::to_string(bytes) + " x i8>"
@@ -311,21 +326,18 @@ class LoopWriter {
       return store(member.write, at, combine(reduction, load(member.write, at, lanes), x));
     }
     Value wide = convert("fpext", x, member.total_kind.dtype);
-    if (lanes < member.total_kind.lanes) {
+    if (const int whole = std::max(padded_lanes(lanes), member.total_kind.lanes); lanes < whole) {
       std::vector<int> padded = positions(0, lanes);
-      padded.resize(member.total_kind.lanes, lanes);
+      padded.resize(whole, lanes);
       wide = pick_lanes(wide, identity(member, lanes), padded);
     }
+    wide = fold_lanes(reduction, wide, member.total_kind.lanes);
     b_.store(member.totals, combine(reduction, b_.load(member.totals, member.total_kind), wide));
   }
 
   void finish_totals(const Member& member, const Cursors& cursors) {
     const Primitive& reduction = *member.op->node->primitive;
-    Value total = b_.load(member.totals, member.total_kind);
-    for (int half = total.kind.lanes / 2; half > 0; half /= 2) {
-      const Value low = pick_lanes(total, total, positions(0, half));
-      total = combine(reduction, low, pick_lanes(total, total, positions(half, half)));
-    }
+    Value total = fold_lanes(reduction, b_.load(member.totals, member.total_kind), 1);
     total = convert("fptrunc", total, dtype(member.write));
     const Pointer& at = cursors[member.write];
     b_.store(at, member.level == 0 ? total : combine(reduction, b_.load(at, total.kind), total));

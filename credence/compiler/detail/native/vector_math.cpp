@@ -148,18 +148,19 @@ Value at_most(const Value& x, double high) {
   return select(less(x.like(high), x), x.like(high), x);
 }
 
-// Even and odd terms run side by side, which halves the chain of dependent operations.
+// Estrin's scheme, whose chain of dependent operations is short. The constant term is added last,
+// so that the others' rounding is small beside it.
 Value polynomial(const std::vector<double>& coefficients, const Value& x) {
-  const Coefficients& c = coefficients;
-  const Value square = x * x;
-  const auto horner = [&](std::size_t first) {
-    std::size_t i = c.size() - 1 - ((c.size() - 1 - first) % 2);
-    Value total = x.like(c[i]);
-    for (; i > first; i -= 2) total = fma(total, square, x.like(c[i - 2]));
-    return total;
-  };
-  const Value even = horner(0);
-  return fma(horner(1), x, even);
+  std::vector<Value> terms;
+  for (const double each : std::span(coefficients).subspan(1)) terms.push_back(x.like(each));
+  for (Value power = x; terms.size() > 1; power = power * power) {
+    std::vector<Value> pairs;
+    for (std::size_t i = 0; i < terms.size(); i += 2) {
+      pairs.push_back(i + 1 < terms.size() ? fma(terms[i + 1], power, terms[i]) : terms[i]);
+    }
+    terms = std::move(pairs);
+  }
+  return fma(terms[0], x, x.like(coefficients[0]));
 }
 
 Value exp(const Value& x) {

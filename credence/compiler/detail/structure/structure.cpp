@@ -1,4 +1,3 @@
-#include <cmath>
 #include <credence/compiler/detail/passes.hpp>
 #include <credence/compiler/detail/structure/short_axes.hpp>
 #include <credence/compiler/detail/structure/sums.hpp>
@@ -11,16 +10,15 @@ namespace credence::detail {
 
 namespace {
 
-// Every positive parameter is an exponential, and most priors divide by a number.
+// Every positive parameter is an exponential, and most densities divide by a scale.
 std::optional<Tensor> shortcut(const Node& node, const Tensors& operands) {
   if (node.primitive->name == "log") {
     const std::optional<Origin> origin = origin_of(operands[0]);
     if (origin && origin->node.primitive->name == "exp") return (*origin)[0];
   }
-  if (node.is(divide_p) && is_literal(operands[1]) && !is_data(operands[0])) {
-    const Tensor inverse = 1 / operands[1];
-    const double size = std::abs(inverse.item<double>());
-    if (size > 1e-30 && size < 1e30) return operands[0] * inverse;
+  if (node.is(divide_p) && is_data(operands[1]) && !is_data(operands[0]) &&
+      operands[1].dtype() == DType::float64) {
+    return operands[0] * (1 / operands[1]);
   }
   return std::nullopt;
 }
