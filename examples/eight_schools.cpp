@@ -1,11 +1,11 @@
 // Coaching effects in eight schools, partially pooled. The data are from Rubin (1981), "Estimation
-// in parallel randomized experiments".
+// in parallel randomized experiments". Usage: eight_schools [REPORT]
 #include <credence/credence.hpp>
 #include <iostream>
 
 namespace cr = credence;
 
-int main() try {
+int main(int argc, char** argv) try {
   const cr::Tensor effect = cr::tensor({28., 8., -3., 7., -1., 1., 18., 12.});
   const cr::Tensor standard_error = cr::tensor({15., 10., 16., 11., 9., 11., 10., 18.});
 
@@ -22,6 +22,13 @@ int main() try {
   std::cout << fit.summary({"mu", "tau", "theta"});
   std::cout << "\nP(school 0 beats school 2) = "
             << cr::mean(cr::take(fit["theta"], 0, -1) > cr::take(fit["theta"], 2, -1)) << '\n';
+
+  const std::string report = argc > 1 ? argv[1] : "eight_schools.html";
+  fit.write_report(report, {.title = "Eight schools",
+                            .sites = {"mu", "tau", "theta"},
+                            .observed = {{"effect", effect}},
+                            .predicted = cr::posterior_predictive(schools, fit, cr::Key(2))});
+  std::cout << "The report is in " << report << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -30,7 +30,7 @@ struct CustomDerivativeRule {
   template <class F, class Given>
   auto call(F& f, const Given& given) const {
     using In = ArgumentType<F, 0, Given>;
-    const In x(given);
+    const In x(given);  // NOLINT(performance-unnecessary-copy-initialization): it may convert
     FlatCall flat(f, std::tuple<In>(x));
     using Out = typename decltype(flat)::Result;
     // The rule may outlive this call, and runs only once the result's structure is known.

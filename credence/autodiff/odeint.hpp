@@ -34,7 +34,7 @@ template <class F, class Initial>
 auto odeint(F f, const Initial& z0, const Tensor& t0, const Tensor& times,
             const OdeOptions& options = {}) {
   using State = detail::AsTree<Initial>;
-  const State start(z0);
+  const State start(z0);  // NOLINT(performance-unnecessary-copy-initialization): it may convert
   auto slope = [&](const Tensor& t, const State& z) {
     State change(f(t, z));
     detail::Flattened(z).require_same_structure(detail::Flattened(change), "odeint",

@@ -86,6 +86,16 @@ Tensor Distribution::sample(const Key& key, const Shape& sample_shape) const {
   return draw(*this, key, whole_shape(sample_shape));
 }
 
+Tensor Distribution::sample_to_fill(const Key& key, const Shape& whole_shape) const {
+  detail::validate_shape(whole_shape, name() + "::sample_to_fill");
+  if (!broadcasts_to(this->whole_shape({}), whole_shape) ||
+      whole_shape.last(event_shape().ndim()) != event_shape()) {
+    fail<ShapeError>("{}::sample_to_fill: a draw has shape {}, which does not broadcast to {}.",
+                     name(), this->whole_shape({}), whole_shape);
+  }
+  return draw(*this, key, whole_shape);
+}
+
 SampleAndLogProb Distribution::sample_and_log_prob(const Key& key,
                                                    const Shape& sample_shape) const {
   return draw_and_score(*this, key, whole_shape(sample_shape));

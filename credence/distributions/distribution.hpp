@@ -53,6 +53,8 @@ class Distribution : public VariableOwner {
 
   /// Draws of shape `sample_shape` + batch + event.
   Tensor sample(const Key& key, const Shape& sample_shape = {}) const;
+  /// Independent draws that fill `whole_shape`, to which the shape of one draw must broadcast.
+  Tensor sample_to_fill(const Key& key, const Shape& whole_shape) const;
   SampleAndLogProb sample_and_log_prob(const Key& key, const Shape& sample_shape = {}) const;
 
   /// The log density or log mass of each event; -inf outside the support.

@@ -25,12 +25,13 @@ struct CompileOptions {
 using LogDensity = std::function<double(std::span<const double> point, std::span<double> gradient)>;
 
 /// A model's log density and gradient as machine code, bound to data. It is immutable, and any
-/// thread may use it. Its points list each latent site's unconstrained numbers, in the model's
-/// order.
+/// thread may use it. Its points list each continuous latent site's unconstrained numbers, in the
+/// model's order.
 class CompiledModel {
  public:
   /// The same model on other data. Only the work on the data alone runs again, unless a name, shape
   /// or dtype has changed, or a value that the model read in C++; then the model is traced again.
+  /// A change from int64 to float64 does not count, since the model sees both as float64.
   CompiledModel bind(const TensorMap& data) const;
 
   /// The number of unconstrained numbers in a point.
@@ -40,9 +41,10 @@ class CompiledModel {
   /// its own work space, so each thread needs its own copy; calls do not allocate.
   LogDensity log_density() const;
 
-  /// The latent and recorded sites at `point`.
-  TensorMap constrain(std::span<const double> point) const;
-  /// The point at which the latent sites have these values.
+  /// The latent and recorded sites at `point`. Discrete sites are drawn with `key`, and without one
+  /// take their likeliest values.
+  TensorMap constrain(std::span<const double> point, const std::optional<Key>& key = {}) const;
+  /// The point at which the continuous latent sites have these values.
   std::vector<double> unconstrain(const TensorMap& values) const;
 
   /// The program for the log density and gradient, before and after the passes.

@@ -1,10 +1,9 @@
 #include <credence/inference/detail/chains.hpp>
 #include <credence/inference/diagnostics.hpp>
-#include <credence/tensor/conversion.hpp>
-#include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/operations.hpp>
 
 namespace credence {
 
@@ -46,6 +45,17 @@ Tensor ess_mean(const Tensor& draws) {
 
 Tensor mcse_mean(const Tensor& draws) {
   return for_each_entry("mcse_mean", draws, &Chains::mcse_mean);
+}
+
+Tensor bfmi(const Tensor& energy) {
+  if (energy.ndim() != 2 || energy.shape(1) < 2) {
+    detail::fail<ShapeError>(
+        "bfmi: the energies have shape {}, but must be [chains, draws] with two draws or more.",
+        energy.shape());
+  }
+  const Tensor steps =
+      slice(energy, 1, energy.shape(1), {.axis = 1}) - slice(energy, 0, -1, {.axis = 1});
+  return mean(square(steps), 1) / var(energy, 1, {.ddof = 1});
 }
 
 }  // namespace credence

@@ -22,4 +22,8 @@ Tensor ess_mean(const Tensor& draws);
 /// The Monte Carlo standard error of the mean.
 Tensor mcse_mean(const Tensor& draws);
 
+/// For each chain of energies [chains, draws], the mean square of their steps over their variance
+/// (Betancourt 2016). Under 0.3, a Hamiltonian sampler may miss the tails.
+Tensor bfmi(const Tensor& energy);
+
 }  // namespace credence

@@ -3,6 +3,8 @@
 #include <credence/inference/summary.hpp>
 #include <credence/tensor/tensor_map.hpp>
 #include <cstdint>
+#include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +30,7 @@ struct ChainInfo {
   std::int64_t gradient_evaluations = 0;  ///< warmup included
   double warmup_seconds = 0;
   double sampling_seconds = 0;
+  TensorMap state;  ///< what `resume` goes on from; empty if warmup was cut short
 };
 
 /// How a Hamiltonian sampler came by its draws.
@@ -38,15 +41,45 @@ struct SamplerRun {
   std::vector<ChainInfo> chains;
   std::uint64_t seed = 0;
   int warmup = 0;
+  std::int64_t planned_draws = 0;  ///< of each chain; a run that was stopped has fewer
+  int thin = 1;
   double target_accept = 0;
   int max_depth = 0;  ///< of `nuts`
   int steps = 0;      ///< of `hmc`
 };
 
+/// How draws that come from no Markov chain were made, and how far to trust them. What a method
+/// does not measure is NaN.
+struct Approximation {
+  std::string method;  ///< "laplace", "pathfinder", "advi" or "smc"
+  bool converged = true;
+  std::int64_t iterations = 0;  ///< of the optimizer, or the most temperatures of any SMC run
+  /// The shape of the tail of the ratios of posterior to approximation. Under 0.7 it can be
+  /// trusted.
+  double pareto_k = std::numeric_limits<double>::quiet_NaN();
+  /// The evidence lower bound.
+  double elbo = std::numeric_limits<double>::quiet_NaN();
+  /// The log probability of the data, with its Monte Carlo standard error.
+  double log_evidence = std::numeric_limits<double>::quiet_NaN();
+  double log_evidence_se = std::numeric_limits<double>::quiet_NaN();
+};
+
+struct ReportOptions {
+  std::string title = "Posterior report";
+  std::vector<std::string> sites;  ///< those to show; by default all
+  /// For predictive checks: data by site, and the result of `posterior_predictive`.
+  TensorMap observed;
+  TensorMap predicted;
+};
+
+/// The levels of each factor, by name.
+using FactorLevels = std::map<std::string, std::vector<std::string>, std::less<>>;
+
 /// Draws from a posterior.
 class Fit {
  public:
   explicit Fit(std::vector<Quantity> quantities, std::optional<SamplerRun> run = std::nullopt);
+  Fit(std::vector<Quantity> quantities, Approximation approximation);
   /// Draws from any source, each [chains, draws, ...].
   static Fit from_draws(const TensorMap& draws);
 
@@ -57,7 +90,7 @@ class Fit {
   const std::vector<Quantity>& quantities() const { return quantities_; }
 
   std::int64_t chains() const { return quantities_[0].draws.shape(0); }
-  /// Of each chain.
+  /// Of each chain. A run that was stopped during warmup has none.
   std::int64_t draws() const { return quantities_[0].draws.shape(1); }
 
   bool has_run() const { return run_.has_value(); }
@@ -66,17 +99,38 @@ class Fit {
   /// How many draws ended in a divergence.
   std::int64_t divergences() const;
 
+  /// Whether the run was stopped before it had all its draws.
+  bool was_stopped() const { return run_ && draws() < run_->planned_draws; }
+
+  bool is_approximation() const { return approximation_.has_value(); }
+  /// A `ValueError` for other draws.
+  const Approximation& approximation() const;
+
+  /// Keeps a factor's levels with the fit, to encode new inputs as the data was.
+  void set_levels(const std::string& factor, std::vector<std::string> levels);
+  const std::vector<std::string>& levels(std::string_view factor) const;
+  const FactorLevels& levels() const { return levels_; }
+
   /// Estimates and diagnostics for every entry of the named sites, or of all.
   Summary summary(const std::vector<std::string>& names = {}) const;
 
   /// Writes chain-1.csv and so on into `folder`, which is created if need be, in Stan's format.
   /// Every number reads back exactly, and each file is replaced whole or not at all.
   void write_stan_csv(const std::string& folder) const;
+  /// Writes one HTML file that needs no other, with the warnings, the summary and plots.
+  void write_report(const std::string& path, const ReportOptions& options = {}) const;
+
+  /// Writes all of the fit as safetensors, and replaces the file whole or not at all.
+  void save(const std::string& path) const;
+  /// A file that is not a whole fit is an `IoError`.
+  static Fit load(const std::string& path);
 
  private:
   std::vector<Quantity> quantities_;
   TensorMap by_name_;
   std::optional<SamplerRun> run_;
+  std::optional<Approximation> approximation_;
+  FactorLevels levels_;
 };
 
 }  // namespace credence

@@ -19,6 +19,9 @@ struct HmcOptions {
   double init_radius = 2;
   int max_restarts = 5;
   bool progress = true;
+  int thin = 1;
+  DrawCallback on_draw;
+  std::stop_token stop;
 };
 
 /// Draws from the posterior by Hamiltonian Monte Carlo with a fixed number of steps.
@@ -33,5 +36,7 @@ template <DataModel F>
 Fit hmc(F model, const TensorMap& data, const HmcOptions& options = {}) {
   return hmc(compile(std::move(model), data), options);
 }
+
+Fit hmc(const CustomDensity& density, const HmcOptions& options = {});
 
 }  // namespace credence

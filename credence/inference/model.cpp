@@ -27,20 +27,58 @@ void require_fit(const char* function, const std::string& name, const Distributi
 }
 
 detail::ModelRun::Latent latent_of(detail::ModelRun& run, const char* function,
-                                   const std::string& name, const Shape& shape,
-                                   const Support& support) {
-  detail::validate_shape(shape, fmt::format("{} '{}'", function, name));
-  if (shape.ndim() < support.event_ndims()) {
+                                   const detail::LatentRequest& site) {
+  detail::validate_shape(site.shape, fmt::format("{} '{}'", function, site.name));
+  if (site.shape.ndim() < site.support.event_ndims()) {
     fail<ShapeError>("{}: the site '{}' has shape {}, but must be {}. Give it a shape.", function,
-                     name, shape, support.description());
+                     site.name, site.shape, site.support.description());
   }
-  for (const std::optional<Tensor>& bound : {support.low(), support.high()}) {
-    if (!bound || broadcasts_to(bound->shape(), shape)) continue;
+  for (const std::optional<Tensor>& bound : {site.support.low(), site.support.high()}) {
+    if (!bound || broadcasts_to(bound->shape(), site.shape)) continue;
     fail<ShapeError>(
         "{}: the site '{}' has shape {}, to which its bound of shape {} must broadcast.", function,
-        name, shape, bound->shape());
+        site.name, site.shape, bound->shape());
   }
-  return run.latent(name, shape, support);
+  return run.latent(site);
+}
+
+Site::Kind kind_of(const Support& support) {
+  return support.is_discrete() ? Site::Kind::discrete : Site::Kind::latent;
+}
+
+// The mask as truth values, one for each event.
+Tensor mask_of(const std::string& name, const Tensor& mask, const Shape& events) {
+  if (!broadcasts_to(mask.shape(), events)) {
+    fail<ShapeError>(
+        "observe: the mask of '{}' has shape {}, but must broadcast to {}, one for each event.",
+        name, mask.shape(), events);
+  }
+  if (mask.dtype() == DType::boolean) return broadcast_to(mask, events);
+  check(mask == 0 || mask == 1, mask, fmt::format("observe: the mask of '{}'", name),
+        "must be true or false.");
+  return broadcast_to(mask != 0, events);
+}
+
+// Checks data against the support, and tells whether it is then known to lie inside.
+bool check_observation(const detail::ModelRun& run, const std::string& name,
+                       const Distribution& distribution, const Tensor& value,
+                       const std::optional<Tensor>& kept) {
+  if (!value.has_value() || (kept && !kept->has_value())) return false;
+  const auto require = [&](const Tensor& holds, const std::string& rule) {
+    check(kept ? holds || !*kept : holds, value, fmt::format("observe: '{}'", name), rule);
+  };
+  const Support support = distribution.support();
+  if (!support.info().admits_nan) {
+    require(!isnan(value),
+            "an observation must not be NaN. Mark missing data with {.mask = !isnan(value)}.");
+  }
+  // A support that moves with the unknowns rules out values of those, not the data.
+  const Tensor inside = support.contains(value);
+  if (!inside.has_value() || (run.knows_unknowns() && support.info().has_parameters)) return false;
+  require(reshape(inside, inside.shape() + detail::unit_shape(support.event_ndims())),
+          fmt::format("each observation of a {} must be {}.", distribution.name(),
+                      support.description()));
+  return true;
 }
 
 // Takes the latent sites from given values.
@@ -50,7 +88,8 @@ class Conditioned final : public detail::ModelRun {
 
   bool knows_unknowns() const override { return true; }
 
-  Latent latent(const std::string& name, const Shape& shape, const Support& support) override {
+  Latent latent(const detail::LatentRequest& site) override {
+    const auto& [name, shape, support, prior, is_restricted] = site;
     if (!values_.contains(name)) {
       fail<ValueError>("log_joint: there is no value for the site '{}'.", name);
     }
@@ -75,11 +114,12 @@ Tensor Model::sample(const std::string& name, DistributionRef prior, const SiteO
   const Shape shape =
       options.shape.ndim() > 0 ? options.shape : prior->batch_shape() + prior->event_shape();
   require_fit("sample", name, *prior, shape);
+  const Support support = options.support ? *options.support : prior->support();
   const auto [value, extra, is_inside] =
-      latent_of(run_, "sample", name, shape, options.support ? *options.support : prior->support());
+      latent_of(run_, "sample", {name, shape, support, &*prior, options.support.has_value()});
   const Tensor density =
       is_inside && !options.support ? prior->log_prob_inside(value) : prior->log_prob(value);
-  run_.add({name, Site::Kind::latent, value, sum(density) + extra});
+  run_.add({name, kind_of(support), value, density, extra});
   return value;
 }
 
@@ -90,35 +130,44 @@ Tensor Model::sample(const std::string& name, DistributionRef prior, const Shape
 Tensor Model::parameter(const std::string& name, const Support& support, const Shape& shape) {
   run_.begin_site("parameter", name);
   const detail::ScopeGuard scope(name);
-  const detail::ModelRun::Latent latent = latent_of(run_, "parameter", name, shape, support);
-  run_.add({name, Site::Kind::latent, latent.value, latent.log_density});
-  return latent.value;
+  const auto [value, extra, is_inside] = latent_of(run_, "parameter", {name, shape, support});
+  const Tensor density = support.is_discrete() && !is_inside
+                             ? where(support.contains(value), 0.0, -detail::infinity)
+                             : zeros({});
+  run_.add({name, kind_of(support), value, density, extra});
+  return value;
 }
 
-void Model::observe(const std::string& name, DistributionRef distribution, const Tensor& value) {
+Tensor Model::observe(const std::string& name, DistributionRef distribution,
+                      const std::optional<Tensor>& value, const ObserveOptions& options) {
   run_.begin_site("observe", name);
   const detail::ScopeGuard scope(name);
-  require_fit("observe", name, *distribution, value.shape());
-  const std::string subject = fmt::format("observe: '{}'", name);
-  bool is_inside = false;
-  if (value.has_value()) {
-    const Support support = distribution->support();
-    if (!support.info().admits_nan) {
-      check(!isnan(value), value, subject,
-            "an observation must not be NaN. Leave out missing data, or use Masked.");
-    }
-    // A support that moves with the unknowns rules out values of those, not the data.
-    const Tensor inside = support.contains(value);
-    is_inside = inside.has_value() && !(run_.knows_unknowns() && support.info().has_parameters);
-    if (is_inside) {
-      const Shape events = inside.shape() + detail::unit_shape(support.event_ndims());
-      check(reshape(inside, events), value, subject,
-            fmt::format("each observation of a {} must be {}.", distribution->name(),
-                        support.description()));
-    }
+  const int event_ndims = distribution->event_shape().ndim();
+  Shape shape = options.shape.ndim() > 0
+                    ? options.shape
+                    : distribution->batch_shape() + distribution->event_shape();
+  if (value) shape = value->shape();
+  require_fit("observe", name, *distribution, shape);
+  if (const std::optional<Tensor> drawn = run_.simulate(name, *distribution, shape)) {
+    run_.add({name, Site::Kind::likelihood, *drawn, zeros({}), 0.0, std::nullopt, true});
+    return *drawn;
   }
-  run_.add({name, Site::Kind::likelihood, value,
-            is_inside ? distribution->log_prob_inside(value) : distribution->log_prob(value)});
+  if (!value) {
+    fail<ValueError>("observe: there is no value for '{}'. Only in prediction may one be absent.",
+                     name);
+  }
+  std::optional<Tensor> mask;
+  std::optional<Tensor> kept;
+  if (options.mask) {
+    mask = mask_of(name, *options.mask, detail::drop_last(shape, event_ndims));
+    kept = reshape(*mask, mask->shape() + detail::unit_shape(event_ndims));
+  }
+  const bool is_inside = check_observation(run_, name, *distribution, *value, kept);
+  const Tensor x = kept ? where(*kept, *value, 0) : *value;
+  const Tensor density = is_inside ? distribution->log_prob_inside(x) : distribution->log_prob(x);
+  run_.add(
+      {name, Site::Kind::likelihood, *value, mask ? where(*mask, density, 0) : density, 0.0, mask});
+  return *value;
 }
 
 void Model::log_likelihood(const std::string& name, const Tensor& pointwise) {

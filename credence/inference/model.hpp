@@ -22,6 +22,13 @@ struct SiteOptions {
   std::optional<Support> support;
 };
 
+struct ObserveOptions {
+  /// True for each event that was observed. The others are left out, and may be NaN.
+  std::optional<Tensor> mask;
+  /// The site's whole shape where there is no value to give it. If empty, that of one draw.
+  Shape shape;
+};
+
 /// What a model function declares its sites on. Each site has a name of its own.
 class Model {
  public:
@@ -30,7 +37,8 @@ class Model {
   Model& operator=(const Model&) = delete;
   ~Model() = default;
 
-  /// An unknown quantity with the given prior.
+  /// An unknown quantity with the given prior. A discrete one is summed out, which needs a finite
+  /// support, and that no element of a density depends on two of its elements.
   Tensor sample(const std::string& name, DistributionRef prior, const SiteOptions& options = {});
   Tensor sample(const std::string& name, DistributionRef prior, const Shape& shape);
 
@@ -39,7 +47,9 @@ class Model {
                    const Shape& shape = {});
 
   /// Data drawn from `distribution`, which must broadcast to the data's shape.
-  void observe(const std::string& name, DistributionRef distribution, const Tensor& value);
+  /// It returns `value`, or in prediction a new draw. Only there may the value be absent.
+  Tensor observe(const std::string& name, DistributionRef distribution,
+                 const std::optional<Tensor>& value, const ObserveOptions& options = {});
 
   // These only explain the mistake.
   template <detail::IsDistribution D, class... Rest>

@@ -5,9 +5,30 @@
 #include <credence/inference/metric.hpp>
 #include <credence/inference/model.hpp>
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
 #include <vector>
 
 namespace credence {
+
+/// Each chain calls its own copy of `log_density`, and several may run at once.
+struct CustomDensity {
+  LogDensity log_density;
+  std::int64_t dimension = 0;
+};
+
+/// A draw, as soon as it is made.
+struct Draw {
+  int chain = 0;
+  std::int64_t index = 0;  ///< in its chain
+  TensorMap values;
+  double log_density = 0;
+  bool divergent = false;
+};
+
+/// Called for each draw that is kept, one call at a time, from any thread.
+using DrawCallback = std::function<void(const Draw&)>;
 
 struct NutsOptions {
   int chains = 4;
@@ -25,6 +46,19 @@ struct NutsOptions {
   /// of far less probability than another chain.
   int max_restarts = 5;
   bool progress = true;
+  /// One draw is kept of every `thin` iterations. It counts as divergent if any of them was.
+  int thin = 1;
+  DrawCallback on_draw;
+  std::stop_token stop;  ///< ends the run early, with the draws so far
+};
+
+struct ResumeOptions {
+  /// How many further draws each chain takes. By default, those that a stopped run still owes.
+  std::optional<int> draws;
+  int threads = 0;
+  bool progress = true;
+  DrawCallback on_draw;
+  std::stop_token stop;
 };
 
 /// Draws from the posterior with the no-U-turn sampler.
@@ -39,5 +73,13 @@ template <DataModel F>
 Fit nuts(F model, const TensorMap& data, const NutsOptions& options = {}) {
   return nuts(compile(std::move(model), data), options);
 }
+
+/// Draws from a density of your own, as the vector "x".
+Fit nuts(const CustomDensity& density, const NutsOptions& options = {});
+
+/// `fit`, from `nuts` or `hmc`, with further draws: exactly those of a run that had never stopped.
+/// Another model or other data is a `ValueError`.
+Fit resume(const CompiledModel& model, const Fit& fit, const ResumeOptions& options = {});
+Fit resume(const CustomDensity& density, const Fit& fit, const ResumeOptions& options = {});
 
 }  // namespace credence

@@ -1,25 +1,24 @@
-// nuts and hmc: running chains, and gathering their draws.
+// nuts, hmc and resume: their options, and gathering their chains into a fit.
 #include <algorithm>
 #include <credence/compiler/threads.hpp>
-#include <credence/inference/detail/markov_chain.hpp>
-#include <credence/inference/detail/parallel.hpp>
+#include <credence/inference/detail/schedule.hpp>
 #include <credence/inference/hmc.hpp>
-#include <credence/io/progress.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/storage.hpp>
 #include <credence/tensor/log.hpp>
-#include <deque>
-#include <numeric>
+#include <credence/tensor/manipulation.hpp>
 
 namespace credence {
 
 using detail::fail;
 using detail::MarkovChain;
+using detail::Target;
 using Settings = detail::SamplerSettings;
 
 namespace {
 
-void validate(const CompiledModel& model, const Settings& options) {
+void validate(const Settings& options) {
   const auto require = [&](bool holds, const char* name, auto value, const char* rule) {
     if (!holds) {
       fail<ValueError>("{}: {} is {}, but must be {}.", options.function(), name, value, rule);
@@ -28,6 +27,7 @@ void validate(const CompiledModel& model, const Settings& options) {
   require(options.chains >= 1, "chains", options.chains, "at least 1");
   require(options.warmup >= 0, "warmup", options.warmup, "at least 0");
   require(options.draws >= 1, "draws", options.draws, "at least 1");
+  require(options.thin >= 1, "thin", options.thin, "at least 1");
   require(options.steps.value_or(1) >= 1, "steps", options.steps.value_or(1), "at least 1");
   require(options.max_restarts >= 0, "max_restarts", options.max_restarts, "at least 0");
   require(options.threads >= 0, "threads", options.threads, "at least 0");
@@ -44,15 +44,10 @@ void validate(const CompiledModel& model, const Settings& options) {
       fail<ValueError>("{}: give init or chain_inits, but not both.", options.function());
     }
   }
-  if (model.dimension() == 0) {
-    fail<ValueError>(
-        "{}: the model has nothing to sample. Declare a site with sample or parameter.",
-        options.function());
-  }
 }
 
-TensorMap statistics_of(const std::deque<MarkovChain>& chains, int draws) {
-  const Shape shape{std::ssize(chains), draws};
+TensorMap statistics_of(const std::deque<MarkovChain>& chains) {
+  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions())};
   const auto column = [&]<class T>(T detail::Transition::* field) {
     std::vector<T> values;
     for (const MarkovChain& chain : chains) {
@@ -77,68 +72,29 @@ TensorMap statistics_of(const std::deque<MarkovChain>& chains, int draws) {
           {"hit_max_depth", column(&T::hit_max_depth)}};
 }
 
-// The chains whose trials ended where there is next to no probability, beside another's region: in
-// a minor mode, or stuck. One that is still climbing may get there yet. The margin allows for the
-// noise of the estimates.
-std::vector<int> laggards(const std::deque<MarkovChain>& chains, std::int64_t dimension) {
-  const double margin = 15 + (3 * std::sqrt(dimension));
-  const double best = std::ranges::max_element(chains, {}, &MarkovChain::log_mass)->log_mass();
-  std::vector<int> numbers;
-  for (int i = 0; i < std::ssize(chains); ++i) {
-    const double hope = chains[i].log_mass() + (4 * chains[i].climb());
-    if (chains[i].may_restart() && hope < best - margin) numbers.push_back(i);
+std::vector<Quantity> quantities_of(const Target& target, const std::deque<MarkovChain>& chains) {
+  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions())};
+  const detail::Fresh points = detail::allocate({shape + Shape{target.dimension()}});
+  auto* next = static_cast<double*>(points.data);
+  std::vector<std::int64_t> keys;
+  for (const MarkovChain& chain : chains) {
+    next = std::ranges::copy(chain.points(), next).out;
+    for (std::int64_t draw = 0; draw < shape[1]; ++draw) keys.push_back(chain.key_of(draw));
   }
-  return numbers;
+  return target.quantities(points.tensor, tensor(keys, shape));
 }
 
-void run_chains(std::deque<MarkovChain>& chains, const detail::DrawStore& store,
-                std::int64_t dimension, const Settings& options) {
-  std::optional<ProgressBar> bar;
-  if (options.progress) {
-    bar.emplace("Sampling", options.chains * (std::int64_t{options.warmup} + options.draws));
-  }
-  const int threads = options.threads > 0 ? options.threads : ThreadLimit::current();
-  const auto for_each = [&](const std::vector<int>& numbers, bool counted, const auto& stage) {
-    const int count = static_cast<int>(numbers.size());
-    detail::run_in_parallel(count, threads, [&](int i, const std::stop_token& stop) {
-      const ThreadLimit spare_cores(std::max(1, threads / count));
-      stage(numbers[i], [&] {
-        if (bar && counted) bar->advance();
-        return !stop.stop_requested();
-      });
-    });
-  };
-  using Proceed = const MarkovChain::Proceed&;
-  std::vector<int> all(chains.size());
-  std::iota(all.begin(), all.end(), 0);
-  for_each(all, true, [&](int i, Proceed proceed) { chains[i].run_trial(proceed); });
-  constexpr int shortest_telling_trial = 50;
-  for (int round = 0;
-       round < options.max_restarts && options.trial_length() >= shortest_telling_trial; ++round) {
-    for_each(laggards(chains, dimension), false, [&](int i, Proceed proceed) {
-      chains[i].restart();
-      chains[i].run_trial(proceed);
-    });
-  }
-  for_each(all, true, [&](int i, Proceed proceed) { chains[i].finish({store, i}, proceed); });
-}
-
-Fit sample_chains(const CompiledModel& model, const Settings& options) {
-  validate(model, options);
-  const detail::DrawStore store(model.impl(), options.chains, options.draws);
-  std::deque<MarkovChain> chains;
-  for (int i = 0; i < options.chains; ++i) chains.emplace_back(model, options, i);
-  run_chains(chains, store, model.dimension(), options);
-
-  SamplerRun run{statistics_of(chains, options.draws),
-                 {},
-                 options.seed,
-                 options.warmup,
-                 options.target_accept,
-                 options.steps ? 0 : options.max_depth,
-                 options.steps.value_or(0)};
+Fit gather(const Target& target, const std::deque<MarkovChain>& chains, const Settings& options) {
+  SamplerRun run{.statistics = statistics_of(chains),
+                 .seed = options.seed,
+                 .warmup = options.warmup,
+                 .planned_draws = options.draws,
+                 .thin = options.thin,
+                 .target_accept = options.target_accept,
+                 .max_depth = options.steps ? 0 : options.max_depth,
+                 .steps = options.steps.value_or(0)};
   for (const MarkovChain& chain : chains) run.chains.push_back(chain.info());
-  Fit fit(store.quantities(), std::move(run));
+  Fit fit(quantities_of(target, chains), std::move(run));
   if (fit.divergences() > 0) {
     log_message(LogKind::warning,
                 fmt::format("{}: {} of {} draws diverged. See Fit::summary.", options.function(),
@@ -147,26 +103,105 @@ Fit sample_chains(const CompiledModel& model, const Settings& options) {
   return fit;
 }
 
+Fit sample_chains(const Target& target, const Settings& options) {
+  validate(options);
+  const ThreadLimit limit(options.threads > 0 ? options.threads : ThreadLimit::current());
+  std::deque<MarkovChain> chains;
+  for (int i = 0; i < options.chains; ++i) chains.emplace_back(target, options, i);
+  {
+    detail::ChainSchedule schedule(chains, options,
+                                   options.warmup + (std::int64_t{options.draws} * options.thin));
+    if (schedule.warm_up(target.dimension())) schedule.draw();
+  }
+  return gather(target, chains, options);
+}
+
+Fit appended(const Fit& first, const Fit& second) {
+  std::vector<Quantity> quantities = first.quantities();
+  for (Quantity& quantity : quantities) {
+    if (!second.contains(quantity.name)) {
+      fail<ValueError>("resume: the fit has draws of '{}', but this model has no such site.",
+                       quantity.name);
+    }
+    quantity.draws = concatenate({quantity.draws, second[quantity.name]}, 1);
+  }
+  SamplerRun run = second.run();
+  run.planned_draws += first.draws();
+  for (const auto& [name, values] : first.run().statistics) {
+    run.statistics.set(name, concatenate({values, run.statistics[name]}, 1));
+  }
+  Fit both(std::move(quantities), std::move(run));
+  for (const auto& [name, levels] : first.levels()) both.set_levels(name, levels);
+  return both;
+}
+
+Fit resume_chains(const Target& target, const Fit& fit, const ResumeOptions& options) {
+  const SamplerRun& run = fit.run();
+  const Settings settings{
+      {.chains = static_cast<int>(fit.chains()),
+       .warmup = run.warmup,
+       .draws = options.draws.value_or(static_cast<int>(run.planned_draws - fit.draws())),
+       .seed = run.seed,
+       .threads = options.threads,
+       .target_accept = run.target_accept,
+       .max_depth = run.steps > 0 ? 1 : run.max_depth,
+       .progress = options.progress,
+       .thin = run.thin,
+       .on_draw = options.on_draw,
+       .stop = options.stop},
+      run.steps > 0 ? std::optional(run.steps) : std::nullopt};
+  if (!options.draws && settings.draws == 0) return fit;
+  validate(settings);
+  const ThreadLimit limit(options.threads > 0 ? options.threads : ThreadLimit::current());
+  std::deque<MarkovChain> chains;
+  for (int i = 0; i < settings.chains; ++i) chains.emplace_back(target, settings, i, fit);
+  detail::ChainSchedule(chains, settings, std::int64_t{settings.draws} * settings.thin).draw();
+  return appended(fit, gather(target, chains, settings));
+}
+
+Settings settings_of(const HmcOptions& options) {
+  return {{.chains = options.chains,
+           .warmup = options.warmup,
+           .draws = options.draws,
+           .seed = options.seed,
+           .threads = options.threads,
+           .target_accept = options.target_accept,
+           .metric = options.metric,
+           .init = options.init,
+           .chain_inits = options.chain_inits,
+           .init_radius = options.init_radius,
+           .max_restarts = options.max_restarts,
+           .progress = options.progress,
+           .thin = options.thin,
+           .on_draw = options.on_draw,
+           .stop = options.stop},
+          options.steps};
+}
+
 }  // namespace
 
 Fit nuts(const CompiledModel& model, const NutsOptions& options) {
-  return sample_chains(model, {options, std::nullopt});
+  return sample_chains(*Target::of(model), {options, std::nullopt});
+}
+
+Fit nuts(const CustomDensity& density, const NutsOptions& options) {
+  return sample_chains(*Target::of(density), {options, std::nullopt});
 }
 
 Fit hmc(const CompiledModel& model, const HmcOptions& options) {
-  const NutsOptions shared{.chains = options.chains,
-                           .warmup = options.warmup,
-                           .draws = options.draws,
-                           .seed = options.seed,
-                           .threads = options.threads,
-                           .target_accept = options.target_accept,
-                           .metric = options.metric,
-                           .init = options.init,
-                           .chain_inits = options.chain_inits,
-                           .init_radius = options.init_radius,
-                           .max_restarts = options.max_restarts,
-                           .progress = options.progress};
-  return sample_chains(model, {shared, options.steps});
+  return sample_chains(*Target::of(model), settings_of(options));
+}
+
+Fit hmc(const CustomDensity& density, const HmcOptions& options) {
+  return sample_chains(*Target::of(density), settings_of(options));
+}
+
+Fit resume(const CompiledModel& model, const Fit& fit, const ResumeOptions& options) {
+  return resume_chains(*Target::of(model), fit, options);
+}
+
+Fit resume(const CustomDensity& density, const Fit& fit, const ResumeOptions& options) {
+  return resume_chains(*Target::of(density), fit, options);
 }
 
 }  // namespace credence

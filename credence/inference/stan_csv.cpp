@@ -1,5 +1,6 @@
 // Fit::write_stan_csv.
 #include <credence/inference/fit.hpp>
+#include <credence/io/detail/cell.hpp>
 #include <credence/io/detail/files.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
@@ -9,15 +10,6 @@
 
 namespace credence {
 namespace {
-
-// A name stays one cell of text, in a spreadsheet and for readers that skip comments.
-std::string cell(std::string name) {
-  if (name.find_first_of("=+-@\t\r") == 0) name.insert(0, "'");
-  if (name.find_first_of(",\"#\r\n") == std::string::npos) return name;
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
 
 struct Columns {
   std::vector<std::string> names;
@@ -69,11 +61,12 @@ Columns columns_of(const Fit& fit) {
 
 // The settings that readers of Stan's files look for.
 std::string preamble(const Fit& fit, std::int64_t chain) {
+  const int thin = fit.has_run() ? fit.run().thin : 1;
   std::string text = fmt::format(
       "# generator = credence\n# format_version = 1\n# model = model\n# method = sample\n"
       "#   sample\n#     num_samples = {}\n#     num_warmup = {}\n#     save_warmup = 0\n"
-      "#     thin = 1\n",
-      fit.draws(), fit.has_run() ? fit.run().warmup : 0);
+      "#     thin = {}\n",
+      fit.draws() * thin, fit.has_run() ? fit.run().warmup : 0, thin);
   if (fit.has_run()) {
     const SamplerRun& run = fit.run();
     const std::string engine =
@@ -113,7 +106,7 @@ void Fit::write_stan_csv(const std::string& folder) const {
   for (std::int64_t chain = 0; chain < chains(); ++chain) {
     const std::string path = fmt::format("{}/chain-{}.csv", folder, chain + 1);
     detail::AtomicFile& file = *files.emplace_back(std::make_unique<detail::AtomicFile>(path));
-    file.write(preamble(*this, chain) + detail::join(columns.names, ",", cell) + "\n");
+    file.write(preamble(*this, chain) + detail::join(columns.names, ",", detail::csv_cell) + "\n");
     const ChainInfo* info = has_run() ? &run().chains[chain] : nullptr;
     if (info != nullptr) {
       file.write(

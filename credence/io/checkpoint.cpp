@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <credence/autodiff/detail/variable_state.hpp>
 #include <credence/io/checkpoint.hpp>
-#include <credence/io/detail/checksum.hpp>
-#include <credence/io/safetensors.hpp>
+#include <credence/io/detail/stored.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/trace.hpp>
@@ -14,36 +13,7 @@ using detail::fail;
 
 namespace {
 
-constexpr const char* format_name = "credence.checkpoint";
-constexpr const char* format_version = "1";
-
-std::string checksum_key(const std::string& name) { return "crc32c/" + name; }
-
-std::string checksum_of(const Tensor& value) {
-  return fmt::format("{:08x}", detail::crc32c(detail::bytes_of(value)));
-}
-
-std::string metadata_of(const TensorFile& file, const std::string& key) {
-  return file.metadata.contains(key) ? file.metadata.at(key) : "";
-}
-
-TensorFile read_checkpoint(const std::string& path) {
-  TensorFile file = read_safetensors(path);
-  if (metadata_of(file, "format") != format_name) {
-    fail<IoError>("'{}' is a safetensors file, but not a checkpoint. Use read_safetensors.", path);
-  }
-  if (const std::string version = metadata_of(file, "format_version"); version != format_version) {
-    fail<IoError>(
-        "'{}' is a checkpoint of format version '{}', but this library reads version {}. Use a "
-        "newer one.",
-        path, version, format_version);
-  }
-  for (const auto& [name, value] : file.tensors) {
-    if (metadata_of(file, checksum_key(name)) == checksum_of(value)) continue;
-    fail<IoError>("'{}' is corrupt: the tensor '{}' does not match its checksum.", path, name);
-  }
-  return file;
-}
+constexpr detail::StoredFormat checkpoint_format{"checkpoint", "1"};
 
 void require_reachable(const std::vector<std::pair<std::string, Variable>>& variables,
                        const Session* session) {
@@ -143,7 +113,7 @@ void Checkpoint::save_from(const std::string& path, const Session* session) cons
           name, trained.name());
     }
   }
-  TensorFile file{.metadata = {{"format", format_name}, {"format_version", format_version}}};
+  TensorFile file;
   for (const Entry& entry : entries()) {
     if (!entry.exists && !entry.group.empty()) continue;
     const auto read = [&](const Variable& variable) {
@@ -151,15 +121,14 @@ void Checkpoint::save_from(const std::string& path, const Session* session) cons
     };
     const Tensor value = entry.exists ? read(entry.variable()) : entry.initial.value();
     file.tensors.set(entry.name, value);
-    file.metadata[checksum_key(entry.name)] = checksum_of(value);
   }
-  write_safetensors(path, file);
+  detail::write_stored(path, checkpoint_format, std::move(file));
 }
 
 void Checkpoint::load_into(const std::string& path, const Session* session) const {
   require_reachable(variables_, session);
   const detail::SuspendRecording suspended;
-  const TensorFile file = read_checkpoint(path);
+  const TensorFile file = detail::read_stored(path, checkpoint_format);
   const std::vector<Entry> wanted = entries();
   std::set<std::string> groups{""};
   std::set<std::string> known;

@@ -15,4 +15,8 @@ TensorMap read_json(const std::string& path);
 /// `read_json` for text in memory.
 TensorMap parse_json(std::string_view text);
 
+/// Writes what `read_json` reads, and replaces the file whole or not at all. JSON has no way to
+/// give the sizes that follow an empty axis.
+void write_json(const std::string& path, const TensorMap& variables);
+
 }  // namespace credence

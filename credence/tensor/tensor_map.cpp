@@ -21,6 +21,10 @@ const Tensor& TensorMap::operator[](std::string_view name) const {
   return found->second;
 }
 
+std::optional<Tensor> TensorMap::optional(std::string_view name) const {
+  return contains(name) ? std::optional((*this)[name]) : std::nullopt;
+}
+
 std::vector<std::string> TensorMap::names() const {
   std::vector<std::string> names;
   names.reserve(size());

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ class TensorMap {
 
   /// The tensor called `name`. A missing one is a `ValueError` that lists the names there are.
   const Tensor& operator[](std::string_view name) const;
+  /// The tensor called `name`, if there is one.
+  std::optional<Tensor> optional(std::string_view name) const;
   bool contains(std::string_view name) const { return entries_.contains(name); }
   /// Adds a tensor, or replaces the one of that name.
   void set(const std::string& name, Tensor value) { entries_[name] = std::move(value); }

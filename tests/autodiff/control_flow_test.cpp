@@ -4,9 +4,9 @@
 #include <credence/graph/function.hpp>
 #include <tests/support/derivatives.hpp>
 
-namespace {
-
 using Arg = const Tensor&;
+
+namespace {
 using Pair = std::pair<Tensor, Tensor>;
 
 Tensor newton_root(Arg a, const WhileOptions& options) {

@@ -5,9 +5,9 @@
 #include <credence/graph/function.hpp>
 #include <tests/support/derivatives.hpp>
 
-namespace {
-
 using Arg = const Tensor&;
+
+namespace {
 
 // Eagerly and compiled.
 void check_both(const Unary& f, const Tensor& x, const Tensor& wanted) {

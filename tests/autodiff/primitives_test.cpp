@@ -3,9 +3,9 @@
 #include <credence/tensor/detail/primitives.hpp>
 #include <tests/support/derivatives.hpp>
 
-namespace {
-
 using Arg = const Tensor&;
+
+namespace {
 
 template <class F>
 using Table = std::vector<std::pair<const char*, F>>;

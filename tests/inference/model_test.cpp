@@ -120,7 +120,6 @@ TEST_CASE("model: mistakes name their site") {
   CHECK_ERROR(ValueError, nuts(regression, {{"x", tensor({1., not_a_number})}, {"y", ones({2})}}),
               "'x'[1] is nan");
   CHECK_ERROR(ValueError, compile(regression, {{"y", 1.0}}), "'x'");
-  CHECK_ERROR(TypeError, compile([](Model& m) { m.sample("k", Poisson(1)); }), "'k'", "discrete");
   CHECK_ERROR(ShapeError, compile([](Model& m) { m.sample("z", Normal(zeros({3}), 1), {2}); }),
               "'z'", "[2]", "[3]");
   CHECK_ERROR(ShapeError, compile([](Model& m) { m.parameter("p", Support::simplex()); }), "'p'");

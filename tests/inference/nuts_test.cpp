@@ -1,33 +1,10 @@
 #include <cmath>
 #include <credence/credence.hpp>
-#include <tests/support/testing.hpp>
+#include <tests/support/draws.hpp>
 
 namespace {
 
-// The mean of the draws is within 4.5 of its Monte Carlo standard errors.
-void check_mean(const Tensor& draws, const Tensor& wanted) {
-  const Tensor errors = (mean(draws, {0, 1}) - wanted) / mcse_mean(draws);
-  INFO("means " << mean(draws, {0, 1}) << ", wanted " << wanted);
-  CHECK(near(errors, zeros_like(errors), {0, 4.5}));
-  CHECK(all(ess_mean(draws) > 400).item<bool>());
-}
-
 void standard_normal(Model& m) { m.sample("x", Normal(0, 1)); }
-
-// Collects what the library says, for as long as it lives.
-struct Listener {
-  Listener() {
-    set_log_sink([this](LogKind kind, std::string_view message) {
-      (kind == LogKind::warning ? warnings : progress) += message;
-    });
-  }
-  ~Listener() { set_log_sink({}); }
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-
-  std::string warnings;
-  std::string progress;
-};
 
 }  // namespace
 

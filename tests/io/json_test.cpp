@@ -39,3 +39,20 @@ TEST_CASE("json: files as editors save them") {
   CHECK_ERROR(IoError, read_json(folder.path() + "/missing.json"), "missing.json", "No such file");
   CHECK_ERROR(IoError, read_json(folder.path()), folder.path());
 }
+
+TEST_CASE("json: what is written reads back exactly (fault 35)") {
+  const ScratchFolder folder;
+  const std::string path = folder.path() + "/data.json";
+  const TensorMap data{{"x \"é\"\n", random_normal(Key(1), {3, 2}) * 1e-200},
+                       {"whole", tensor({30., -0.0, 1e22})},
+                       {"odd", tensor({not_a_number, inf, -inf})},
+                       {"n", full({}, 9007199254740993, DType::int64)},
+                       {"flags", tensor({true, false})},
+                       {"none", zeros({2, 0})}};
+  write_json(path, data);
+  const TensorMap back = read_json(path);
+  REQUIRE(back.names() == data.names());
+  for (const auto& [name, value] : data) CHECK(same(back[name], value));
+  CHECK_ERROR(ValueError, write_json(path, {{"\xFF", 1}}), "UTF-8");
+  CHECK(read_json(path).size() == data.size());
+}

@@ -9,4 +9,5 @@ fi
 read -ra flags <<<"$5 $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs credence)"
 "$compiler" -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror \
   "$shared/api/$program.cpp" -o "api_$program" "${flags[@]}"
-"./api_$program" "$shared"
+mkdir -p "out_$program"
+"./api_$program" "$shared" "out_$program"

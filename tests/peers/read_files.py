@@ -1,9 +1,11 @@
 """Opens our files with their formats' own readers. Usage: read_files.py PACKAGE WRITER"""
 
 import importlib.util
+import json
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 
 def check_tensorboard(folder):
@@ -34,6 +36,62 @@ def check_safetensors(folder):
         values = {name: file.get_tensor(name).tolist() for name in names}
     wanted = {"w": [-0.75, -1], "sgd/w/velocity": [-0.75, -1], "sgd/iterations": 3}
     assert values == wanted, values
+    with safe_open(f"{folder}/fit.safetensors", "numpy") as file:
+        assert file.get_tensor("draws/x").shape == (4, 301, 2, 3)
+
+
+def check_arviz(folder):
+    import arviz
+    import numpy as np
+
+    ours = json.loads(Path(folder, "summary.json").read_text())
+    fit = arviz.from_cmdstan(sorted(str(path) for path in Path(folder).glob("chain-*.csv")))
+    assert int(fit.sample_stats["diverging"].sum()) == ours.pop("divergences")
+    np.testing.assert_allclose(arviz.bfmi(fit)["energy"], ours.pop("bfmi"), rtol=1e-9)
+    theirs = [
+        fit.posterior.mean(["chain", "draw"]),
+        fit.posterior.std(["chain", "draw"], ddof=1),
+        fit.posterior.quantile(0.05, ["chain", "draw"]),
+        fit.posterior.quantile(0.95, ["chain", "draw"]),
+        arviz.mcse(fit, method="mean"),
+        arviz.ess(fit, method="bulk"),
+        arviz.ess(fit, method="tail", prob=(0.05, 0.95)),
+        arviz.rhat(fit),
+    ]
+    assert len(ours) == 7, ours
+    for name, figures in ours.items():
+        site = name.partition("[")[0]
+        index = tuple(json.loads(name.removeprefix(site) or "[]"))
+        wanted = [each[site].values[index] for each in theirs]
+        np.testing.assert_allclose(figures, wanted, rtol=1e-9, err_msg=name)
+
+
+def arrays():
+    import numpy as np
+
+    base = np.arange(-6, 18).reshape(2, 3, 4) * 1.5
+    kinds = ["?", "i1", "<i2", ">i4", "<i8", "<f4", ">f8"]
+    every = [base.astype(kind) for kind in kinds] + [
+        abs(base).astype(f"u{n}") for n in (1, 2, 4, 8)
+    ]
+    return [*every, np.asfortranarray(base), np.array(2.5), np.zeros((0, 3)), base[0, 0]]
+
+
+def write_arrays(folder):
+    import numpy as np
+
+    Path(folder, "theirs").mkdir()
+    for i, array in enumerate(arrays()):
+        with Path(folder, "theirs", f"{i}.npy").open("wb") as file:
+            np.lib.format.write_array(file, array, version=(1 + i % 3, 0))
+
+
+def check_numpy(folder):
+    import numpy as np
+
+    for i, array in enumerate(arrays()):
+        copy = np.load(f"{folder}/{i}.npy")
+        assert copy.shape == array.shape and (copy == array).all(), (array, copy)
 
 
 package, writer = sys.argv[1:]
@@ -42,5 +100,6 @@ for needed in (package, "numpy"):
         print(f"SKIPPED: {sys.executable} has no {needed}")
         sys.exit(77)
 with tempfile.TemporaryDirectory() as scratch:
+    write_arrays(scratch)
     subprocess.run([writer, scratch], check=True)
-    {"tensorboard": check_tensorboard, "safetensors": check_safetensors}[package](scratch)
+    globals()[f"check_{package}"](scratch)

@@ -1,14 +1,37 @@
-// Trains a small graph, and leaves an event file and a checkpoint in the folder given.
-#include <credence/io/checkpoint.hpp>
-#include <credence/io/summary_writer.hpp>
-#include <credence/optim/optimizers.hpp>
-#include <credence/tensor/operations.hpp>
+// Leaves one of each kind of file in the folder given.
+#include <credence/credence.hpp>
+#include <filesystem>
 
 namespace cr = credence;
 
-int main(int argc, char** argv) {
-  if (argc != 2) return 2;
-  const std::string folder = argv[1];
+namespace {
+
+void write_fit(const std::string& folder) {
+  const auto funnel = [](cr::Model& m) {
+    m.sample("x", cr::Normal(0, m.sample("scale", cr::LogNormal(0, 1.5))), {2, 3});
+  };
+  const cr::Fit fit = cr::nuts(funnel, {.draws = 301, .thin = 2});
+  fit.write_stan_csv(folder);
+  fit.save(folder + "/fit.safetensors");
+  const cr::Summary summary = fit.summary();
+  cr::TensorMap figures{{"divergences", fit.divergences()},
+                        {"bfmi", cr::bfmi(fit.run().statistics["energy"])}};
+  for (const cr::SummaryRow& row : summary.rows) {
+    figures.set(row.name, cr::tensor({row.mean, row.sd, row.q05, row.q95, row.mcse, row.ess_bulk,
+                                      row.ess_tail, row.rhat}));
+  }
+  cr::write_json(folder + "/summary.json", figures);
+}
+
+// Reads each array that is in the folder "theirs", and writes it beside that.
+void copy_arrays(const std::filesystem::path& folder) {
+  if (!exists(folder / "theirs")) return;
+  for (const auto& entry : std::filesystem::directory_iterator(folder / "theirs")) {
+    cr::write_npy(folder / entry.path().filename(), cr::read_npy(entry.path()));
+  }
+}
+
+void write_training(const std::string& folder) {
   const cr::Graph graph;
   const auto building = graph.as_default();
   const cr::Tensor target = cr::placeholder(cr::DType::float64, {cr::any_size, 2}, "target");
@@ -32,4 +55,13 @@ int main(int argc, char** argv) {
     writer.scalar("loss <β>", session.run({loss, train}, {{target, cr::zeros({1, 2})}})[0], step);
   }
   cr::Checkpoint({{"w", w}, {"sgd", sgd}}).save(folder + "/state.safetensors", session);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  write_fit(argv[1]);
+  copy_arrays(argv[1]);
+  write_training(argv[1]);
 }

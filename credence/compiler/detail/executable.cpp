@@ -78,6 +78,8 @@ Tensors Executable::operator()(std::span<const Tensor> inputs) const {
   return results;
 }
 
+const std::vector<Type>& Executable::result_types() const { return code_->result_types; }
+
 std::size_t Executable::workspace_bytes() const { return code_->runner->workspace_bytes(); }
 
 double Executable::cost() const { return estimated_cost(code_->stages.main); }

@@ -24,6 +24,7 @@ class Executable {
   void run(const void* const* inputs, void* const* outputs, void* workspace) const {
     runner_->run({bound_addresses_.data(), inputs, outputs, workspace});
   }
+  const std::vector<Type>& result_types() const;
   std::size_t workspace_bytes() const;
   /// Roughly how many nanoseconds a call takes as native code.
   double cost() const;

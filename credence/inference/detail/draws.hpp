@@ -1,39 +1,33 @@
+// Running compiled code on many draws.
 #pragma once
 
 #include <credence/inference/detail/traced_model.hpp>
 #include <credence/inference/fit.hpp>
-#include <span>
 #include <vector>
 
 namespace credence::detail {
 
-/// The constrained draws of a model, filled in as chains make them.
-class DrawStore {
- public:
-  DrawStore(const BoundModel& model, std::int64_t chains, std::int64_t draws);
+/// An input of the code, for each draw in turn.
+struct Rows {
+  const void* first;
+  std::size_t stride;  ///< in bytes
 
-  /// Converts the points of one chain. Each thread needs its own.
-  class Writer {
-   public:
-    Writer(const DrawStore& store, std::int64_t chain);
-    void append(std::span<const double> point);
-
-   private:
-    const DrawStore& store_;
-    std::int64_t row_;
-    std::shared_ptr<void> workspace_;
-    std::vector<const void*> inputs_;
-    std::vector<void*> outputs_;
-  };
-
-  /// In the model's order, once every chain has finished.
-  std::vector<Quantity> quantities() const;
-
- private:
-  const BoundModel& model_;
-  std::int64_t draws_;
-  std::vector<const TracedSite*> sites_;
-  std::vector<Fresh> arrays_;
+  /// Of a concrete tensor [chains, draws, ...], which must outlive this.
+  static Rows of(const Tensor& draws);
 };
+
+/// The results for each draw, each of shape `leading` + its own. It uses the spare cores.
+Tensors for_each_draw(const Executable& code, const Shape& leading,
+                      const std::vector<Rows>& inputs);
+
+/// The kept sites, in the model's order, at `points` [chains, draws, dimension]. Discrete sites are
+/// drawn with `keys`, which are int64 [chains, draws].
+std::vector<Quantity> quantities_at(const BoundModel& model, const Tensor& points,
+                                    const Tensor& keys);
+
+/// The draws of a latent site from `fit` as float64, once they are known to have its shape. An
+/// error is in the name of `function`, and ends with `remedy`.
+Tensor draws_of_site(const Fit& fit, const std::string& name, const Shape& shape,
+                     const char* function, const char* remedy);
 
 }  // namespace credence::detail

@@ -64,6 +64,7 @@ class Hamiltonian {
 
   Eigen::Index dimension() const { return dimension_; }
   Whitening& metric() { return metric_; }
+  const Whitening& metric() const { return metric_; }
   std::int64_t evaluations() const { return evaluations_; }
 
   /// Fills in the log density and gradient at `point.position`.

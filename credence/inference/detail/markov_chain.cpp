@@ -1,8 +1,9 @@
 #include <array>
 #include <chrono>
 #include <credence/inference/detail/markov_chain.hpp>
-#include <credence/inference/detail/starts.hpp>
 #include <credence/inference/detail/trajectory.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/fail.hpp>
 
 namespace credence::detail {
 namespace {
@@ -23,19 +24,35 @@ class Stopwatch {
 
 }  // namespace
 
-MarkovChain::MarkovChain(const CompiledModel& model, const SamplerSettings& settings, int number)
-    : model_(model),
+MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, int number)
+    : target_(target),
       settings_(settings),
+      number_(number),
       supplied_(settings.chain_inits.empty() ? settings.init : settings.chain_inits[number]),
       random_(Key(settings.seed).fold_in(number)),
-      system_(model.log_density(), model.dimension()),
-      point_(model.dimension()) {
+      system_(target.log_density(), target.dimension()),
+      point_(target.dimension()) {
   choose_start();
 }
 
+MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, int number,
+                         const Fit& fit)
+    : target_(target),
+      settings_(settings),
+      number_(number),
+      supplied_(settings.init),
+      random_(Key(settings.seed).fold_in(number)),
+      system_(target.log_density(), target.dimension()),
+      point_(target.dimension()),
+      info_(fit.run().chains[number]),
+      earlier_draws_(fit.draws()) {
+  restore(info_.state);
+  sampler_ = make_sampler(settings_.max_depth);
+}
+
 void MarkovChain::choose_start() {
-  const std::vector<double> start = find_start(model_, supplied_, settings_.init_radius, random_);
-  info_.start = model_.constrain(start);
+  const std::vector<double> start = target_.start(supplied_, settings_.init_radius, random_);
+  info_.start = target_.values(start, std::nullopt);
   std::ranges::copy(start, point_.position.data());
 }
 
@@ -58,9 +75,9 @@ void MarkovChain::warm_up(Sampler& sampler) {
 void MarkovChain::run_trial(const Proceed& proceed) {
   Stopwatch watch;
   system_.evaluate(point_);
-  warmup_.emplace(system_, random_, point_,
-                  WarmupPlan{settings_.warmup, settings_.target_accept, settings_.metric,
-                             model_.impl().gradient.cost()});
+  warmup_.emplace(
+      system_, random_, point_,
+      WarmupPlan{settings_.warmup, settings_.target_accept, settings_.metric, target_.cost()});
   const auto sampler = make_sampler(std::min(settings_.max_depth, trial_depth));
   const int length = settings_.trial_length();
   const int quarter = std::max(1, length / 4);
@@ -74,30 +91,106 @@ void MarkovChain::run_trial(const Proceed& proceed) {
   info_.warmup_seconds += watch.lap();
 }
 
-void MarkovChain::finish(DrawStore::Writer writer, const Proceed& proceed) {
+void MarkovChain::finish_warmup(const Proceed& proceed) {
   Stopwatch watch;
-  const auto sampler = make_sampler(settings_.max_depth);
-  for (int i = settings_.trial_length(); i < settings_.warmup && proceed(); ++i) warm_up(*sampler);
+  auto sampler = make_sampler(settings_.max_depth);
+  for (int i = settings_.trial_length(); i < settings_.warmup; ++i) {
+    if (!proceed()) return;
+    warm_up(*sampler);
+  }
   info_.warmup_seconds += watch.lap();
   info_.step_size = warmup_->step_size();
   info_.target_accept = warmup_->target_accept();
   const Vector inverse_mass = system_.metric().inverse_mass();
   info_.inverse_mass.assign(inverse_mass.begin(), inverse_mass.end());
   info_.metric_rank = system_.metric().rank();
-  const bool wary = warmup_->has_diverged();
+  is_wary_ = warmup_->has_diverged();
   warmup_.reset();
+  sampler_ = std::move(sampler);
+}
 
-  transitions_.reserve(settings_.draws);
-  log_densities_.reserve(settings_.draws);
-  for (int i = 0; i < settings_.draws && proceed(); ++i) {
-    // With one step size, a chain that enters such a place can stay there for hundreds of draws.
-    const bool is_short = wary && random_.uniform() < 1.0 / 3;
-    transitions_.push_back(sampler->step(point_, info_.step_size / (is_short ? 3 : 1)));
+void MarkovChain::draw(std::int64_t count, const Proceed& proceed, const DrawCallback& on_draw) {
+  Stopwatch watch;
+  const std::size_t dimension = target_.dimension();
+  while (std::ssize(transitions_) < count && proceed()) {
+    Transition kept;
+    for (int i = 0; i < settings_.thin; ++i) {
+      // With one step size, a chain that enters a narrow place can stay for hundreds of draws.
+      const bool is_short = is_wary_ && random_.uniform() < 1.0 / 3;
+      const Transition before =
+          std::exchange(kept, sampler_->step(point_, info_.step_size / (is_short ? 3 : 1)));
+      kept.divergent = kept.divergent || before.divergent;
+      kept.hit_max_depth = kept.hit_max_depth || before.hit_max_depth;
+    }
+    const std::span<const double> point(point_.position.data(), dimension);
+    const std::int64_t index = std::ssize(transitions_);
+    transitions_.push_back(kept);
     log_densities_.push_back(point_.log_density);
-    writer.append({point_.position.data(), info_.inverse_mass.size()});
+    points_.insert(points_.end(), point.begin(), point.end());
+    if (!on_draw) continue;
+    const Key key = Key::from_bits(tensor(std::vector{key_of(index)}, {}));
+    on_draw({number_, earlier_draws_ + index, target_.values(point, key), point_.log_density,
+             kept.divergent});
   }
-  info_.sampling_seconds = watch.lap();
-  info_.gradient_evaluations = system_.evaluations();
+  info_.sampling_seconds += watch.lap();
+}
+
+ChainInfo MarkovChain::info() const {
+  ChainInfo info = info_;
+  info.gradient_evaluations += system_.evaluations();
+  if (!is_warm()) return info;
+  const std::int64_t dimension = target_.dimension();
+  const auto copy = [](const double* data, const Shape& shape) {
+    return copy_elements(data, shape.element_count(), DType::float64, shape);
+  };
+  const Whitening& metric = system_.metric();
+  info.state = {
+      {"position", copy(point_.position.data(), {dimension})},
+      {"log_density", copy(&point_.log_density, {})},
+      {"scales", copy(metric.scales().data(), {dimension})},
+      {"directions", copy(metric.correction().directions.data(), {metric.rank(), dimension})},
+      {"stretches", copy(metric.correction().stretches.data(), {metric.rank()})},
+      {"random_position", random_.position()},
+      {"is_wary", is_wary_}};
+  return info;
+}
+
+void MarkovChain::restore(const TensorMap& state) {
+  if (state.empty()) {
+    fail<ValueError>(
+        "resume: the run was stopped during warmup, so there is nothing to go on from. Running it "
+        "again with the same seed gives the same draws.");
+  }
+  const std::int64_t dimension = target_.dimension();
+  const std::int64_t rank = state["stretches"].size();
+  const auto read = [&](const char* name, const Shape& shape, double* into) {
+    if (state[name].shape() != shape) {
+      fail<ValueError>(
+          "resume: the fit's {} has shape {}, but this model needs {}. Give the model and data "
+          "that "
+          "it was fitted with.",
+          name, state[name].shape(), shape);
+    }
+    std::ranges::copy(state[name].to_vector<double>(), into);
+  };
+  Correction correction{Eigen::MatrixXd(dimension, rank), Vector(rank)};
+  read("position", {dimension}, point_.position.data());
+  read("scales", {dimension}, system_.metric().scales().data());
+  read("directions", {rank, dimension}, correction.directions.data());
+  read("stretches", {rank}, correction.stretches.data());
+  system_.metric().set_correction(correction);
+  random_.seek(state["random_position"].item<std::uint64_t>());
+  is_wary_ = state["is_wary"].item<bool>();
+  system_.evaluate(point_);
+  --info_.gradient_evaluations;
+  // Another CPU may round otherwise.
+  if (const auto saved = state["log_density"].item<double>();
+      !(std::abs(point_.log_density - saved) <= 1e-10 * (1 + std::abs(saved)))) {
+    fail<ValueError>(
+        "resume: chain {} stopped at a log density of {}, but this model gives {} there. Give the "
+        "model and data that it was fitted with.",
+        number_ + 1, saved, point_.log_density);
+  }
 }
 
 }  // namespace credence::detail

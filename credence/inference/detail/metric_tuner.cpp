@@ -94,7 +94,7 @@ std::optional<Correction> MetricTuner::fit_if_quicker(const ScaledDraws& draws) 
   // With many draws for each dimension, none need be held back.
   const Eigen::Index held = count < 4 * size ? std::max<Eigen::Index>(count / 4, 4) : 0;
   const ScaledDraws fitted = draws.centred(0, count - held);
-  const std::optional<Correction> found = fit_correction(fitted, low_rank_cutoff, search_width());
+  std::optional<Correction> found = fit_correction(fitted, low_rank_cutoff, search_width());
   if (!found || found->stretches.size() == 0) return found;
   const ScaledDraws tried = held > 0 ? draws.centred(count - held, held) : fitted;
   const double added = Whitening::cost(size, found->stretches.size());

@@ -26,7 +26,7 @@ void ModelRun::begin_site(const char* function, const std::string& name) {
 Tensor ModelRun::log_density() const {
   Tensor total = zeros({});
   for (const Site& site : sites_) {
-    if (site.kind != Site::Kind::record) total += sum(site.log_density);
+    if (site.kind != Site::Kind::record) total += sum(site.log_density) + site.extra;
   }
   return total;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <credence/distributions/support.hpp>
+#include <credence/distributions/distribution.hpp>
 #include <credence/tensor/detail/storage.hpp>
 #include <cstdint>
 #include <set>
@@ -10,12 +10,26 @@
 namespace credence::detail {
 
 struct Site {
-  enum class Kind : std::uint8_t { latent, likelihood, factor, record };
+  /// A `latent` site is continuous.
+  enum class Kind : std::uint8_t { latent, discrete, likelihood, factor, record };
 
   std::string name;
   Kind kind;
-  Tensor value;        ///< of a latent or recorded site
-  Tensor log_density;  ///< pointwise; none for a recorded site
+  Tensor value;                ///< of a latent or recorded site
+  Tensor log_density;          ///< pointwise; none for a recorded site
+  Tensor extra = 0.0;          ///< a scalar to add: a log-Jacobian, or -inf outside the support
+  std::optional<Tensor> mask;  ///< of a likelihood: which elements were observed
+  bool is_simulated = false;   ///< whether it is an observation that was drawn anew
+
+  bool is_prior() const { return kind == Kind::latent || kind == Kind::discrete; }
+};
+
+struct LatentRequest {
+  const std::string& name;
+  const Shape& shape;
+  const Support& support;
+  const Distribution* prior = nullptr;  ///< none if it is flat
+  bool is_restricted = false;           ///< to a support other than the prior's
 };
 
 /// One pass through a model function. Subclasses say where the values of latent sites come from.
@@ -23,12 +37,18 @@ class ModelRun {
  public:
   struct Latent {
     Tensor value;
-    Tensor log_density;  ///< a scalar to add: a log-Jacobian, or -inf outside the support
-    bool is_inside;      ///< whether the value lies in the support by construction
+    Tensor extra;
+    bool is_inside;  ///< whether the value lies in the support by construction
   };
 
   virtual ~ModelRun() = default;
-  virtual Latent latent(const std::string& name, const Shape& shape, const Support& support) = 0;
+  virtual Latent latent(const LatentRequest& site) = 0;
+  /// In prediction, a draw to take the place of an observation.
+  virtual std::optional<Tensor> simulate(const std::string& /*name*/,
+                                         const Distribution& /*distribution*/,
+                                         const Shape& /*shape*/) {
+    return std::nullopt;
+  }
   /// Whether latent sites may have values, so that a tensor's having one does not make it data.
   virtual bool knows_unknowns() const = 0;
 

@@ -23,6 +23,20 @@ class RandomStream {
     return batch_[next_++];
   }
 
+  /// How many times `bits` has been called.
+  std::uint64_t position() const { return (2 * counter_) + next_ - batch_.size(); }
+
+  void seek(std::uint64_t position) {
+    counter_ = position / 2;
+    next_ = batch_.size();
+    if (position % 2 == 1) bits();
+  }
+
+  /// Bits for each `index`, which are independent of the stream and of its position.
+  std::int64_t side_bits(std::uint64_t index) const {
+    return static_cast<std::int64_t>(philox(key_, index, side_stream));
+  }
+
   /// From the open interval (0, 1).
   double uniform() { return (static_cast<double>(bits() >> 12U) + 0.5) * 0x1p-52; }
 
@@ -44,6 +58,8 @@ class RandomStream {
   }
 
  private:
+  static constexpr std::uint64_t side_stream = 0x51DE;
+
   std::uint64_t key_;
   std::uint64_t counter_ = 0;
   std::array<std::uint64_t, 64> batch_{};

@@ -31,14 +31,14 @@ void place_value(const BoundModel& model, const TracedSite& site, const Tensor& 
     fail<ShapeError>("{} for '{}' has shape {}, but the site has shape {}.", subject, site.name,
                      given.shape(), site.type.shape);
   }
-  const Program inverse = model.traced->extract({site.candidate_inside}, &site);
+  const Program inverse = model.traced->extract({site.candidate_inside}, {site.candidate});
   const Tensor value = astype(read_value(given, subject), DType::float64);
   if (!all(model.evaluate(inverse, point, {value})[0]).item<bool>()) {
     fail<DomainError>("{} for '{}' is {}, but must be {}.", subject, site.name, brief(value),
                       site.support);
   }
-  const Tensor free =
-      model.evaluate(model.traced->extract({site.candidate_free}, &site), point, {value})[0];
+  const Tensor free = model.evaluate(model.traced->extract({site.candidate_free}, {site.candidate}),
+                                     point, {value})[0];
   if (!all(isfinite(free)).item<bool>()) {
     fail<DomainError>("{} for '{}' is {}, on the edge of its support. It must be strictly inside.",
                       subject, site.name, brief(value));
@@ -108,40 +108,57 @@ std::vector<double> find_start(const CompiledModel& model, const TensorMap& supp
   const std::vector<std::string> latents = latent_names(*bound.traced);
   for (const auto& entry : supplied) {
     if (std::ranges::count(latents, entry.first) > 0) continue;
-    fail<ValueError>("The supplied start for '{}' matches no latent site. Those are: {}.",
-                     entry.first, join(latents));
+    fail<ValueError>(
+        "The supplied start for '{}' matches no continuous latent site. Those are: {}.",
+        entry.first, join(latents));
   }
-  const int attempts = supplied.size() == latents.size() ? 1 : most_attempts;
+  const StartSearch search =
+      search_for_start(model.log_density(), model.dimension(), radius,
+                       supplied.size() == latents.size(), random, [&](std::vector<double>& point) {
+                         place_values(bound, supplied, "The supplied start", point);
+                       });
+  if (search.best) return *search.best;
+  give_up(bound, supplied, search.rejected);
+}
 
-  const LogDensity log_density = model.log_density();
-  std::vector<double> gradient(model.dimension());
-  std::vector<std::vector<double>> rejected;
+StartSearch search_for_start(const LogDensity& log_density, std::int64_t dimension, double radius,
+                             bool is_fixed, RandomStream& random,
+                             const std::function<void(std::vector<double>&)>& place) {
+  const int attempts = is_fixed ? 1 : most_attempts;
+  std::vector<double> gradient(dimension);
   // Far from the posterior a density can be so steep that no step size serves.
   constexpr int candidates = 16;
   int found = 0;
-  std::vector<double> best;
+  StartSearch search;
   double best_density = -infinity;
   for (int attempt = 1; attempt <= attempts && found < candidates; ++attempt) {
-    std::vector<double> point(model.dimension());
+    std::vector<double> point(dimension);
     for (double& x : point) x = radius * ((2 * random.uniform()) - 1);
     try {
-      place_values(bound, supplied, "The supplied start", point);
+      place(point);
     } catch (const DomainError&) {
       // A bound may depend on a site that is drawn at random.
-      if (attempt == attempts && rejected.empty() && found == 0) throw;
+      if (attempt == attempts && search.rejected.empty() && found == 0) throw;
       continue;
     }
     const auto finite = [](double x) { return std::isfinite(x); };
     const double density = log_density(point, gradient);
     if (!finite(density) || !std::ranges::all_of(gradient, finite)) {
-      rejected.push_back(std::move(point));
+      search.rejected.push_back(std::move(point));
       continue;
     }
     ++found;
-    if (density > best_density) std::tie(best, best_density) = std::pair(std::move(point), density);
+    if (density <= best_density) continue;
+    best_density = density;
+    search.best = std::move(point);
   }
-  if (found > 0) return best;
-  give_up(bound, supplied, rejected);
+  return search;
+}
+
+void require_unknowns(const CompiledModel& model) {
+  if (model.dimension() > 0) return;
+  fail<ValueError>(
+      "The model has nothing to sample. Declare a continuous site with sample or parameter.");
 }
 
 }  // namespace credence::detail

@@ -20,4 +20,18 @@ void place_values(const BoundModel& model, const TensorMap& values, const std::s
 std::vector<double> find_start(const CompiledModel& model, const TensorMap& supplied, double radius,
                                RandomStream& random);
 
+struct StartSearch {
+  std::optional<std::vector<double>> best;
+  std::vector<std::vector<double>> rejected;
+};
+
+/// The search of `find_start`. `place` puts what is supplied into each random point, and `is_fixed`
+/// says that this is all of it.
+StartSearch search_for_start(const LogDensity& log_density, std::int64_t dimension, double radius,
+                             bool is_fixed, RandomStream& random,
+                             const std::function<void(std::vector<double>&)>& place);
+
+/// Throws `ValueError` for a model of dimension 0.
+void require_unknowns(const CompiledModel& model);
+
 }  // namespace credence::detail

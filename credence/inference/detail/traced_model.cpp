@@ -1,5 +1,6 @@
 #include <credence/autodiff/derivatives.hpp>
 #include <credence/compiler/detail/passes.hpp>
+#include <credence/inference/detail/summing_out.hpp>
 #include <credence/inference/detail/traced_model.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/interpreter.hpp>
@@ -10,20 +11,29 @@
 namespace credence::detail {
 namespace {
 
-// Makes each latent site from a new input of unconstrained numbers.
-class Unconstrained final : public ModelRun {
+// Makes each latent site from a new input.
+class FromInputs final : public ModelRun {
  public:
-  explicit Unconstrained(Trace& trace) : trace_(trace) {}
+  FromInputs(Trace& trace, Space space) : trace_(trace), space_(space) {}
 
   bool knows_unknowns() const override { return false; }
 
-  Latent latent(const std::string& name, const Shape& shape, const Support& support) override {
-    if (support.is_discrete() || support.coordinates() == Coordinates::mixed) {
+  Latent latent(const LatentRequest& site) override {
+    const auto& [name, shape, support, prior, is_restricted] = site;
+    if (support.coordinates() == Coordinates::mixed) {
       fail<TypeError>(
-          "The site '{}' is discrete, or partly so, and it has no gradient to sample with. Sum it "
-          "out with "
-          "logsumexp, and add the result with log_likelihood or factor.",
+          "The site '{}' is partly discrete, so it has no gradient to sample with. Sample its "
+          "continuous part and its discrete part as two sites.",
           name);
+    }
+    if (support.is_discrete()) {
+      choices_.push_back({name, trace_.add_input({shape}), values_to_sum_over(site)});
+      return {choices_.back().stand_in, 0.0, false};
+    }
+    if (space_ == Space::constrained) {
+      const Tensor value = trace_.add_input({shape});
+      latents_[name] = {.free_size = value.size(), .free = trace_.id_of(value)};
+      return {value, 0.0, true};
     }
     const AnyBijector bijector = support.bijector();
     // Recorded beside the model, since the map may depend on earlier sites.
@@ -40,18 +50,24 @@ class Unconstrained final : public ModelRun {
     return {value, sum(log_det), true};
   }
 
-  TracedSite traced(const Site& site) const {
+  const std::vector<Choice>& choices() const { return choices_; }
+
+  TracedSite traced(const Site& site, const Tensor& pointwise) const {
     TracedSite result = site.kind == Site::Kind::latent ? latents_.at(site.name) : TracedSite();
     result.name = site.name;
     result.kind = site.kind;
     result.type = type_of(site.value);
     if (result.is_kept()) result.value = trace_.id_of(site.value);
     if (site.kind != Site::Kind::record) result.log_density = trace_.id_of(site.log_density);
+    if (site.kind == Site::Kind::likelihood) result.pointwise = trace_.id_of(pointwise);
+    if (site.mask) result.mask = trace_.id_of(*site.mask);
     return result;
   }
 
  private:
   Trace& trace_;
+  Space space_;
+  std::vector<Choice> choices_;
   std::map<std::string, TracedSite> latents_;
 };
 
@@ -61,22 +77,30 @@ bool same_elements(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-TracedModel::TracedModel(const AnyModel& model, const TensorMap& data) : data_names_(data.names()) {
+TracedModel::TracedModel(const AnyModel& model, const TensorMap& data, Space space)
+    : data_names_(data.names()) {
   Trace trace(Trace::Kind::body, "the model");
   TensorMap bound;
   for (const auto& [name, value] : data) {
     bound.set(name, trace.add_known_input(read_value(value, "compile")));
     data_.push_back(trace.id_of(bound[name]));
   }
-  Unconstrained run(trace);
+  FromInputs run(trace, space);
   Model m(run);
   model(m, bound);
-  for (const Site& site : run.sites()) {
-    sites_.push_back(run.traced(site));
+  const Recovery recovery{Key::from_bits(trace.add_input({{}, DType::int64})), trace.add_input({})};
+  recovery_ = {trace.id_of(recovery.key.bits()), trace.id_of(recovery.noise)};
+  std::vector<Site> sites = run.sites();
+  const Marginal marginal = sum_out(trace, tree_leaves(data), run.choices(), recovery, sites);
+  Tensor log_jacobian = zeros({});
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    sites_.push_back(run.traced(sites[i], marginal.pointwise[i]));
     sites_.back().offset = dimension_;
     dimension_ += sites_.back().free_size;
+    if (sites[i].kind == Site::Kind::latent) log_jacobian += sites[i].extra;
   }
-  program_ = trace.finish({run.log_density()});
+  program_ = trace.finish(
+      {marginal.log_joint + log_jacobian, marginal.log_joint, marginal.log_prior + log_jacobian});
   guards_ = trace.guards();
   for (Constant& constant : program_.constants) {
     constant.value = Tensor(read_value(constant.value, "compile"));
@@ -92,25 +116,25 @@ bool TracedModel::accepts(const TensorMap& data) const {
   });
 }
 
-Program TracedModel::extract(std::vector<ValueId> outputs, const TracedSite* site) const {
+Program TracedModel::extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more) const {
   Program program = program_;
   program.outputs = std::move(outputs);
   program.inputs = data_;
   for (const TracedSite& each : sites_) {
     if (each.is_latent()) program.inputs.push_back(each.free);
   }
-  if (site != nullptr) program.inputs.push_back(site->candidate);
+  program.inputs = joined(program.inputs, more);
   return remove_dead_code(std::move(program), Effects::drop);
 }
 
-Program TracedModel::gradient_program() const {
-  std::vector<bool> unwanted(program_.types.size());
-  for (const TracedSite& site : sites_) {
-    if (site.is_latent()) unwanted[site.candidate] = true;
-  }
-  unwanted = dependents(program_, std::move(unwanted));
+Program TracedModel::gradient_program(Density which) const {
   Program density = program_;
   density.inputs = extract({}).inputs;
+  density.outputs = {program_.outputs[static_cast<std::size_t>(which)]};
+  std::vector<bool> unwanted(program_.types.size());
+  for (const ValueId id : program_.inputs) unwanted[id] = true;
+  for (const ValueId id : density.inputs) unwanted[id] = false;
+  unwanted = dependents(program_, std::move(unwanted));
   std::erase_if(density.nodes, [&](const Node& node) { return any_marked(unwanted, node.inputs); });
   density = exploit_structure(remove_dead_code(std::move(density)), static_cast<int>(data_.size()));
 
@@ -129,7 +153,33 @@ Program TracedModel::values_program() const {
   for (const TracedSite& site : sites_) {
     if (site.is_kept()) values.push_back(site.value);
   }
-  return extract(values);
+  return extract(values, recovery_);
+}
+
+Program TracedModel::inverse_program() const {
+  std::vector<Type> types = program_.types_of(data_);
+  std::vector<const TracedSite*> latents;
+  for (const TracedSite& site : sites_) {
+    if (!site.is_latent()) continue;
+    latents.push_back(&site);
+    types.push_back(program_.types[site.candidate]);
+  }
+  return record(Trace::Kind::body, "the model", types, [&](const Tensors& inputs) {
+    // A site's map depends on earlier sites alone, so the later ones may wait as zeros.
+    Tensors free;
+    for (const TracedSite* site : latents) free.push_back(zeros_of(program_.types[site->free]));
+    for (std::size_t i = 0; i < latents.size(); ++i) {
+      free[i] = interpret(
+          extract({latents[i]->candidate_free}, {latents[i]->candidate}),
+          joined(part(inputs, 0, data_.size()), free, Tensors{inputs[data_.size() + i]}))[0];
+    }
+    return free;
+  });
+}
+
+const TracedSite& TracedModel::site_at(std::int64_t position) const {
+  return *std::ranges::find_if(
+      sites_, [&](const TracedSite& site) { return position < site.offset + site.free_size; });
 }
 
 Tensors TracedModel::split(std::span<const double> point) const {
@@ -145,6 +195,10 @@ Tensors TracedModel::split(std::span<const double> point) const {
 Tensors BoundModel::evaluate(const Program& program, std::span<const double> point,
                              const Tensors& more) const {
   return interpret(program, joined(tree_leaves(data), traced->split(point), more));
+}
+
+Executable BoundModel::compile(const Program& program) const {
+  return {program, tree_leaves(data), source->backend};
 }
 
 }  // namespace credence::detail

@@ -4,6 +4,7 @@
 #include <credence/inference/detail/model_run.hpp>
 #include <credence/inference/model.hpp>
 #include <credence/tensor/detail/trace.hpp>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,10 @@ struct TracedSite {
   ValueId value = -1;
   ValueId log_density = -1;
 
+  // For a likelihood:
+  ValueId pointwise = -1;
+  ValueId mask = -1;
+
   // For a latent site:
   std::int64_t offset = 0;  ///< where its unconstrained numbers start in the vector of all
   std::int64_t free_size = 0;
@@ -28,13 +33,19 @@ struct TracedSite {
   ValueId candidate_inside = -1;
 
   bool is_latent() const { return kind == Site::Kind::latent; }
-  bool is_kept() const { return is_latent() || kind == Site::Kind::record; }
+  bool is_kept() const { return kind != Site::Kind::likelihood && kind != Site::Kind::factor; }
 };
+
+/// Where the inputs of the latent sites lie. In constrained space they are the values themselves.
+enum class Space : std::uint8_t { unconstrained, constrained };
+
+/// Each has the discrete sites summed out.
+enum class Density : std::uint8_t { joint, joint_without_jacobian, prior };
 
 /// One trace of a model function, on data of one signature.
 class TracedModel {
  public:
-  TracedModel(const AnyModel& model, const TensorMap& data);
+  TracedModel(const AnyModel& model, const TensorMap& data, Space space = Space::unconstrained);
 
   /// Whether tracing on `data` would give this same program.
   bool accepts(const TensorMap& data) const;
@@ -44,27 +55,41 @@ class TracedModel {
 
   // These take the data, then each latent site's unconstrained numbers.
 
-  /// Gives the log density with its Jacobian, then its gradient for each latent site.
-  Program gradient_program() const;
-  /// Gives the value of each latent or recorded site.
+  /// Gives the log density, then its gradient for each latent site.
+  Program gradient_program(Density density = Density::joint) const;
+  /// Gives the value of each site that is kept. It also takes the key and noise of a `Recovery`.
   Program values_program() const;
-  /// Gives `outputs`. It also takes the candidate of `site`, if that is given.
-  Program extract(std::vector<ValueId> outputs, const TracedSite* site = nullptr) const;
+  /// Gives `outputs`, and takes `more` last.
+  Program extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more = {}) const;
+
+  /// Takes the data, then the latent sites' values, and gives their unconstrained numbers.
+  Program inverse_program() const;
 
   /// The slice of `point` that belongs to each latent site.
   Tensors split(std::span<const double> point) const;
+  /// The site that a position in a point belongs to.
+  const TracedSite& site_at(std::int64_t position) const;
 
  private:
-  Program program_;
+  Program program_;  // whose outputs are the densities
   std::vector<std::string> data_names_;
   std::vector<ValueId> data_;
+  std::vector<ValueId> recovery_;
   std::vector<TracedSite> sites_;
   std::vector<Guard> guards_;
   std::int64_t dimension_ = 0;
 };
 
+/// A user's function, which only the thread that holds the lock may run.
+struct ModelSource {
+  AnyModel model;
+  Backend backend;
+  std::mutex mutex;
+};
+
 /// A traced model and its compiled code, bound to data.
 struct BoundModel {
+  std::shared_ptr<ModelSource> source;
   std::shared_ptr<const TracedModel> traced;
   TensorMap data;
   Executable gradient;
@@ -73,6 +98,8 @@ struct BoundModel {
   /// Runs a program from `traced` at `point`, with `more` as its last inputs.
   Tensors evaluate(const Program& program, std::span<const double> point,
                    const Tensors& more = {}) const;
+  /// Compiles a program from `traced`, and binds it to the data.
+  Executable compile(const Program& program) const;
 };
 
 }  // namespace credence::detail

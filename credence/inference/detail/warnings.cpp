@@ -1,15 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/inference/detail/warnings.hpp>
+#include <credence/inference/diagnostics.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/lists.hpp>
 #include <credence/tensor/reduction.hpp>
 
 namespace credence::detail {
 namespace {
-
-constexpr double highest_rhat = 1.01;
-constexpr std::int64_t ess_per_chain = 100;
 
 // The worst few, by name.
 std::string listed(std::vector<std::pair<double, std::string>> rows) {
@@ -21,6 +19,31 @@ std::string listed(std::vector<std::pair<double, std::string>> rows) {
 }
 
 }  // namespace
+
+std::vector<std::string> warnings_of(const Approximation& approximation) {
+  std::vector<std::string> warnings;
+  if (!approximation.converged) {
+    warnings.push_back(
+        fmt::format("{} did not converge, so the draws may be far from the posterior. Raise its "
+                    "limits, rescale "
+                    "the parameters, or use nuts.",
+                    approximation.method));
+  }
+  if (approximation.pareto_k > highest_pareto_k) {
+    warnings.push_back(fmt::format(
+        "Pareto k is {:.2f}, above {}: the approximation from {} is unlike the posterior, and "
+        "probably too narrow. Its means may still serve as starting points; for intervals use "
+        "nuts.",
+        approximation.pareto_k, highest_pareto_k, approximation.method));
+  }
+  if (approximation.method == "smc" && approximation.log_evidence_se > 0.5) {
+    warnings.push_back(fmt::format(
+        "The runs of smc disagree on the log evidence, whose standard error is {:.2f}. Use more "
+        "particles or more moves.",
+        approximation.log_evidence_se));
+  }
+  return warnings;
+}
 
 void Findings::add(const SummaryRow& row, const Chains& chains) {
   too_short_ = chains.is_too_short();
@@ -35,13 +58,17 @@ void Findings::add(const SummaryRow& row, const Chains& chains) {
     low_ess_.emplace_back(-ess, fmt::format("{} ({:.0f})", row.name, ess));
   }
   // A rare event may well be missing from one chain, which R-hat then does not mind.
-  if (row.rhat <= highest_rhat) return;
+  if (!(row.rhat > highest_rhat)) return;
   for (const std::int64_t chain : chains.stuck_chains()) stuck_[chain].emplace_back(0, row.name);
 }
 
 void Findings::add_sampler_warnings(std::vector<std::string>& warnings) const {
   const SamplerRun& run = fit_.run();
   const std::int64_t total = fit_.chains() * fit_.draws();
+  if (fit_.was_stopped()) {
+    warnings.push_back(fmt::format("The run was stopped after {} of each chain's {} draws.",
+                                   fit_.draws(), run.planned_draws));
+  }
   if (fit_.divergences() > 0) {
     double target = run.target_accept;
     for (const ChainInfo& chain : run.chains) target = std::max(target, chain.target_accept);
@@ -51,6 +78,15 @@ void Findings::add_sampler_warnings(std::vector<std::string>& warnings) const {
         "the estimates may be biased. Raise target_accept from {}, or reparameterise the model; "
         "hierarchical models often need the non-centred form.",
         fit_.divergences(), total, target));
+  }
+  if (const double lowest =
+          fit_.draws() >= 20 ? min(bfmi(run.statistics["energy"])).item<double>() : 1;
+      lowest < lowest_bfmi) {
+    warnings.push_back(fmt::format(
+        "A chain changes its energy slowly (E-BFMI {:.2f}, where {} is the least to trust), so it "
+        "may miss the tails. This is typical of a funnel or of heavy tails; reparameterise the "
+        "model.",
+        lowest, lowest_bfmi));
   }
   int restarts = 0;
   for (const ChainInfo& chain : run.chains) restarts += chain.restarts;
@@ -76,6 +112,7 @@ std::vector<std::string> Findings::warnings() const {
     if (!rows.empty()) warnings.push_back(before + listed(rows) + after);
   };
   if (fit_.has_run()) add_sampler_warnings(warnings);
+  if (fit_.is_approximation()) warnings = warnings_of(fit_.approximation());
   if (too_short_) {
     warnings.emplace_back(
         "R-hat and ESS are undefined, because a chain needs at least four draws.");

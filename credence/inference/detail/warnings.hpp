@@ -8,6 +8,13 @@
 
 namespace credence::detail {
 
+inline constexpr double highest_rhat = 1.01;
+inline constexpr double highest_pareto_k = 0.7;
+inline constexpr double lowest_bfmi = 0.3;
+inline constexpr std::int64_t ess_per_chain = 100;
+
+std::vector<std::string> warnings_of(const Approximation& approximation);
+
 /// Collects what is wrong with a fit, and puts it in plain words.
 class Findings {
  public:

@@ -17,6 +17,7 @@ Whitening::Whitening(Eigen::Index dimension)
       scratch_(Vector::Zero(scales_.size())) {}
 
 void Whitening::set_correction(const Correction& correction) {
+  correction_ = correction;
   rank_ = static_cast<int>(correction.stretches.size());
   directions_.setZero(scales_.size(), even(rank_));
   gains_.setZero(even(rank_));

@@ -21,6 +21,7 @@ class Whitening {
   const Vector& scales() const { return scales_; }
   Vector& scales() { return scales_; }
   void set_correction(const Correction& correction);
+  const Correction& correction() const { return correction_; }
   int rank() const { return rank_; }
   /// The diagonal of the inverse mass.
   Vector inverse_mass() const;
@@ -42,6 +43,7 @@ class Whitening {
   Eigen::Index dimension_;
   Vector scales_;
   Vector scratch_;
+  Correction correction_;
   int rank_ = 0;
   Eigen::MatrixXd directions_;
   Vector gains_;

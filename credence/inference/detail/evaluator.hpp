@@ -1,0 +1,14 @@
+#pragma once
+
+#include <credence/inference/compiled_model.hpp>
+#include <credence/inference/detail/traced_model.hpp>
+
+namespace credence::detail {
+
+/// One of a model's densities, on plain numbers. Any but the joint one is compiled here.
+LogDensity log_density_of(const BoundModel& model, Density density);
+
+/// Throws `ShapeError` unless `what`, a span from the user, has the model's dimension.
+void require_size(const char* what, std::size_t size, std::int64_t dimension);
+
+}  // namespace credence::detail

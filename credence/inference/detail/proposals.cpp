@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <credence/inference/detail/draws.hpp>
+#include <credence/inference/detail/proposals.hpp>
+#include <credence/inference/detail/psis.hpp>
+#include <credence/inference/detail/warnings.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/log.hpp>
+#include <numbers>
+
+namespace credence::detail {
+
+Eigen::MatrixXd standard_normals(Eigen::Index dimension, Eigen::Index count, RandomStream& random) {
+  Eigen::MatrixXd noise(dimension, count);
+  random.fill_normal({noise.data(), static_cast<std::size_t>(noise.size())});
+  return noise;
+}
+
+Proposals weigh(const LogDensity& density, Eigen::MatrixXd points, const Eigen::MatrixXd& noise,
+                double log_volume) {
+  Proposals proposals{std::move(points), {}};
+  std::vector<double> gradient(noise.rows());
+  const double constant =
+      log_volume + (0.5 * static_cast<double>(noise.rows()) * std::log(2 * std::numbers::pi));
+  for (Eigen::Index i = 0; i < noise.cols(); ++i) {
+    const double ratio = density({proposals.points.col(i).data(), gradient.size()}, gradient) +
+                         constant + (0.5 * noise.col(i).squaredNorm());
+    proposals.log_ratios.push_back(std::isfinite(ratio) ? ratio : -infinity);
+  }
+  return proposals;
+}
+
+std::vector<double> judge(const Proposals& proposals, Approximation& approximation) {
+  std::vector<double> smoothed = proposals.log_ratios;
+  if (std::ranges::max(smoothed) == -infinity) {
+    fail<ValueError>(
+        "{}: the log density is not finite at any draw of the approximation. Use nuts, or give "
+        "each "
+        "site a support that fits its density.",
+        approximation.method);
+  }
+  const Eigen::Map<const Eigen::ArrayXd> ratios(smoothed.data(), std::ssize(smoothed));
+  const auto count = static_cast<double>(ratios.size());
+  approximation.elbo = ratios.mean();
+  approximation.pareto_k = smooth_log_ratios(smoothed);
+  approximation.log_evidence = log_sum_exp(smoothed) - std::log(count);
+  const Eigen::ArrayXd weights = (ratios - approximation.log_evidence).exp();
+  approximation.log_evidence_se = std::sqrt((weights - 1).square().sum() / count / (count - 1));
+  return smoothed;
+}
+
+std::vector<Eigen::Index> resample(const std::vector<double>& log_weights, Eigen::Index count,
+                                   RandomStream& random) {
+  const double total = log_sum_exp(log_weights);
+  std::vector<Eigen::Index> chosen;
+  Eigen::Index last_possible = 0;
+  double reached = random.uniform();
+  for (Eigen::Index i = 0; i < std::ssize(log_weights); ++i) {
+    if (log_weights[i] == -infinity) continue;
+    last_possible = i;
+    reached += static_cast<double>(count) * std::exp(log_weights[i] - total);
+    chosen.resize(std::min(count, static_cast<Eigen::Index>(reached)), i);
+  }
+  chosen.resize(count, last_possible);  // in case of rounding
+  for (std::size_t i = chosen.size(); i > 1; --i)
+    std::swap(chosen[i - 1], chosen[random.bits() % i]);
+  return chosen;
+}
+
+Fit fit_of(const CompiledModel& model, const Eigen::MatrixXd& points, int chains,
+           RandomStream& random, const Approximation& approximation) {
+  const Shape leading{chains, points.cols() / chains};
+  std::vector<std::int64_t> keys(points.cols());
+  for (std::int64_t& key : keys) key = static_cast<std::int64_t>(random.bits());
+  const Tensor viewed =
+      view(std::span(points.data(), points.size()), leading + Shape{points.rows()});
+  for (const std::string& warning : warnings_of(approximation)) {
+    log_message(LogKind::warning, warning);
+  }
+  return {quantities_at(model.impl(), viewed, tensor(keys, leading)), approximation};
+}
+
+}  // namespace credence::detail

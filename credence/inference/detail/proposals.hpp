@@ -1,0 +1,37 @@
+// Draws from an approximation, judged against the posterior.
+#pragma once
+
+#include <Eigen/Core>
+#include <credence/inference/compiled_model.hpp>
+#include <credence/inference/detail/random_stream.hpp>
+#include <credence/inference/fit.hpp>
+#include <vector>
+
+namespace credence::detail {
+
+/// Unconstrained points, as columns, with the log of the posterior's density over the proposal's.
+struct Proposals {
+  Eigen::MatrixXd points;
+  std::vector<double> log_ratios;
+};
+
+Eigen::MatrixXd standard_normals(Eigen::Index dimension, Eigen::Index count, RandomStream& random);
+
+/// `points` are the image of `noise` under an affine map whose log determinant is `log_volume`.
+/// Where the posterior's density is not finite, the ratio is 0.
+Proposals weigh(const LogDensity& density, Eigen::MatrixXd points, const Eigen::MatrixXd& noise,
+                double log_volume);
+
+/// Fills in the ELBO, Pareto k and the evidence, and gives the smoothed log weights.
+std::vector<double> judge(const Proposals& proposals, Approximation& approximation);
+
+/// `count` positions with probabilities in proportion to exp(`log_weights`), by systematic
+/// resampling, in random order.
+std::vector<Eigen::Index> resample(const std::vector<double>& log_weights, Eigen::Index count,
+                                   RandomStream& random);
+
+/// The fit with `points`, chain after chain. It sends the approximation's warnings to the log sink.
+Fit fit_of(const CompiledModel& model, const Eigen::MatrixXd& points, int chains,
+           RandomStream& random, const Approximation& approximation);
+
+}  // namespace credence::detail

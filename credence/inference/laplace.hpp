@@ -1,0 +1,32 @@
+#pragma once
+
+#include <credence/inference/compiled_model.hpp>
+#include <credence/inference/fit.hpp>
+#include <cstdint>
+
+namespace credence {
+
+struct LaplaceOptions {
+  int draws = 4000;
+  std::uint64_t seed = 0;
+  int starts = 4;  ///< of the search for the mode
+  int max_iterations = 2000;
+  TensorMap init;
+  double init_radius = 2;
+};
+
+/// One chain of draws from the normal that matches the posterior's curvature at its mode, in
+/// unconstrained space. A mode that is flat in some direction is a `ValueError`.
+Fit laplace(const CompiledModel& model, const LaplaceOptions& options = {});
+
+template <ClosedModel F>
+Fit laplace(F model, const LaplaceOptions& options = {}) {
+  return laplace(compile(std::move(model)), options);
+}
+
+template <DataModel F>
+Fit laplace(F model, const TensorMap& data, const LaplaceOptions& options = {}) {
+  return laplace(compile(std::move(model), data), options);
+}
+
+}  // namespace credence

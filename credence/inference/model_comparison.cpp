@@ -1,0 +1,279 @@
+#include <algorithm>
+#include <cmath>
+#include <credence/compiler/threads.hpp>
+#include <credence/inference/detail/chains.hpp>
+#include <credence/inference/detail/parallel.hpp>
+#include <credence/inference/detail/pointwise.hpp>
+#include <credence/inference/detail/psis.hpp>
+#include <credence/inference/detail/text.hpp>
+#include <credence/inference/detail/warnings.hpp>
+#include <credence/inference/model_comparison.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/lists.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <credence/tensor/operations.hpp>
+#include <ostream>
+
+namespace credence {
+
+using detail::fail;
+using detail::log_sum_exp;
+using detail::number;
+using detail::Pointwise;
+
+namespace {
+
+struct Observation {
+  std::size_t site;
+  std::int64_t entry;
+};
+
+struct Estimate {
+  double elpd = 0;
+  double effective_parameters = 0;
+  double trouble = 0;  // Pareto k, or for WAIC the variance
+};
+
+double log_mean_exp(std::span<const double> values) {
+  return log_sum_exp(values) - std::log(static_cast<double>(values.size()));
+}
+
+// The likelihoods of some sites, observation by observation.
+class Likelihoods {
+ public:
+  Likelihoods(std::vector<Pointwise> sites, const char* function)
+      : sites_(std::move(sites)), function_(function) {
+    for (std::size_t site = 0; site < sites_.size(); ++site) {
+      auto& [name, values, mask] = sites_[site];
+      if (values.ndim() < 2 || values.shape(0) * values.shape(1) < 2) {
+        fail<ShapeError>(
+            "{}: the log likelihood has shape {}, but must be [chains, draws, observations...] "
+            "with "
+            "two draws or more.",
+            function, values.shape());
+      }
+      values = astype(detail::read_value(values, function), DType::float64);
+      for (std::int64_t entry = 0; entry < shape_of(site).element_count(); ++entry) {
+        if (!mask || mask->data<bool>()[entry]) observations_.push_back({site, entry});
+      }
+    }
+    if (observations_.empty()) fail<ValueError>("{}: there are no observations.", function);
+  }
+
+  const Shape& leading() const { return sites_[0].values.shape(); }
+
+  template <class F>
+  std::vector<Estimate> estimate_each(const F& estimate) const {
+    std::vector<Estimate> estimates(observations_.size());
+    constexpr int block = 64;
+    const int count = static_cast<int>(observations_.size());
+    detail::run_in_parallel((count + block - 1) / block, ThreadLimit::current(),
+                            [&](int first, const std::stop_token&) {
+                              for (int i = first * block; i < std::min(count, (first + 1) * block);
+                                   ++i) {
+                                estimates[i] = estimate(draws_of(i));
+                              }
+                            });
+    return estimates;
+  }
+
+  /// Such as "2 of 40 observations (y[3], y[7])".
+  std::optional<std::string> those_above(const std::vector<Estimate>& estimates,
+                                         double limit) const {
+    std::vector<int> bad = detail::positions_where(
+        estimates, [&](const Estimate& each) { return each.trouble > limit; });
+    if (bad.empty()) return std::nullopt;
+    std::ranges::stable_sort(bad, std::greater(), [&](int i) { return estimates[i].trouble; });
+    const std::string worst =
+        detail::join(detail::part(bad, 0, std::min<std::size_t>(bad.size(), 3)), ", ",
+                     [&](int i) { return name_of(i); });
+    return fmt::format("{} of {} observations ({}{})", bad.size(), estimates.size(),
+                       bad.size() > 3 ? "worst: " : "", worst);
+  }
+
+ private:
+  Shape shape_of(std::size_t site) const {
+    return detail::drop_first(sites_[site].values.shape(), 2);
+  }
+
+  std::string name_of(int i) const {
+    const auto [site, entry] = observations_[i];
+    return sites_[site].name + detail::index_text(shape_of(site), entry);
+  }
+
+  std::vector<double> draws_of(int i) const {
+    const auto [site, entry] = observations_[i];
+    const std::span<const double> all = sites_[site].values.data<double>();
+    const std::int64_t stride = shape_of(site).element_count();
+    std::vector<double> draws;
+    for (std::int64_t at = entry; at < std::ssize(all); at += stride) {
+      if (!std::isfinite(all[at])) {
+        fail<ValueError>(
+            "{}: the log likelihood of {} is {} in draw {}, but must be finite. Are these the data "
+            "that the model was fitted to?",
+            function_, name_of(i), all[at], draws.size());
+      }
+      draws.push_back(all[at]);
+    }
+    return draws;
+  }
+
+  std::vector<Pointwise> sites_;
+  const char* function_;
+  std::vector<Observation> observations_;
+};
+
+double standard_error_of_sum(const Tensor& terms) {
+  return std::sqrt(static_cast<double>(terms.size()) *
+                   var(terms, Axes::all(), {.ddof = 1}).item<double>());
+}
+
+Tensor column_of(const std::vector<Estimate>& estimates, double Estimate::* field) {
+  std::vector<double> values;
+  for (const Estimate& each : estimates) values.push_back(each.*field);
+  return tensor(values);
+}
+
+Elpd total_of(const char* method, const std::vector<Estimate>& estimates) {
+  const Tensor pointwise = column_of(estimates, &Estimate::elpd);
+  return {method, sum(pointwise).item<double>(), standard_error_of_sum(pointwise),
+          sum(column_of(estimates, &Estimate::effective_parameters)).item<double>(), pointwise};
+}
+
+double relative_efficiency(std::vector<double> draws, const Shape& shape) {
+  const double largest = std::ranges::max(draws);
+  for (double& x : draws) x = std::exp(x - largest);
+  const double ess = detail::Chains(tensor(draws, shape), 0).ess_mean();
+  return std::isnan(ess) ? 1 : ess / static_cast<double>(draws.size());
+}
+
+Elpd leave_one_out(const Likelihoods& likelihoods, std::optional<double> r_eff) {
+  if (r_eff && !(*r_eff > 0 && std::isfinite(*r_eff))) {
+    fail<ValueError>("loo: r_eff is {}, but must be positive and finite.", *r_eff);
+  }
+  const Shape shape = likelihoods.leading().first(2);
+  const auto estimates = likelihoods.estimate_each([&](const std::vector<double>& draws) {
+    std::vector<double> weights(draws.size());
+    std::ranges::transform(draws, weights.begin(), std::negate());
+    const double k =
+        detail::smooth_log_ratios(weights, r_eff ? *r_eff : relative_efficiency(draws, shape));
+    const double total = log_sum_exp(weights);
+    std::ranges::transform(weights, draws, weights.begin(), std::plus());
+    const double elpd = log_sum_exp(weights) - total;
+    return Estimate{elpd, log_mean_exp(draws) - elpd, k};
+  });
+  Elpd result = total_of("loo", estimates);
+  result.pareto_k = column_of(estimates, &Estimate::trouble);
+  const double limit =
+      std::min(detail::highest_pareto_k, 1 - (1 / std::log10(shape.element_count())));
+  if (const auto bad = likelihoods.those_above(estimates, limit)) {
+    result.warnings.push_back(fmt::format(
+        "Pareto k is above {:.2g} for {}. Leaving one of those out would change the posterior too "
+        "much for this estimate to hold. Look at them: the model may need heavier tails, or a "
+        "refit "
+        "without each.",
+        limit, *bad));
+  }
+  return result;
+}
+
+Elpd information_criterion(const Likelihoods& likelihoods) {
+  const auto estimates = likelihoods.estimate_each([](const std::vector<double>& draws) {
+    const auto variance = var(tensor(draws), 0, {.ddof = 1}).item<double>();
+    return Estimate{log_mean_exp(draws) - variance, variance, variance};
+  });
+  Elpd result = total_of("waic", estimates);
+  if (const auto bad = likelihoods.those_above(estimates, 0.4)) {
+    result.warnings.push_back(fmt::format(
+        "The variance of the log likelihood is above 0.4 for {}, so WAIC is unreliable. Use loo.",
+        *bad));
+  }
+  return result;
+}
+
+Likelihoods likelihoods_of(const AnyModel& model, const Fit& fit, const TensorMap& data,
+                           const std::vector<std::string>& names, const char* function) {
+  std::vector<Pointwise> sites = detail::pointwise_likelihoods(model, fit, data, function);
+  for (const std::string& name : names) {
+    if (std::ranges::count(sites, name, &Pointwise::name) > 0) continue;
+    fail<ValueError>("{}: the model has no likelihood '{}'. It has: {}.", function, name,
+                     detail::join(sites, ", ", [](const Pointwise& site) { return site.name; }));
+  }
+  std::erase_if(sites, [&](const Pointwise& site) {
+    return !names.empty() && std::ranges::count(names, site.name) == 0;
+  });
+  return {std::move(sites), function};
+}
+
+}  // namespace
+
+Elpd loo(const AnyModel& model, const Fit& fit, const TensorMap& data, const ElpdOptions& options) {
+  Elpd result =
+      leave_one_out(likelihoods_of(model, fit, data, options.sites, "loo"), options.r_eff);
+  if (fit.is_approximation()) {
+    result.warnings = detail::joined(detail::warnings_of(fit.approximation()), result.warnings);
+  }
+  return result;
+}
+
+Elpd loo(const Tensor& log_likelihood, std::optional<double> r_eff) {
+  return leave_one_out({{{"observation", log_likelihood}}, "loo"}, r_eff);
+}
+
+Elpd waic(const AnyModel& model, const Fit& fit, const TensorMap& data,
+          const ElpdOptions& options) {
+  return information_criterion(likelihoods_of(model, fit, data, options.sites, "waic"));
+}
+
+Elpd waic(const Tensor& log_likelihood) {
+  return information_criterion({{{"observation", log_likelihood}}, "waic"});
+}
+
+Comparison compare(const std::vector<std::pair<std::string, Elpd>>& models) {
+  if (models.empty()) fail<ValueError>("compare: there are no models.");
+  const auto& [best_name, best] =
+      *std::ranges::max_element(models, {}, [](const auto& model) { return model.second.elpd; });
+  Comparison comparison;
+  for (const auto& [name, estimate] : models) {
+    if (estimate.method != best.method) {
+      fail<ValueError>("compare: '{}' is by {} and '{}' by {}, but all must be by one method.",
+                       name, estimate.method, best_name, best.method);
+    }
+    if (estimate.pointwise.shape() != best.pointwise.shape()) {
+      fail<ShapeError>(
+          "compare: '{}' has {} observations and '{}' has {}, but all must have the same.", name,
+          estimate.pointwise.size(), best_name, best.pointwise.size());
+    }
+    if (std::ranges::count(comparison.rows, name, &ComparisonRow::name) > 0) {
+      fail<ValueError>("compare: the name '{}' is given twice.", name);
+    }
+    comparison.rows.push_back({name, estimate.elpd, estimate.se, estimate.effective_parameters,
+                               estimate.elpd - best.elpd,
+                               standard_error_of_sum(estimate.pointwise - best.pointwise)});
+    for (const std::string& warning : estimate.warnings) {
+      comparison.warnings.push_back(fmt::format("For '{}': {}", name, warning));
+    }
+  }
+  std::ranges::stable_sort(comparison.rows, std::greater(), &ComparisonRow::elpd);
+  return comparison;
+}
+
+std::ostream& operator<<(std::ostream& out, const Elpd& estimate) {
+  return out << detail::aligned({{"", "elpd", "se", "parameters"},
+                                 {estimate.method, number(estimate.elpd, 1), number(estimate.se, 1),
+                                  number(estimate.effective_parameters, 1)}})
+             << detail::listed_warnings(estimate.warnings);
+}
+
+std::ostream& operator<<(std::ostream& out, const Comparison& comparison) {
+  detail::TextTable table{{"", "elpd", "se", "parameters", "difference", "its se"}};
+  for (const ComparisonRow& row : comparison.rows) {
+    table.push_back({row.name, number(row.elpd, 1), number(row.se, 1),
+                     number(row.effective_parameters, 1), number(row.difference, 1),
+                     number(row.difference_se, 1)});
+  }
+  return out << detail::aligned(table) << detail::listed_warnings(comparison.warnings);
+}
+
+}  // namespace credence

@@ -1,0 +1,32 @@
+#include <credence/inference/detail/pointwise.hpp>
+#include <credence/inference/detail/simulation.hpp>
+#include <credence/inference/predictive.hpp>
+#include <credence/tensor/detail/fail.hpp>
+
+namespace credence {
+
+TensorMap prior_predictive(const AnyModel& model, const Key& key, const TensorMap& data,
+                           const PriorOptions& options) {
+  if (options.draws < 1) {
+    detail::fail<ValueError>("prior_predictive: draws is {}, but must be at least 1.",
+                             options.draws);
+  }
+  return detail::simulate(model, data, key, {"prior_predictive", {1, options.draws}});
+}
+
+TensorMap posterior_predictive(const AnyModel& model, const Fit& fit, const Key& key,
+                               const TensorMap& data, const PredictiveOptions& options) {
+  return detail::simulate(
+      model, data, key,
+      {"posterior_predictive", {fit.chains(), fit.draws()}, &fit, options.from_prior});
+}
+
+TensorMap log_likelihood(const AnyModel& model, const Fit& fit, const TensorMap& data) {
+  TensorMap by_site;
+  for (const auto& site : detail::pointwise_likelihoods(model, fit, data, "log_likelihood")) {
+    by_site.set(site.name, site.values);
+  }
+  return by_site;
+}
+
+}  // namespace credence

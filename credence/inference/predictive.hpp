@@ -1,0 +1,36 @@
+// Simulating from a model. Each result is [chains, draws, ...], and the key decides it.
+#pragma once
+
+#include <credence/inference/fit.hpp>
+#include <credence/inference/model.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace credence {
+
+struct PriorOptions {
+  std::int64_t draws = 1000;
+};
+
+/// One chain of independent draws of every latent, observed and recorded site. Terms added by
+/// `factor` and `log_likelihood` play no part. A flat prior on an unbounded set is a `ValueError`.
+TensorMap prior_predictive(const AnyModel& model, const Key& key, const TensorMap& data = {},
+                           const PriorOptions& options = {});
+
+struct PredictiveOptions {
+  /// Latent sites to draw from their priors, such as the effects of new groups. Any other that the
+  /// fit lacks is a `ValueError`.
+  std::vector<std::string> from_prior;
+};
+
+/// For each draw of `fit`, new values of the observed and recorded sites, and of those drawn from
+/// their priors. `data` may hold new inputs, and may lack the observations.
+TensorMap posterior_predictive(const AnyModel& model, const Fit& fit, const Key& key,
+                               const TensorMap& data = {}, const PredictiveOptions& options = {});
+
+/// For each draw of `fit`, the log likelihood of each observation, by site; 0 for a masked one.
+/// Discrete sites are summed out, given all other observations.
+TensorMap log_likelihood(const AnyModel& model, const Fit& fit, const TensorMap& data = {});
+
+}  // namespace credence

@@ -1,0 +1,46 @@
+#include <credence/io/detail/checksum.hpp>
+#include <credence/io/detail/stored.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/trace.hpp>
+
+namespace credence::detail {
+namespace {
+
+std::string checksum_key(const std::string& name) { return "crc32c/" + name; }
+
+std::string checksum_of(const Tensor& value) {
+  return fmt::format("{:08x}", crc32c(bytes_of(read_value(value, "save"))));
+}
+
+std::string name_of(const StoredFormat& format) { return fmt::format("credence.{}", format.kind); }
+
+}  // namespace
+
+void write_stored(const std::string& path, const StoredFormat& format, TensorFile file) {
+  file.metadata["format"] = name_of(format);
+  file.metadata["format_version"] = format.version;
+  for (const auto& [name, value] : file.tensors) {
+    file.metadata[checksum_key(name)] = checksum_of(value);
+  }
+  write_safetensors(path, file);
+}
+
+TensorFile read_stored(const std::string& path, const StoredFormat& format) {
+  TensorFile file = read_safetensors(path);
+  if (file.metadata["format"] != name_of(format)) {
+    fail<IoError>("'{}' is a safetensors file, but not a {}. Use read_safetensors.", path,
+                  format.kind);
+  }
+  if (const std::string& version = file.metadata["format_version"]; version != format.version) {
+    fail<IoError>(
+        "'{}' is a {} of format version '{}', but this library reads version {}. Use a newer one.",
+        path, format.kind, version, format.version);
+  }
+  for (const auto& [name, value] : file.tensors) {
+    if (file.metadata[checksum_key(name)] == checksum_of(value)) continue;
+    fail<IoError>("'{}' is corrupt: the tensor '{}' does not match its checksum.", path, name);
+  }
+  return file;
+}
+
+}  // namespace credence::detail

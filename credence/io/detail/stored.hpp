@@ -1,0 +1,20 @@
+// The library's own formats: safetensors files with a name, a version, and checksums.
+#pragma once
+
+#include <credence/io/safetensors.hpp>
+#include <string>
+
+namespace credence::detail {
+
+struct StoredFormat {
+  const char* kind;  ///< such as "checkpoint"
+  const char* version;
+};
+
+/// Adds the format and a checksum of each tensor to the metadata, and writes the file.
+void write_stored(const std::string& path, const StoredFormat& format, TensorFile file);
+
+/// A file of another kind or version, or with a wrong checksum, is an `IoError`.
+TensorFile read_stored(const std::string& path, const StoredFormat& format);
+
+}  // namespace credence::detail

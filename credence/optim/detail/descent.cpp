@@ -1,0 +1,122 @@
+#include <credence/optim/detail/descent.hpp>
+#include <credence/optim/detail/line_search.hpp>
+#include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/error.hpp>
+#include <deque>
+
+namespace credence::detail {
+namespace {
+
+// Nocedal's (1980) estimate of the inverse Hessian from recent steps.
+class Curvature {
+ public:
+  explicit Curvature(int capacity) : capacity_(capacity) {}
+
+  bool empty() const { return pairs_.empty(); }
+  void clear() { pairs_.clear(); }
+
+  void add(const Evaluated& from, const Evaluated& to) {
+    Pair pair{to.position - from.position, to.gradient - from.gradient};
+    pair.product = pair.step.dot(pair.change);
+    if (!(pair.product > 0)) return;
+    if (std::ssize(pairs_) == capacity_) pairs_.pop_front();
+    pairs_.push_back(std::move(pair));
+  }
+
+  Vector descent(const Vector& gradient) {
+    if (empty()) return -gradient.stableNormalized();
+    Vector direction = -gradient;
+    for (std::size_t i = pairs_.size(); i-- > 0;) {
+      Pair& pair = pairs_[i];
+      pair.weight = pair.step.dot(direction) / pair.product;
+      direction -= pair.weight * pair.change;
+    }
+    direction *= pairs_.back().product / pairs_.back().change.squaredNorm();
+    for (const Pair& pair : pairs_) {
+      direction += (pair.weight - (pair.change.dot(direction) / pair.product)) * pair.step;
+    }
+    return direction;
+  }
+
+ private:
+  struct Pair {
+    Vector step;
+    Vector change;
+    double product = 0;
+    double weight = 0;
+  };
+
+  int capacity_;
+  std::deque<Pair> pairs_;
+};
+
+std::optional<Evaluated> search_along(const VectorFunction& f, const Evaluated& from,
+                                      const Vector& direction) {
+  Evaluated trial;
+  const auto evaluate = [&](double step) -> LinePoint {
+    try {
+      trial = f(from.position + step * direction);
+    } catch (const DomainError&) {
+      return {step, infinity, not_a_number};
+    }
+    return {step, trial.is_finite() ? trial.value : infinity, trial.gradient.dot(direction)};
+  };
+  const LinePoint start{0, from.value, from.gradient.dot(direction)};
+  return start.slope < 0 && wolfe_search(evaluate, start, 1) ? std::optional(trial) : std::nullopt;
+}
+
+void iterate(const VectorFunction& f, Evaluated& point, const LbfgsOptions& options,
+             const StepObserver& on_step, LbfgsSummary& summary) {
+  const auto stop = [&](bool converged, std::string reason) {
+    summary.converged = converged;
+    summary.reason = std::move(reason);
+  };
+  Curvature curvature(options.history);
+  for (bool stalled = false;; ++summary.iterations) {
+    summary.largest_gradient =
+        point.gradient.size() > 0 ? point.gradient.lpNorm<Eigen::Infinity>() : 0;
+    if (summary.largest_gradient <= options.gradient_tolerance) {
+      return stop(true, "the gradient is within gradient_tolerance");
+    }
+    if (stalled) return stop(true, "the value has stopped falling, to within value_tolerance");
+    if (summary.iterations == options.max_iterations) {
+      return stop(false, "max_iterations is reached. Raise it, or rescale the parameters");
+    }
+    std::optional<Evaluated> next = search_along(f, point, curvature.descent(point.gradient));
+    if (!next && !curvature.empty()) {
+      curvature.clear();
+      next = search_along(f, point, curvature.descent(point.gradient));
+    }
+    if (!next) {
+      return stop(false,
+                  "no step along the gradient lowers the value. The function may have a kink or an "
+                  "edge here, its gradient may be wrong, or rounding may hide the fall");
+    }
+    if (next->value < -1e100) return stop(false, "the value falls without bound");
+    // A tiny step against an edge is no minimum: there the slope along the step has not flattened.
+    const Vector step = next->position - point.position;
+    const bool flattened =
+        std::abs(next->gradient.dot(step)) <= 0.9 * std::abs(point.gradient.dot(step));
+    stalled =
+        flattened && point.value - next->value <= options.value_tolerance * std::abs(next->value);
+    curvature.add(point, *next);
+    if (on_step) on_step(point, *next);
+    point = std::move(*next);
+  }
+}
+
+}  // namespace
+
+LbfgsSummary descend(const VectorFunction& f, Evaluated& point, const LbfgsOptions& options,
+                     const StepObserver& on_step) {
+  LbfgsSummary summary{.initial_value = point.value, .evaluations = 1};
+  const auto counted = [&](const Vector& position) {
+    ++summary.evaluations;
+    return f(position);
+  };
+  iterate(counted, point, options, on_step, summary);
+  summary.value = point.value;
+  return summary;
+}
+
+}  // namespace credence::detail
