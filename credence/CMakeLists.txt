@@ -24,6 +24,10 @@ foreach(source IN LISTS grouped)
   string(REGEX MATCH "([a-z]+)/([a-z])[a-z_0-9]*\\.cpp$" _ ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
 endforeach()
+foreach(folder nn flows stats)
+  file(GLOB grouped ${folder}/*.cpp)
+  set_source_files_properties(${grouped} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 set_target_properties(credence PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 # Eager kernels round after every operation, on every CPU.

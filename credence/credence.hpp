@@ -1,4 +1,4 @@
-// All of credence, apart from the opt-in headers for Eigen and xtensor.
+// All of credence, apart from the opt-in headers for Eigen, xtensor and Catch2.
 #pragma once
 
 #include <credence/autodiff/control_flow.hpp>
@@ -18,6 +18,13 @@
 #include <credence/compiler/threads.hpp>
 #include <credence/distributions/catalogue.hpp>
 #include <credence/distributions/kl_divergence.hpp>
+#include <credence/flows/act_norm.hpp>
+#include <credence/flows/architectures.hpp>
+#include <credence/flows/autoregressive.hpp>
+#include <credence/flows/coupling.hpp>
+#include <credence/flows/fit.hpp>
+#include <credence/flows/mixing.hpp>
+#include <credence/flows/registry.hpp>
 #include <credence/graph/function.hpp>
 #include <credence/graph/graph.hpp>
 #include <credence/graph/session.hpp>
@@ -25,6 +32,7 @@
 #include <credence/inference/compiled_model.hpp>
 #include <credence/inference/diagnostics.hpp>
 #include <credence/inference/fit.hpp>
+#include <credence/inference/flow_vi.hpp>
 #include <credence/inference/hmc.hpp>
 #include <credence/inference/laplace.hpp>
 #include <credence/inference/map_estimate.hpp>
@@ -43,8 +51,24 @@
 #include <credence/io/safetensors.hpp>
 #include <credence/io/summary_writer.hpp>
 #include <credence/io/table.hpp>
+#include <credence/nn/convolution.hpp>
+#include <credence/nn/dropout.hpp>
+#include <credence/nn/mlp.hpp>
+#include <credence/nn/normalization.hpp>
 #include <credence/optim/lbfgs.hpp>
 #include <credence/optim/optimizers.hpp>
+#include <credence/stats/adjustments.hpp>
+#include <credence/stats/bootstrap.hpp>
+#include <credence/stats/check_bijector.hpp>
+#include <credence/stats/check_calibration.hpp>
+#include <credence/stats/check_close.hpp>
+#include <credence/stats/check_distribution.hpp>
+#include <credence/stats/correlation.hpp>
+#include <credence/stats/counts.hpp>
+#include <credence/stats/goodness_of_fit.hpp>
+#include <credence/stats/means.hpp>
+#include <credence/stats/permutation.hpp>
+#include <credence/stats/ranks.hpp>
 #include <credence/tensor/error.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>

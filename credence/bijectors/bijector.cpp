@@ -22,28 +22,49 @@ Tensor Bijector::do_in_domain(const Tensor& /*x*/) const { return true; }
 
 Tensor Bijector::do_in_range(const Tensor& /*y*/) const { return true; }
 
+AnyBijector Bijector::do_given(const Tensor& /*context*/) const {
+  fail<TypeError>("{} is conditional, but does not override do_given.", name());
+}
+
+AnyBijector Bijector::given(const Tensor& context) const {
+  if (!is_conditional()) fail<ValueError>("{}::given: it takes no context.", name());
+  AnyBijector result = do_given(context);
+  result.add_variables(variables());
+  return result;
+}
+
+std::vector<AnyBijector> detail::all_given(std::vector<AnyBijector> parts, const Tensor& context) {
+  for (AnyBijector& part : parts) {
+    if (part.is_conditional()) part = part.given(context);
+  }
+  return parts;
+}
+
 int Bijector::least_ndims(Direction direction) const {
   return direction == Direction::forward ? min_event_ndims() : inverse_min_event_ndims();
 }
 
-Tensor Bijector::argument(Direction direction, const Tensor& given) const {
-  if (given.ndim() < least_ndims(direction)) {
+Tensor Bijector::argument(Direction direction, const Tensor& input) const {
+  if (is_conditional()) {
+    fail<ValueError>("{}: it is conditional, and needs a context. Use given(context).", name());
+  }
+  if (input.ndim() < least_ndims(direction)) {
     fail<ShapeError>("{}: the argument has shape {}, but must have at least {} axes.", name(),
-                     given.shape(), least_ndims(direction));
+                     input.shape(), least_ndims(direction));
   }
   const bool own = direction == Direction::inverse && info_.inverse_event_shape;
   const std::optional<Shape>& event = own ? info_.inverse_event_shape : info_.event_shape;
-  if (event && given.shape().last(least_ndims(direction)) != *event) {
-    fail<ShapeError>("{}: the argument has shape {}, but must end in {}.", name(), given.shape(),
+  if (event && input.shape().last(least_ndims(direction)) != *event) {
+    fail<ShapeError>("{}: the argument has shape {}, but must end in {}.", name(), input.shape(),
                      *event);
   }
-  if (!detail::try_broadcast(detail::drop_last(given.shape(), least_ndims(direction)),
+  if (!detail::try_broadcast(detail::drop_last(input.shape(), least_ndims(direction)),
                              parameters_.batch_shape())) {
     fail<ShapeError>(
         "{}: the argument's shape {} does not broadcast with the parameters' batch shape {}.",
-        name(), given.shape(), parameters_.batch_shape());
+        name(), input.shape(), parameters_.batch_shape());
   }
-  return detail::floating(given);
+  return detail::floating(input);
 }
 
 Tensor Bijector::in_domain(const Tensor& x) const {
@@ -54,9 +75,9 @@ Tensor Bijector::in_range(const Tensor& y) const {
   return do_in_range(argument(Direction::inverse, y));
 }
 
-Mapped Bijector::map(Direction direction, const Tensor& given) const {
+Mapped Bijector::map(Direction direction, const Tensor& input) const {
   const bool forwards = direction == Direction::forward;
-  const Tensor x = argument(direction, given);
+  const Tensor x = argument(direction, input);
   if (info_.validate_args) {
     const Tensor inside = forwards ? do_in_domain(x) : do_in_range(x);
     const Shape events = inside.shape() + detail::unit_shape(least_ndims(direction));
@@ -70,14 +91,14 @@ Mapped Bijector::map(Direction direction, const Tensor& given) const {
           parameters_.mark(log_det, 0)};
 }
 
-Mapped Bijector::summed(Direction direction, const Tensor& given,
+Mapped Bijector::summed(Direction direction, const Tensor& input,
                         std::optional<int> event_ndims) const {
   const int least = least_ndims(direction);
   const int extra = event_ndims.value_or(least) - least;
-  Mapped mapped = map(direction, given);
-  if (extra < 0 || least + extra > given.ndim()) {
+  Mapped mapped = map(direction, input);
+  if (extra < 0 || least + extra > input.ndim()) {
     fail<ShapeError>("{}: event_ndims is {}, but must be from {} to {} for the shape {}.", name(),
-                     least + extra, least, given.ndim(), given.shape());
+                     least + extra, least, input.ndim(), input.shape());
   }
   const Direction back = direction == Direction::forward ? Direction::inverse : Direction::forward;
   const Shape batch = detail::drop_last(mapped.value.shape(), least_ndims(back));

@@ -36,6 +36,7 @@ struct BijectorInfo {
   std::vector<CoordinateChange> coordinates = {{}};  ///< each kind of input that it is right for
   std::optional<Shape> event_shape;                  ///< of its input, if only one will do
   std::optional<Shape> inverse_event_shape;          ///< of its output, if that differs
+  bool is_conditional = false;  ///< whether it needs a context, which `do_given` then takes
 };
 
 /// A differentiable one-to-one map. To write one, override `do_forward` and `do_inverse`.
@@ -49,6 +50,15 @@ class Bijector : public VariableOwner {
   int inverse_min_event_ndims() const {
     return info_.inverse_min_event_ndims.value_or(info_.min_event_ndims);
   }
+
+  /// A parameter, as given to the constructor.
+  Tensor parameter(std::string_view name) const { return parameters_.read(name); }
+  std::vector<std::string> parameter_names() const { return parameters_.names(); }
+
+  /// Whether it maps nothing until it is `given` a context.
+  bool is_conditional() const { return info_.is_conditional; }
+  /// The ordinary bijector for `context`, which shares this one's weights.
+  AnyBijector given(const Tensor& context) const;
 
   Tensor forward(const Tensor& x) const;
   Tensor inverse(const Tensor& y) const;
@@ -93,11 +103,12 @@ class Bijector : public VariableOwner {
   /// By default, everywhere.
   virtual Tensor do_in_domain(const Tensor& x) const;
   virtual Tensor do_in_range(const Tensor& y) const;
+  virtual AnyBijector do_given(const Tensor& context) const;
 
   int least_ndims(Direction direction) const;
-  Tensor argument(Direction direction, const Tensor& given) const;
-  Mapped map(Direction direction, const Tensor& given) const;
-  Mapped summed(Direction direction, const Tensor& given, std::optional<int> event_ndims) const;
+  Tensor argument(Direction direction, const Tensor& input) const;
+  Mapped map(Direction direction, const Tensor& input) const;
+  Mapped summed(Direction direction, const Tensor& input, std::optional<int> event_ndims) const;
   Shape mapped_shape(Direction direction, const Shape& shape) const;
 
   BijectorInfo info_;
@@ -119,6 +130,7 @@ class AnyBijector final : public Bijector {
   template <detail::Mistakable T>
   AnyBijector(const T& bijector) : AnyBijector(hold(bijector)) {}
 
+  const Bijector& held() const { return *held_; }
   /// The bijector inside, if it is a `T`, and otherwise null.
   template <class T>
   const T* as() const {
@@ -130,7 +142,7 @@ class AnyBijector final : public Bijector {
       : Bijector(*held), held_(std::move(held)) {}
 
   template <class T>
-  static std::shared_ptr<const Bijector> hold(const T& given) {
+  static std::shared_ptr<const Bijector> hold(const T& bijector) {
     static_assert(!std::is_same_v<T, Tensor> && !Scalar<T>,
                   "credence expected a Bijector, but was given a Tensor, such as a sample. To "
                   "transform a sample, call bijector.forward(sample); to add or multiply by a "
@@ -141,7 +153,7 @@ class AnyBijector final : public Bijector {
     static_assert(!std::is_same_v<T, Bijector>,
                   "credence cannot copy a Bijector through its base class. Take an AnyBijector.");
     if constexpr (std::is_base_of_v<Bijector, T> && !std::is_same_v<T, Bijector>) {
-      return std::make_shared<const T>(given);
+      return std::make_shared<const T>(bijector);
     } else {
       return nullptr;
     }
@@ -151,8 +163,15 @@ class AnyBijector final : public Bijector {
   Mapped do_inverse(const Tensor& y) const override { return held_->do_inverse(y); }
   Tensor do_in_domain(const Tensor& x) const override { return held_->do_in_domain(x); }
   Tensor do_in_range(const Tensor& y) const override { return held_->do_in_range(y); }
+  AnyBijector do_given(const Tensor& context) const override { return held_->do_given(context); }
 
   std::shared_ptr<const Bijector> held_;
 };
 
+namespace detail {
+
+/// `parts`, with the context given to each that is conditional.
+std::vector<AnyBijector> all_given(std::vector<AnyBijector> parts, const Tensor& context);
+
+}  // namespace detail
 }  // namespace credence

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <credence/bijectors/blockwise.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
 #include <credence/tensor/detail/fail.hpp>
@@ -28,7 +29,7 @@ Sizes mapped_sizes(const std::vector<AnyBijector>& parts, Sizes sizes) {
       fail<ShapeError>("Blockwise: {} must map vectors to vectors. Chain it with Reshape.",
                        part.name());
     }
-    sizes[i] = part.forward_shape({sizes[i]})[-1];
+    if (!part.is_conditional()) sizes[i] = part.forward_shape({sizes[i]})[-1];
   }
   return sizes;
 }
@@ -46,7 +47,8 @@ BijectorInfo describe_blocks(const std::vector<AnyBijector>& parts, const Sizes&
       .min_event_ndims = 1,
       .coordinates = {whole},
       .event_shape = total(sizes),
-      .inverse_event_shape = total(mapped_sizes(parts, sizes))};
+      .inverse_event_shape = total(mapped_sizes(parts, sizes)),
+      .is_conditional = std::ranges::any_of(parts, &Bijector::is_conditional)};
 }
 
 std::vector<Tensor> cut_blocks(const Tensor& whole, const Sizes& sizes) {
@@ -98,5 +100,9 @@ Mapped Blockwise::do_inverse(const Tensor& y) const { return run(false, y); }
 Tensor Blockwise::do_in_domain(const Tensor& x) const { return defined_at(true, x); }
 
 Tensor Blockwise::do_in_range(const Tensor& y) const { return defined_at(false, y); }
+
+AnyBijector Blockwise::do_given(const Tensor& context) const {
+  return Blockwise(detail::all_given(parts_, context), input_sizes_);
+}
 
 }  // namespace credence

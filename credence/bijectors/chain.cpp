@@ -51,13 +51,13 @@ void require_fitting_shapes(const std::vector<AnyBijector>& parts) {
     const Bijector& part = parts[i];
     const int missing = part.min_event_ndims() - known.ndim();
     const std::optional<Shape>& fixed = part.info().event_shape;
-    if (missing > 0 && !fixed) {
+    if (part.is_conditional() || (missing > 0 && !fixed)) {
       known = {};
       continue;
     }
     try {
-      const Shape given = missing > 0 ? fixed->first(missing) + known : known;
-      const Shape next = firm_axes(part.forward_shape(given));
+      const Shape input = missing > 0 ? fixed->first(missing) + known : known;
+      const Shape next = firm_axes(part.forward_shape(input));
       if (next != known) source = &part;
       known = next;
     } catch (const ShapeError& error) {
@@ -80,8 +80,12 @@ BijectorInfo describe(const std::vector<AnyBijector>& parts, BijectorOptions opt
     change += rank_change(parts[i]);
   }
   const std::string names = detail::join(parts, ", ", [](const Bijector& b) { return b.name(); });
-  return {"Chain(" + names + ")", least, options.validate_args, least + change,
-          coordinates_through(parts)};
+  return {.name = "Chain(" + names + ")",
+          .min_event_ndims = least,
+          .validate_args = options.validate_args,
+          .inverse_min_event_ndims = least + change,
+          .coordinates = coordinates_through(parts),
+          .is_conditional = std::ranges::any_of(parts, &Bijector::is_conditional)};
 }
 
 }  // namespace
@@ -136,5 +140,9 @@ Mapped Chain::do_inverse(const Tensor& y) const { return run(false, y); }
 Tensor Chain::do_in_domain(const Tensor& x) const { return defined_at(true, x); }
 
 Tensor Chain::do_in_range(const Tensor& y) const { return defined_at(false, y); }
+
+AnyBijector Chain::do_given(const Tensor& context) const {
+  return Chain(detail::all_given(parts_, context), {info().validate_args});
+}
 
 }  // namespace credence

@@ -20,6 +20,7 @@ class Chain final : public Bijector {
   Mapped do_inverse(const Tensor& y) const override;
   Tensor do_in_domain(const Tensor& x) const override;
   Tensor do_in_range(const Tensor& y) const override;
+  AnyBijector do_given(const Tensor& context) const override;
 
   Mapped run(bool forwards, const Tensor& start) const;
   Tensor defined_at(bool forwards, const Tensor& start) const;

@@ -30,4 +30,6 @@ Tensor Invert::do_in_domain(const Tensor& x) const { return inner_.in_range(x); 
 
 Tensor Invert::do_in_range(const Tensor& y) const { return inner_.in_domain(y); }
 
+AnyBijector Invert::do_given(const Tensor& context) const { return Invert(inner_.given(context)); }
+
 }  // namespace credence

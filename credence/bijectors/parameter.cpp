@@ -102,6 +102,12 @@ std::vector<Variable> ParameterSet::variables() const {
   return all;
 }
 
+std::vector<std::string> ParameterSet::names() const {
+  std::vector<std::string> all;
+  for (const NamedParameter& each : parameters_) all.push_back(each.name);
+  return all;
+}
+
 bool ParameterSet::contains(std::string_view name) const {
   return std::ranges::count(parameters_, name, &NamedParameter::name) > 0;
 }

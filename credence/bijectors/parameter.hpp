@@ -95,6 +95,7 @@ class ParameterSet {
 
   std::vector<Variable> variables() const;
 
+  std::vector<std::string> names() const;
   bool contains(std::string_view name) const;
   Tensor read(std::string_view name) const { return read(position_of(name)); }
   Tensor read(std::size_t position) const;

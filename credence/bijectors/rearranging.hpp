@@ -10,6 +10,8 @@ class Permute final : public Bijector {
  public:
   explicit Permute(const Tensor& permutation);
 
+  const Tensor& permutation() const { return permutation_; }
+
  private:
   Mapped do_forward(const Tensor& x) const override;
   Mapped do_inverse(const Tensor& y) const override;
@@ -31,6 +33,8 @@ class Reshape final : public Bijector {
 class Transpose final : public Bijector {
  public:
   explicit Transpose(const std::vector<int>& permutation);
+
+  const Tensor& permutation() const { return permutation_; }
 
  private:
   Mapped do_forward(const Tensor& x) const override;

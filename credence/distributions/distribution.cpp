@@ -1,5 +1,6 @@
 #include <credence/autodiff/implicit.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
+#include <credence/distributions/detail/not_offered.hpp>
 #include <credence/distributions/detail/quantile_search.hpp>
 #include <credence/distributions/distribution.hpp>
 #include <credence/tensor/detail/constants.hpp>
@@ -36,7 +37,7 @@ Distribution::Distribution(std::string name, std::vector<NamedParameter> paramet
     : Distribution({std::move(name), {}, std::move(event_shape)}, std::move(parameters)) {}
 
 void Distribution::fail_to_offer(const char* method) const {
-  fail<TypeError>("{} does not offer {}.", name(), method);
+  fail<detail::NotOffered>("{} does not offer {}.", name(), method);
 }
 
 Tensor Distribution::argument(const Tensor& x, const char* method) const {

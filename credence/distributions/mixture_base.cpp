@@ -1,5 +1,6 @@
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
+#include <credence/distributions/detail/not_offered.hpp>
 #include <credence/distributions/detail/parts.hpp>
 #include <credence/distributions/mixture_base.hpp>
 #include <credence/tensor/detail/constants.hpp>
@@ -81,7 +82,7 @@ Tensor MixtureBase::do_sample(const Key& key, const Shape& whole_shape) const {
   if (event_ndims > 0 || coordinates != Coordinates::all) return without_weights();
   try {
     return with_implicit_gradient(x);
-  } catch (const TypeError&) {  // a component has no cdf
+  } catch (const detail::NotOffered&) {  // a component has no cdf
     return without_weights();
   }
 }

@@ -1,12 +1,14 @@
 #include <Eigen/Cholesky>
 #include <credence/compiler/threads.hpp>
 #include <credence/inference/advi.hpp>
+#include <credence/inference/detail/mean_field.hpp>
 #include <credence/inference/detail/mode.hpp>
 #include <credence/inference/detail/parallel.hpp>
 #include <credence/inference/detail/proposals.hpp>
 #include <credence/inference/detail/starts.hpp>
 #include <credence/inference/detail/traced_model.hpp>
 #include <credence/optim/detail/settings.hpp>
+#include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/constants.hpp>
 
 namespace credence {
@@ -136,8 +138,13 @@ class Search {
         normal_{detail::start_of(model, options.init, options.init_radius, options.seed, 0),
                 MatrixXd::Constant(model.dimension(), 1, 0.1)} {}
 
+  std::pair<Tensor, Tensor> mean_field() {
+    converge_from(first_samples);
+    const auto copy = [](const Vector& x) { return tensor(std::vector(x.begin(), x.end())); };
+    return {copy(normal_.shift), copy(normal_.factor.col(0))};
+  }
+
   Fit run() {
-    constexpr Index first_samples = 32;
     const Index size = model_.dimension();
     bool converged = converge_from(first_samples);
     if (options_.family == VariationalFamily::full_rank && size > 1) {
@@ -153,6 +160,8 @@ class Search {
   }
 
  private:
+  static constexpr Index first_samples = 32;
+
   // Doubles the samples until the last optimum is as good as optimal for new ones.
   bool converge_from(Index samples) {
     const double enough = options_.tolerance * static_cast<double>(model_.dimension());
@@ -212,6 +221,12 @@ class Search {
 };
 
 }  // namespace
+
+std::pair<Tensor, Tensor> detail::mean_field_normal(const CompiledModel& model,
+                                                    const AdviOptions& options) {
+  require_unknowns(model);
+  return Search(model, options).mean_field();
+}
 
 Fit advi(const CompiledModel& model, const AdviOptions& options) {
   const detail::Settings settings{"advi"};

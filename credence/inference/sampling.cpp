@@ -1,7 +1,9 @@
-// nuts, hmc and resume: their options, and gathering their chains into a fit.
+// nuts, neutra, hmc and resume: their options, and gathering their chains into a fit.
 #include <algorithm>
 #include <credence/compiler/threads.hpp>
 #include <credence/inference/detail/schedule.hpp>
+#include <credence/inference/detail/transport.hpp>
+#include <credence/inference/flow_vi.hpp>
 #include <credence/inference/hmc.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/fail.hpp>
@@ -186,6 +188,10 @@ Fit nuts(const CompiledModel& model, const NutsOptions& options) {
 
 Fit nuts(const CustomDensity& density, const NutsOptions& options) {
   return sample_chains(*Target::of(density), {options, std::nullopt});
+}
+
+Fit neutra(const CompiledModel& model, const Flow& flow, const NutsOptions& options) {
+  return sample_chains(*detail::transported(model, flow), {options, std::nullopt});
 }
 
 Fit hmc(const CompiledModel& model, const HmcOptions& options) {

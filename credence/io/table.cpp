@@ -80,6 +80,8 @@ const Column& Table::find(std::string_view name) const {
                    first_few(columns()), skipped, hint);
 }
 
+bool Table::is_numeric(std::string_view name) const { return find(name).decimal().has_value(); }
+
 Tensor Table::operator[](std::string_view name) const { return tensor(find(name).numbers()); }
 
 std::vector<std::string> Table::text(std::string_view name) const {

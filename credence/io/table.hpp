@@ -27,6 +27,8 @@ class Table {
   std::vector<std::string> columns() const;
   std::int64_t rows() const;
   bool contains(std::string_view name) const;
+  /// Whether the column can be read as numbers.
+  bool is_numeric(std::string_view name) const;
 
   /// The column as float64, with NaN for missing cells, 1 for true and 0 for false. A cell of other
   /// text is a `TypeError`, and one such as 1,234 that the file leaves ambiguous is an `IoError`.

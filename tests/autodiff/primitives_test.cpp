@@ -8,9 +8,9 @@ using Arg = const Tensor&;
 namespace {
 
 template <class F>
-using Table = std::vector<std::pair<const char*, F>>;
+using NamedOps = std::vector<std::pair<const char*, F>>;
 
-void check_all(const Table<Tensor (*)(Arg)>& table, const Tensor& x) {
+void check_all(const NamedOps<Tensor (*)(Arg)>& table, const Tensor& x) {
   for (const auto& [name, f] : table) {
     INFO(name);
     check_transforms(f, x);
@@ -63,7 +63,7 @@ TEST_CASE("derivatives: functions of one argument") {
 }
 
 TEST_CASE("derivatives: functions of two arguments that broadcast") {
-  const Table<Tensor (*)(Arg, Arg)> table{
+  const NamedOps<Tensor (*)(Arg, Arg)> table{
       {"add", [](Arg a, Arg b) { return a + b; }},
       {"subtract", [](Arg a, Arg b) { return a - b; }},
       {"multiply", [](Arg a, Arg b) { return a * b; }},

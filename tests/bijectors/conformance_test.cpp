@@ -1,7 +1,8 @@
 // What must hold of every bijector.
 #include <credence/credence.hpp>
+#include <credence/stats/catch2.hpp>
 #include <set>
-#include <tests/support/derivatives.hpp>
+#include <tests/support/testing.hpp>
 
 namespace {
 
@@ -70,22 +71,6 @@ std::vector<BijectorExample> bijector_examples() {
       {"Transpose", {{"permutation", order}}, {2, 1, 3}}};
 }
 
-Tensor free_entries(const Tensor& event, Coordinates coordinates) {
-  if (coordinates == Coordinates::all) return flatten(event);
-  if (coordinates == Coordinates::all_but_last) return slice(event, 0, -1);
-  const bool strict = coordinates == Coordinates::below_diagonal;
-  return FillTriangular().inverse(
-      strict ? slice(slice(event, 1, event.shape(0)), 0, -1, {.axis = 1}) : event);
-}
-
-// log |det| of the Jacobian of the free entries of `f`, from autodiff.
-Tensor true_log_det(const Unary& f, const Tensor& z, Coordinates coordinates) {
-  return slogdet(jacobian([&](const Tensor& flat) {
-           return free_entries(f(reshape(flat, z.shape())), coordinates);
-         })(flatten(z)))
-      .log_abs_det;
-}
-
 }  // namespace
 
 TEST_CASE("bijectors: the examples cover the catalogue") {
@@ -105,20 +90,11 @@ TEST_CASE("bijectors: inverses and log-determinants and shapes") {
     REQUIRE(log_det.shape() == Shape{4, 2});
     CHECK(y.shape() == b.forward_shape(x.shape()));
     CHECK(x.shape() == b.inverse_shape(y.shape()));
-    CHECK(all(b.in_domain(x) && b.in_range(y)).item<bool>());
-    CHECK(near(b.inverse(y), x, rounding));
-    CHECK(near(b.inverse_log_det_jacobian(y), -log_det, rounding));
+    const stats::CheckReport report = stats::check_bijector(b, x, {.tolerance = 1e-11});
+    CHECK_THAT(report, stats::passes());
+    CHECK(report.skipped.empty());
     CHECK(near(b.forward_log_det_jacobian(x, b.min_event_ndims() + 1), sum(log_det, 1), rounding));
     CHECK(b.forward_and_log_det(slice(x, 0, 0)).log_det.shape() == Shape{0, 2});
-
-    const CoordinateChange free = b.info().coordinates[0];
-    for (int i = 0; i < 4; ++i) {
-      const Tensor before = true_log_det([&](const Tensor& at) { return example.into.forward(at); },
-                                         z[i][0], free.from);
-      const Tensor after = true_log_det(
-          [&](const Tensor& at) { return b.forward(example.into.forward(at)); }, z[i][0], free.to);
-      CHECK(near(log_det[i][0], after - before, rounding));
-    }
 
     const auto round_trip = [&](const Tensor& at) {
       return std::pair(b.forward_and_log_det(at), b.inverse(b.forward(at)));

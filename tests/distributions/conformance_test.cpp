@@ -1,6 +1,7 @@
 // What must hold of every distribution, checked on every example.
 #include <cmath>
 #include <credence/credence.hpp>
+#include <credence/stats/catch2.hpp>
 #include <set>
 #include <tests/distributions/examples.hpp>
 #include <tests/support/derivatives.hpp>
@@ -8,8 +9,7 @@
 namespace {
 
 constexpr std::int64_t draw_count = 10000;
-// Some two thousand comparisons at five standard errors raise a false alarm once in a thousand
-// seeds.
+// A hundred comparisons at five standard errors raise a false alarm once in 17,000 seeds.
 constexpr double standard_errors = 5;
 
 std::optional<Tensor> offered(const std::function<Tensor()>& method) {
@@ -78,24 +78,6 @@ bool is_continuous(const Distribution& d) {
 
 bool is_scalar(const Distribution& d) { return d.event_shape().ndim() == 0; }
 
-// Importance sampling in free coordinates, from a t distribution that covers the draws.
-void check_by_importance(const Distribution& d, const Tensor& draws) {
-  const AnyBijector onto = d.support().bijector();
-  const Tensor free = onto.inverse(draws);
-  const Tensor rows = reshape(free, {draw_count, -1});
-  const Tensor centred = rows - mean(rows, 0);
-  const MultivariateStudentT proposal(3, mean(rows, 0),
-                                      cholesky(matmul(transpose(centred), centred) / draw_count));
-  const auto [z, log_q] = proposal.sample_and_log_prob(Key(7), {draw_count});
-  const auto [x, log_det] = onto.forward_and_log_det(reshape(z, free.shape()), free.ndim() - 1);
-  const Tensor weights = exp(d.log_prob(x) + log_det - log_q);
-  check_expectation("total mass", weights, 1);
-  for (const int power : {1, 2}) {
-    const Tensor by_density = expand_dims(weights, 1) * pow(tanh(z), power);
-    check_expectation("draws against density", by_density - pow(tanh(rows), power), 0);
-  }
-}
-
 }  // namespace
 
 TEST_CASE("distributions: the examples cover the catalogue") {
@@ -153,61 +135,25 @@ TEST_CASE("distributions: compiled code agrees and float32 stays float32") {
   });
 }
 
-TEST_CASE("distributions: draws follow the cdf and the moments") {
-  for_each_member([](const Distribution& d) {
-    const Tensor x = d.sample(Key(4), {draw_count});
-    const TensorMap methods = all_methods(d, x[0]);
-    if (is_scalar(d)) {
-      // The inequality of Dvoretzky, Kiefer and Wolfowitz, at a level of 1e-6.
-      const Tensor points = slice(sort(x), 0, draw_count, {.step = 100});
-      CHECK(near(d.cdf(points), mean(expand_dims(x, 1) <= points, 0),
-                 {0, std::sqrt(std::log(2e6) / 2 / draw_count)}));
-    }
-    if (methods.contains("entropy")) check_expectation("entropy", -d.log_prob(x), d.entropy());
-    if (!methods.contains("mean") || !all(isfinite(d.mean())).item<bool>()) return;
-    const Tensor offset = x - d.mean();
-    if (d.name() == "VonMises") {
-      check_expectation("circular mean", sin(offset), 0);
-      return check_expectation("circular variance", 1 - cos(offset), d.variance());
-    }
-    check_expectation("mean", x, d.mean());
-    check_expectation("variance", square(offset), d.variance());
-    if (methods.contains("covariance")) {
-      check_expectation("covariance", outer(offset, offset), d.covariance());
-    }
+TEST_CASE("distributions: each passes check_distribution") {
+  for_each_example([](const Example& example) {
+    const auto family = [&](const TensorMap& values) { return example.at(values); };
+    const stats::CheckOptions options{.false_alarm_rate = 1e-5, .draws = 2 * draw_count};
+    const stats::CheckReport report =
+        stats::check_distribution(family(example.member(0)), Key(4), options);
+    CHECK_THAT(report, stats::passes());
+    CHECK(std::ranges::count(report.checked, "density") == 1);
+    CHECK_THAT(stats::check_distribution(family(example.member(1)), Key(5), options),
+               stats::passes());
   });
 }
 
-TEST_CASE("distributions: densities have mass 1 and peak at the mode") {
+TEST_CASE("distributions: masses sum to the cdf") {
   for_each_member([](const Distribution& d) {
-    const Tensor x = d.sample(Key(5), {draw_count});
-    const auto mode = offered([&] { return d.mode(); });
-    // A Dirichlet that is unbounded along a whole face has no mode.
-    if (mode && !(d.name() == "Dirichlet" && any(d.parameter("concentration") < 1).item<bool>())) {
-      CHECK((d.log_prob(*mode) >= max(d.log_prob(slice(x, 0, 500))) - 1e-12).item<bool>());
-    }
-    if (!is_continuous(d)) {
-      // Every value that is drawn twice is an atom, and is drawn as often as its mass says.
-      for (const Tensor& value : unstack(slice(x, 0, 8))) {
-        const Tensor hits = all(x == value, Axes::last(value.ndim()));
-        const Tensor mass = d.prob(value);
-        if (sum(hits).item<int>() < 2) continue;
-        CHECK(near(mean(hits), mass,
-                   {0, standard_errors * std::sqrt(mass.item<double>() / draw_count)}));
-      }
-      if (!is_scalar(d) || !d.support().is_integer()) return;
-      const Tensor k = arange(-100, 700);
-      CHECK(near(cumsum(d.prob(k)), d.cdf(k), {0, 1e-12}));
-      CHECK(near(d.cdf(k[-1]), 1, {1e-12}));
-    } else if (is_scalar(d)) {
-      // The trapezoid rule in free coordinates, whose error at a kink is of the order of 1e-6.
-      const Tensor u = linspace(-6, 6, 24001);
-      const auto [points, log_det] = d.support().bijector().forward_and_log_det(sinh(3 * u));
-      const Tensor terms = exp(d.log_prob(points) + log_det) * 3 * cosh(3 * u) * (u[1] - u[0]);
-      CHECK(near(sum(where(isfinite(terms), terms, 0)), 1, {1e-5}));
-    } else {
-      check_by_importance(d, x);
-    }
+    if (!is_scalar(d) || !d.support().is_integer()) return;
+    const Tensor k = arange(-100, 700);
+    CHECK(near(cumsum(d.prob(k)), d.cdf(k), {0, 1e-12}));
+    CHECK(near(d.cdf(k[-1]), 1, {1e-12}));
   });
 }
 

@@ -108,7 +108,7 @@ TEST_CASE("nuts: supplied starts are used or refused (fault 32)") {
   CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", -10}}}), "'x' is -10", "at least 0");
   CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", 200}}}), "'x' is 200", "at most 100");
   CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"x", 0}}}), "edge");
-  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"y", 2}}}), "'y'", "no latent site");
+  CHECK_ERROR(ValueError, nuts(bounded, {.init = {{"y", 2}}}), "'y'", "no continuous latent site");
   CHECK_ERROR(ShapeError, nuts(bounded, {.init = {{"x", ones({2})}}}), "'x'", "[2]");
   options.chains = 4;
   CHECK_ERROR(ValueError, nuts(bounded, options), "chain_inits");

@@ -36,7 +36,10 @@ void check_posterior(const std::string& name, double error = 1e-9,
   check_points(exact != nullptr ? *exact : model, data, reference, error);
   if (!has_native_backend()) return;  // the interpreter would sample for many minutes
 
-  const Summary summary = nuts(compile(model, data), {.seed = 1}).summary();
+  // Another CPU rounds otherwise, and so takes other paths. With 1000 draws, the R-hat of these two
+  // would pass its limit by chance on some.
+  const int draws = name == "gp_pois_regr" || name == "irt_2pl" ? 4000 : 1000;
+  const Summary summary = nuts(compile(model, data), {.draws = draws, .seed = 1}).summary();
   REQUIRE_FALSE(reference.means.empty());
   for (const posteriors::ReferenceMean& wanted : reference.means) {
     INFO(wanted.name);

@@ -42,17 +42,19 @@ def check_safetensors(folder):
 
 def check_arviz(folder):
     import arviz
+    import cmdstanpy
     import numpy as np
 
     ours = json.loads(Path(folder, "summary.json").read_text())
-    fit = arviz.from_cmdstan(sorted(str(path) for path in Path(folder).glob("chain-*.csv")))
+    paths = sorted(str(path) for path in Path(folder).glob("chain-*.csv"))
+    fit = arviz.from_cmdstanpy(cmdstanpy.from_csv(paths))
     assert int(fit.sample_stats["diverging"].sum()) == ours.pop("divergences")
     np.testing.assert_allclose(arviz.bfmi(fit)["energy"], ours.pop("bfmi"), rtol=1e-9)
     theirs = [
-        fit.posterior.mean(["chain", "draw"]),
-        fit.posterior.std(["chain", "draw"], ddof=1),
-        fit.posterior.quantile(0.05, ["chain", "draw"]),
-        fit.posterior.quantile(0.95, ["chain", "draw"]),
+        fit.posterior.dataset.mean(["chain", "draw"]),
+        fit.posterior.dataset.std(["chain", "draw"], ddof=1),
+        fit.posterior.dataset.quantile(0.05, ["chain", "draw"]),
+        fit.posterior.dataset.quantile(0.95, ["chain", "draw"]),
         arviz.mcse(fit, method="mean"),
         arviz.ess(fit, method="bulk"),
         arviz.ess(fit, method="tail", prob=(0.05, 0.95)),
@@ -95,7 +97,7 @@ def check_numpy(folder):
 
 
 package, writer = sys.argv[1:]
-for needed in (package, "numpy"):
+for needed in (package, "cmdstanpy" if package == "arviz" else "numpy"):
     if importlib.util.find_spec(needed) is None:
         print(f"SKIPPED: {sys.executable} has no {needed}")
         sys.exit(77)

@@ -4,7 +4,6 @@
 #if __has_include(<catch2/catch_test_macros.hpp>)
 #include <catch2/catch_test_macros.hpp>
 #else
-#define CATCH_CONFIG_DISABLE_MATCHERS
 #include <catch2/catch.hpp>
 #endif
 

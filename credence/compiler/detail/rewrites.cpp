@@ -7,12 +7,15 @@
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/reduction.hpp>
+#include <map>
 #include <numeric>
 
 namespace credence::detail {
 namespace {
 
 using Rewritten = std::optional<Tensor>;
+
+constexpr std::int64_t fewest_to_join = 64;  // smaller arrays stay in registers either way
 
 // The first operand of the node that made `x`, if that applies `primitive`.
 Rewritten source_under(const Primitive& primitive, const Tensor& x) {
@@ -83,6 +86,42 @@ Rewritten rewrite_elementwise(const Call& call, std::span<const Tensor> inputs) 
   return spread(*result, infer(call.primitive, inputs, call.attributes)[0].shape);
 }
 
+// The gradient of `unstack` adds up arrays that are each 0 but for one slab. Once the slabs cover
+// the whole, that is a concatenation, and takes time in proportion to one array, not to all of
+// them.
+Rewritten join_slabs(const Tensor& a, const Tensor& b) {
+  std::map<std::int64_t, Tensor> slabs;  // by where they start
+  int axis = -1;
+  std::int64_t covered = 0;
+  for (Tensors pending{a, b}; !pending.empty();) {
+    const Tensor term = pending.back();
+    pending.pop_back();
+    if (is_concrete(term) || term.shape() != a.shape()) return std::nullopt;
+    const Trace& trace = *term.impl().trace->trace;
+    const Node* node = trace.producer(term.impl().id);
+    if (node != nullptr && node->is(add_p) && pending.size() < 2) {
+      for (const ValueId id : node->inputs) pending.push_back(trace.tensor_at(id));
+      continue;
+    }
+    if (node == nullptr || !node->is(embed_p)) return std::nullopt;
+    const Tensor slab = trace.tensor_at(node->inputs[0]);
+    const auto own =
+        static_cast<int>(std::ranges::mismatch(slab.shape(), a.shape()).in1 - slab.shape().begin());
+    if (own == a.ndim() || (axis >= 0 && own != axis) ||
+        slab.shape().with(own, a.shape(own)) != a.shape() || node->get<Window>().steps[own] != 1 ||
+        !slabs.emplace(node->get<Window>().starts[own], slab).second) {
+      return std::nullopt;
+    }
+    axis = own;
+  }
+  Tensors parts;
+  for (const auto& [start, slab] : slabs) {
+    if (start != covered) return std::nullopt;
+    covered += parts.emplace_back(slab).shape(axis);
+  }
+  return covered == a.shape(axis) ? Rewritten(concatenate(parts, axis)) : std::nullopt;
+}
+
 // A sum along an axis that was broadcast is a product.
 Rewritten rewrite_sum(const Tensor& x, const std::vector<int>& axes, const Shape& shape) {
   const Rewritten source = source_under(broadcast_p, x);
@@ -105,6 +144,9 @@ Rewritten rewrite_cumsum(const Tensor& x, OnAxis along) {
 
 Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
   const Primitive* primitive = &call.primitive;
+  if (primitive == &add_p && inputs[0].ndim() > 0 && inputs[0].size() >= fewest_to_join) {
+    if (Rewritten whole = join_slabs(inputs[0], inputs[1])) return whole;
+  }
   if (primitive->elementwise) return rewrite_elementwise(call, inputs);
   if (primitive == &matmul_p) return expand_matmul(inputs[0], inputs[1], call.get<Transposed>());
 

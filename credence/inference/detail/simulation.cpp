@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/compiler/detail/passes.hpp>
+#include <credence/distributions/detail/not_offered.hpp>
 #include <credence/inference/detail/draws.hpp>
 #include <credence/inference/detail/model_variants.hpp>
 #include <credence/inference/detail/simulation.hpp>
@@ -79,7 +80,7 @@ class Simulated final : public ModelRun {
     const Tensor above = site.prior->cdf(bounds.high().value_or(infinity));
     if (!below.has_value() || !above.has_value()) return std::nullopt;
     return site.prior->quantile(below + ((above - below) * random_uniform(next_key(), site.shape)));
-  } catch (const TypeError&) {
+  } catch (const NotOffered&) {
     return std::nullopt;  // it has no cdf
   }
 

@@ -90,7 +90,7 @@ std::optional<double> number_in(std::string_view cell, char decimal) {
 std::string csv_cell(std::string text) {
   const std::string_view core = trimmed(text);
   if ((text.find_first_of("\t\r") == 0 || core.find_first_of("=+-@") == 0) && !is_number(core)) {
-    text.insert(0, "'");
+    text.insert(text.begin(), '\'');
   }
   if (text.find_first_of(",;\t\"#\r\n") == std::string::npos && trimmed(text) == text) return text;
   std::string quoted = "\"";

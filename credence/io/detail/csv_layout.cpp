@@ -51,6 +51,14 @@ class Reading {
   std::span<const CsvRow> body() const { return std::span(rows_).subspan(header_ + 1); }
   bool splits() const { return !is_empty() && header().cells.size() > 1; }
 
+  /// Whether its tabs only pad another delimiter, as in "a,\tb".
+  bool is_padding() const {
+    const auto names = std::span(header().cells).first(header().cells.size() - 1);
+    return dialect_.delimiter == '\t' && std::ranges::all_of(names, [](const std::string& name) {
+             return name.ends_with(',') || name.ends_with(';');
+           });
+  }
+
   bool is_even() const {
     return !is_broken_ && std::ranges::all_of(body(), [&](const CsvRow& row) {
       return row.cells.size() >= header().used() && row.used() <= header().cells.size();
@@ -130,7 +138,8 @@ Reading choose_delimiter(std::string_view text, const CsvOptions& options, std::
   if (Reading lines = read(no_delimiter); is_lone_column(lines, options)) return lines;
   std::vector<Reading> readings;
   for (const char delimiter : {',', ';', '\t'}) {
-    if (Reading reading = read(delimiter); reading.splits()) readings.push_back(std::move(reading));
+    Reading reading = read(delimiter);
+    if (reading.splits() && !reading.is_padding()) readings.push_back(std::move(reading));
   }
   if (readings.empty()) return read(',');
   // What one delimiter splits by chance, in a title, the other leaves whole above an even table.

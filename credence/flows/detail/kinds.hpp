@@ -1,0 +1,21 @@
+// The layers that can be built again from a description: the library's, and those registered.
+#pragma once
+
+#include <credence/flows/registry.hpp>
+
+namespace credence::detail {
+
+struct DescribedLayer {
+  std::string kind;
+  flows::LayerSpec spec;
+};
+
+std::optional<DescribedLayer> describe_layer(const AnyBijector& layer);
+
+/// Why this program could not build the layer, or none if it can.
+std::optional<std::string> missing_for(const DescribedLayer& layer);
+
+/// With arbitrary values in its variables.
+AnyBijector build_layer(const DescribedLayer& layer);
+
+}  // namespace credence::detail

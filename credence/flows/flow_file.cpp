@@ -1,0 +1,227 @@
+// Flow::save, load and load_weights. The metadata holds the architecture as JSON: a tree of layers,
+// each with its kind, its words, its parts, and the names of the tensors that are its settings.
+#include <credence/flows/detail/kinds.hpp>
+#include <credence/flows/flow.hpp>
+#include <credence/io/detail/checksum.hpp>
+#include <credence/io/detail/stored.hpp>
+#include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/trace.hpp>
+#include <credence/tensor/log.hpp>
+#include <credence/tensor/operations.hpp>
+#include <nlohmann/json.hpp>
+
+namespace credence {
+
+using detail::fail;
+using nlohmann::json;
+
+namespace {
+
+constexpr detail::StoredFormat flow_format{"flow", "1"};
+constexpr int deepest_nesting = 200;
+
+std::string weight_name(std::size_t position) { return fmt::format("variables/{}", position); }
+
+std::string text_checksum(const std::string& text) {
+  return fmt::format("{:08x}", detail::crc32c(text));
+}
+
+// A flow's architecture, and the settings that it names.
+struct Description {
+  Description(const Flow& flow, bool has_standard_base) {
+    const Shape& noise = flow.base().event_shape();
+    tree = {{"noise_shape", std::vector(noise.begin(), noise.end())},
+            {"dtype", to_string(flow.base().dtype())},
+            {"base", has_standard_base ? "standard normal" : flow.base().name()},
+            {"bijector", describe(flow.bijector(), "settings")}};
+    if (!has_standard_base) obstacle = "its base is not the standard normal";
+    if (listed != flow.bijector().variables().size())
+      obstacle = "some of its layers share variables";
+  }
+
+  json describe(const AnyBijector& layer, const std::string& path) {
+    const std::optional<detail::DescribedLayer> known = detail::describe_layer(layer);
+    listed += layer.variables().size();
+    if (!known) {
+      obstacle =
+          fmt::format("the layer '{}' was not registered with flows::register_layer", layer.name());
+      return {{"name", layer.name()}};
+    }
+    if (const auto missing = detail::missing_for(*known)) lacking = missing;
+    json node{{"kind", known->kind},
+              {"name", layer.name()},
+              {"words", known->spec.words},
+              {"settings", json::object()},
+              {"parts", json::array()}};
+    if (!known->spec.parts.empty()) node.erase("name");  // it only repeats those of the parts
+    for (const auto& [name, value] : known->spec.settings) {
+      node["settings"][name] = {{"tensor", path + ":" + name}, {"weak", value.is_weak()}};
+      settings.set(path + ":" + name, value);
+    }
+    std::vector<std::uint64_t> in_parts;
+    for (const AnyBijector& part : known->spec.parts) {
+      node["parts"].push_back(describe(part, fmt::format("{}/{}", path, node["parts"].size())));
+      for (const Variable& variable : part.variables()) in_parts.push_back(variable.identity());
+    }
+    listed -= std::ranges::count_if(layer.variables(), [&](const Variable& variable) {
+      return std::ranges::count(in_parts, variable.identity()) > 0;
+    });
+    return node;
+  }
+
+  json tree;
+  TensorMap settings;
+  std::size_t listed = 0;               // the variables that building each layer anew would make
+  std::optional<std::string> obstacle;  // why no program could build it from the file
+  std::optional<std::string> lacking;   // what this one would have to register
+};
+
+class FlowFile {
+ public:
+  explicit FlowFile(std::string path)
+      : path_(std::move(path)), file_(detail::read_stored(path_, flow_format)) {
+    const std::string& text = file_.metadata["architecture"];
+    if (text_checksum(text) != file_.metadata["architecture_crc32c"]) {
+      fail<IoError>("'{}' is corrupt: its architecture does not match its checksum.", path_);
+    }
+    tree = json::parse(text, [&](int depth, json::parse_event_t, const json&) {
+      if (depth > deepest_nesting)
+        fail<IoError>("'{}' is nested beyond the limit of {}.", path_, deepest_nesting);
+      return true;
+    });
+  }
+
+  Tensor setting(const json& entry) const {
+    const Tensor& value = file_.tensors[entry.at("tensor").get<std::string>()];
+    if (!entry.at("weak").get<bool>() || value.ndim() > 0) return value;
+    if (value.dtype() == DType::boolean) return value.item<bool>();
+    return is_floating(value.dtype()) ? Tensor(value.item<double>())
+                                      : Tensor(value.item<std::int64_t>());
+  }
+
+  AnyBijector build(const json& node) const {
+    detail::DescribedLayer layer{node.at("kind"), {.words = node.at("words")}};
+    if (const auto missing = detail::missing_for(layer)) refuse(*missing);
+    for (const auto& entry : node.at("settings").items())
+      layer.spec.settings.set(entry.key(), setting(entry.value()));
+    for (const json& part : node.at("parts")) layer.spec.parts.push_back(build(part));
+    return detail::build_layer(layer);
+  }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    fail<IoError>(
+        "'{}' cannot be built again, since {}. Build the flow yourself, and call load_weights.",
+        path_, reason);
+  }
+
+  // A layer that either side could not describe is known by its name alone.
+  void require_same(const json& saved, const json& own, const TensorMap& own_settings) const {
+    const auto label = [](const json& node) { return node.value("kind", node.value("name", "")); };
+    const auto differ = [&](const std::string& how) {
+      fail<IoError>("'{}' holds another architecture: where this flow has {}, it has {}{}.", path_,
+                    label(own), label(saved), how);
+    };
+    if (!saved.contains("kind") || !own.contains("kind")) {
+      if (saved.contains("name") && own.contains("name") && saved["name"] != own["name"])
+        differ("");
+      return;
+    }
+    if (saved["kind"] != own["kind"]) differ("");
+    if (saved.at("words") != own["words"])
+      differ(fmt::format(" with {}, not {}", saved["words"].dump(), own["words"].dump()));
+    if (saved.at("parts").size() != own["parts"].size())
+      differ(fmt::format(" of {} parts, not {}", saved["parts"].size(), own["parts"].size()));
+    for (const auto& entry : own["settings"].items()) {
+      const Tensor& wanted = own_settings[entry.value()["tensor"].get<std::string>()];
+      const Tensor found = setting(saved.at("settings").at(entry.key()));
+      if (found.shape() == wanted.shape() && all(found == wanted).item<bool>()) continue;
+      differ(
+          fmt::format(" with {} = {}, not {}", entry.key(), to_string(found), to_string(wanted)));
+    }
+    for (std::size_t i = 0; i < own["parts"].size(); ++i)
+      require_same(saved["parts"][i], own["parts"][i], own_settings);
+  }
+
+  void fill(const std::vector<Variable>& variables) const {
+    std::size_t count = 0;
+    while (file_.tensors.contains(weight_name(count))) ++count;
+    if (count != variables.size())
+      fail<IoError>("'{}' holds {} variables, but the flow has {}.", path_, count,
+                    variables.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const Tensor& value = file_.tensors[weight_name(i)];
+      if (value.shape() == variables[i].shape() && value.dtype() == variables[i].dtype()) continue;
+      fail<IoError>("In '{}', variable {} is {} {}, but the flow's '{}' is {} {}.", path_, i,
+                    value.dtype(), value.shape(), variables[i].name(), variables[i].dtype(),
+                    variables[i].shape());
+    }
+    for (std::size_t i = 0; i < count; ++i) variables[i].assign(file_.tensors[weight_name(i)]);
+  }
+
+  json tree;
+
+ private:
+  std::string path_;
+  TensorFile file_;
+};
+
+// Whatever a description's contents lead to is a fault of the file.
+template <class Read>
+auto with_flow_file(const std::string& path, const Read& read) {
+  const detail::SuspendRecording suspended;
+  try {
+    return read(FlowFile(path));
+  } catch (const IoError&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail<IoError>("'{}' does not describe a flow that can be used. {}", path, error.what());
+  }
+}
+
+}  // namespace
+
+void Flow::save(const std::string& path) const {
+  const detail::SuspendRecording suspended;
+  Description description(*this, has_standard_base_);
+  if (description.obstacle) description.tree["obstacle"] = *description.obstacle;
+  TensorFile file{description.settings};
+  const std::string& text = file.metadata["architecture"] =
+      description.tree.dump(-1, ' ', true, json::error_handler_t::replace);
+  file.metadata["architecture_crc32c"] = text_checksum(text);
+  for (std::size_t i = 0; i < variables().size(); ++i)
+    file.tensors.set(weight_name(i), variables()[i]);
+  detail::write_stored(path, flow_format, std::move(file));
+  if (const auto& reason = description.obstacle ? description.obstacle : description.lacking) {
+    log_message(
+        LogKind::warning,
+        fmt::format(
+            "Flow::save: '{}' will open with load_weights, but not with Flow::load, since {}.",
+            path, *reason));
+  }
+}
+
+Flow Flow::load(const std::string& path) {
+  return with_flow_file(path, [](const FlowFile& file) {
+    if (file.tree.contains("obstacle")) file.refuse(file.tree["obstacle"]);
+    Flow flow(Shape(file.tree.at("noise_shape").get<std::vector<std::int64_t>>()),
+              file.build(file.tree.at("bijector")),
+              file.tree.at("dtype") == "float32" ? DType::float32 : DType::float64);
+    file.fill(flow.variables());
+    return flow;
+  });
+}
+
+void Flow::load_weights(const std::string& path) const {
+  with_flow_file(path, [&](const FlowFile& file) {
+    const Description own(*this, has_standard_base_);
+    for (const char* field : {"base", "noise_shape", "dtype"}) {
+      if (file.tree.at(field) == own.tree[field]) continue;
+      fail<IoError>("'{}' holds another architecture: its {} is {}, not {}.", path, field,
+                    file.tree[field].dump(), own.tree[field].dump());
+    }
+    file.require_same(file.tree.at("bijector"), own.tree["bijector"], own.settings);
+    file.fill(variables());
+  });
+}
+
+}  // namespace credence

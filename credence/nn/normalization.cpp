@@ -1,0 +1,71 @@
+#include <credence/nn/detail/arguments.hpp>
+#include <credence/nn/normalization.hpp>
+#include <credence/optim/detail/settings.hpp>
+#include <credence/tensor/detail/dimensions.hpp>
+#include <credence/tensor/operations.hpp>
+#include <numeric>
+
+namespace credence::nn {
+namespace {
+
+Tensor unit_scales(const std::string& layer, std::int64_t features, DType dtype) {
+  return ones({detail::positive_size(layer, "features", features)},
+              detail::weight_dtype(layer, dtype));
+}
+
+}  // namespace
+
+BatchNormalization::BatchNormalization(std::int64_t features,
+                                       const BatchNormalizationOptions& options)
+    : Module(options.name),
+      momentum_(options.momentum),
+      epsilon_(options.epsilon),
+      scale_(add_weight("scale", unit_scales(name(), features, options.dtype))),
+      offset_(add_weight("offset", zeros({features}, options.dtype))),
+      mean_(add_weight("running_mean", zeros({features}, options.dtype), false)),
+      variance_(add_weight("running_variance", ones({features}, options.dtype), false)),
+      batches_(add_weight("batches", zeros({}, DType::int64), false)) {
+  const detail::Settings settings{name()};
+  settings.require(momentum_ >= 0 && momentum_ <= 1, "momentum", momentum_, "from 0 to 1");
+  settings.positive("epsilon", epsilon_);
+}
+
+Tensor BatchNormalization::operator()(const Tensor& x, Mode mode) const {
+  detail::require_features(name(), x, scale_.shape()[0]);
+  const auto normalized = [&](const Tensor& centre, const Tensor& variance) {
+    return (x - centre) * (scale_ / sqrt(variance + epsilon_)) + offset_;
+  };
+  if (mode == Mode::inference) return normalized(mean_, variance_);
+  if (!detail::has_symbol(x.shape()) && x.size() < 2 * x.shape(-1)) {
+    detail::fail<ShapeError>(
+        "{}: the input has shape {}, but training needs at least 2 values of each feature.", name(),
+        x.shape());
+  }
+  std::vector<int> axes(x.ndim() - 1);
+  std::iota(axes.begin(), axes.end(), 0);
+  const Tensor centre = mean(x, axes);
+  const Tensor share = maximum(1 - momentum_, 1 / (batches_ + 1));
+  const auto blend = [&](const Variable& running, const Tensor& value) {
+    running.assign(astype(running + share * (value - running), running.dtype()));
+  };
+  blend(mean_, centre);
+  blend(variance_, var(x, axes, {.ddof = 1}));
+  batches_.assign_add(1);
+  return normalized(centre, var(x, axes));
+}
+
+LayerNorm::LayerNorm(std::int64_t features, const LayerNormOptions& options)
+    : Module(options.name),
+      epsilon_(options.epsilon),
+      scale_(add_weight("scale", unit_scales(name(), features, options.dtype))),
+      offset_(add_weight("offset", zeros({features}, options.dtype))) {
+  detail::Settings{name()}.positive("epsilon", epsilon_);
+}
+
+Tensor LayerNorm::operator()(const Tensor& x) const {
+  detail::require_features(name(), x, scale_.shape()[0]);
+  const Tensor spread = sqrt(var(x, -1, {.keepdims = true}) + epsilon_);
+  return (x - mean(x, -1, {.keepdims = true})) / spread * scale_ + offset_;
+}
+
+}  // namespace credence::nn

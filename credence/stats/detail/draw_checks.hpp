@@ -1,0 +1,23 @@
+// The parts of a check that compare draws, [n] + event, with one distribution.
+#pragma once
+
+#include <credence/inference/detail/random_stream.hpp>
+#include <credence/stats/detail/mass_table.hpp>
+
+namespace credence::detail {
+
+/// The draws that may shape a test, and the others, to which it is applied.
+Tensor pilot_of(const Tensor& draws);
+Tensor rest_of(const Tensor& draws);
+
+/// Whether the draws are fit for the further parts.
+bool check_support(Checker& checker, const Member& member, const Tensor& draws);
+
+/// Runs the parts "cdf" and "independence".
+void check_against_cdf(Checker& checker, const Member& member, const Tensor& draws,
+                       RandomStream& random);
+
+void check_against_density(Checker& checker, const Member& member, const Tensor& draws,
+                           const std::optional<MassTable>& table, const Key& key);
+
+}  // namespace credence::detail

@@ -1,0 +1,12 @@
+// The null distributions of the quadratic statistics of an empirical cdf of `n` values. Each gives
+// the chance of `statistic` or more.
+#pragma once
+
+#include <cstdint>
+
+namespace credence::detail {
+
+double cramer_von_mises_tail(double statistic, std::int64_t n);
+double anderson_darling_tail(double statistic, std::int64_t n);
+
+}  // namespace credence::detail

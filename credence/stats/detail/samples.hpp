@@ -1,0 +1,65 @@
+// Reading and validating the arguments of tests.
+#pragma once
+
+#include <credence/stats/test_result.hpp>
+#include <credence/tensor/tensor.hpp>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace credence::detail {
+
+using Values = std::vector<double>;
+
+struct SampleRule {
+  std::int64_t least = 1;
+  bool allows_infinity = false;
+};
+
+/// Throws unless `x` has a first axis of at least `rule.least` rows, and no value that is refused.
+void require_rows(const char* function, const std::string& name, const Tensor& x, SampleRule rule);
+
+/// The elements of the vector `x`.
+Values sample_values(const char* function, const std::string& name, const Tensor& x,
+                     SampleRule rule = {});
+/// Those of two vectors of one length.
+std::pair<Values, Values> paired_values(const char* function, const Tensor& x, const Tensor& y,
+                                        SampleRule rule = {});
+/// Those of two or more vectors.
+std::vector<Values> grouped_values(const char* function, const Tensors& groups,
+                                   SampleRule rule = {});
+
+bool is_constant(const Values& values);
+void require_variation(const char* function, const std::string& name, const Values& values);
+/// Throws unless `value` is above 0 and below 1.
+void require_rate(const char* function, const char* name, double value);
+/// Whether to use the exact method, given whether `automatic` would.
+bool wants_exact(const char* function, stats::Method method, bool by_default);
+/// Throws if an exact method would take more than some seconds.
+void require_feasible(const char* function, double steps);
+
+inline stats::Method method_used(bool exact) {
+  return exact ? stats::Method::exact : stats::Method::asymptotic;
+}
+
+/// In long double, so that no sum of doubles or of their squares overflows.
+struct Spread {
+  long double count = 0;
+  long double mean = 0;
+  long double squares = 0;  ///< about the mean
+};
+
+Spread spread_of(const Values& values);
+
+struct Ranking {
+  Values ranks;  ///< from 1, with ties sharing their mean rank
+  Values ties;   ///< the size of each group of two or more equal values
+
+  /// The sum of t^3 - t over the groups.
+  double tie_term() const;
+};
+
+Ranking rank_values(const Values& values);
+
+}  // namespace credence::detail

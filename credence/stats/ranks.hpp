@@ -1,0 +1,39 @@
+// Tests of location that use ranks alone. The asymptotic methods correct for ties, and take
+// O(n log n).
+#pragma once
+
+#include <credence/stats/test_result.hpp>
+#include <credence/tensor/tensor.hpp>
+#include <vector>
+
+namespace credence::stats {
+
+struct MannWhitneyOptions {
+  Alternative alternative = Alternative::two_sided;
+  /// By default exact if there are no ties and a sample has at most 8 values. The exact method
+  /// takes no account of ties.
+  Method method = Method::automatic;
+  bool correction = true;  ///< for continuity, in the asymptotic method
+};
+
+/// U, the number of pairs in which x's value exceeds y's, with half for a tie. The estimate is U's
+/// share of all pairs.
+TestResult mann_whitney(const Tensor& x, const Tensor& y, MannWhitneyOptions options = {});
+
+struct WilcoxonOptions {
+  Alternative alternative = Alternative::two_sided;
+  /// By default exact for up to 50 values, or 13 if there are ties or zeros.
+  Method method = Method::automatic;
+  bool correction = false;  ///< for continuity, in the asymptotic method
+};
+
+/// The signed-rank test of whether x - y is symmetric about 0. Zeros are dropped. The statistic is
+/// the sum of the positive ranks, or the smaller of the two sums if the test is two-sided.
+TestResult wilcoxon(const Tensor& x, const Tensor& y, WilcoxonOptions options = {});
+/// The same for differences that are given.
+TestResult wilcoxon(const Tensor& x, WilcoxonOptions options = {});
+
+/// Kruskal and Wallis's H, for whether several groups have one distribution.
+TestResult kruskal_wallis(const std::vector<Tensor>& groups);
+
+}  // namespace credence::stats
