@@ -12,6 +12,10 @@ find_path(CREDENCE_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_path(CREDENCE_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(CREDENCE_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
+if(CREDENCE_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+
 if(CREDENCE_LLVM)
   find_package(LLVM CONFIG QUIET HINTS /usr/lib/llvm-19)
   if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 15)

@@ -24,9 +24,10 @@ foreach(source IN LISTS grouped)
   string(REGEX MATCH "([a-z]+)/([a-z])[a-z_0-9]*\\.cpp$" _ ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
 endforeach()
-foreach(folder nn flows stats)
+foreach(folder compiler/detail/stablehlo nn train train/detail flows stats)
   file(GLOB grouped ${folder}/*.cpp)
-  set_source_files_properties(${grouped} PROPERTIES UNITY_GROUP ${folder})
+  string(REPLACE / _ group ${folder})
+  set_source_files_properties(${grouped} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_target_properties(credence PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
@@ -49,4 +50,14 @@ if(CREDENCE_LLVM)
   set_source_files_properties(compiler/detail/native/jit.cpp
                               PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIRS}")
   target_link_libraries(credence PRIVATE LLVM)
+endif()
+
+set_source_files_properties(
+  train/detail/worker_group.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+             COMPILE_DEFINITIONS "CREDENCE_MPI=$<BOOL:${MPI_C_FOUND}>;CREDENCE_VERSION=\"${PROJECT_VERSION}\";OMPI_SKIP_MPICXX")
+if(MPI_C_FOUND)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
+  set_source_files_properties(train/detail/worker_group.cpp PROPERTIES COMPILE_OPTIONS "${mpi_includes}")
+  target_link_libraries(credence PRIVATE ${MPI_C_LIBRARIES})
 endif()

@@ -1,6 +1,7 @@
 // All of credence, apart from the opt-in headers for Eigen, xtensor and Catch2.
 #pragma once
 
+#include <credence/autodiff/collectives.hpp>
 #include <credence/autodiff/control_flow.hpp>
 #include <credence/autodiff/custom.hpp>
 #include <credence/autodiff/derivatives.hpp>
@@ -15,6 +16,7 @@
 #include <credence/bijectors/catalogue.hpp>
 #include <credence/bijectors/transformed_variable.hpp>
 #include <credence/compiler/backend.hpp>
+#include <credence/compiler/devices.hpp>
 #include <credence/compiler/threads.hpp>
 #include <credence/distributions/catalogue.hpp>
 #include <credence/distributions/kl_divergence.hpp>
@@ -25,6 +27,7 @@
 #include <credence/flows/fit.hpp>
 #include <credence/flows/mixing.hpp>
 #include <credence/flows/registry.hpp>
+#include <credence/graph/export.hpp>
 #include <credence/graph/function.hpp>
 #include <credence/graph/graph.hpp>
 #include <credence/graph/session.hpp>
@@ -75,3 +78,5 @@
 #include <credence/tensor/tensor.hpp>
 #include <credence/tensor/tensor_map.hpp>
 #include <credence/tensor/tree.hpp>
+#include <credence/train/cross_shard_optimizer.hpp>
+#include <credence/train/ready_made.hpp>

@@ -9,7 +9,7 @@ set(CREDENCE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
     CACHE PATH "Reference tables, posteriors and API programs; tests skip without them")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(must_not_compile|package|peers)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(must_not_compile|package|peers|processes)/")
 add_executable(credence_tests ${sources})
 # Each folder's tests are compiled together, so that Catch2's header is read once.
 foreach(source IN LISTS sources)
@@ -31,6 +31,7 @@ catch_discover_tests(credence_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:
 add_subdirectory(must_not_compile)
 add_subdirectory(package)
 add_subdirectory(peers)
+add_subdirectory(processes)
 
 add_test(NAME lint.folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order_test.sh
                                         ${PROJECT_SOURCE_DIR}/.ci/folder-order)

@@ -3,6 +3,7 @@
 #include <credence/autodiff/detail/graph_state.hpp>
 #include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/autodiff/detail/variable_state.hpp>
+#include <credence/autodiff/detail/variable_store.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/promotion.hpp>
@@ -54,6 +55,10 @@ Tensor fit_to_variable(const char* function, const Variable& variable, const Ten
 
 Variable::Variable(const Tensor& initial_value, VariableOptions options, std::source_location where)
     : state_(std::make_shared<detail::VariableState>()) {
+  if (auto* run = detail::VariableStore::Run::current()) {
+    state_ = run->find_or_make(initial_value, options, where).state_;
+    return;
+  }
   detail::require_untraced(options.name, "variable", where);
   if (detail::has_symbol(initial_value.shape())) {
     detail::fail<ShapeError>("Variable '{}': its shape {} must be known.", options.name,

@@ -4,12 +4,20 @@
 
 #include <credence/compiler/threads.hpp>
 #include <credence/tensor/detail/fail.hpp>
+#include <credence/tensor/detail/gemm.hpp>
 #include <optional>
 
 namespace credence {
 namespace {
 
 thread_local int limit_of_thread = 0;
+
+void set_limit(int threads) {
+  thread_local std::optional<detail::SerialBlas> serial;
+  limit_of_thread = threads;
+  if (threads != 1) serial.reset();
+  if (threads == 1 && !serial) serial.emplace();
+}
 
 int core_count() {
   static const int cores = tbb::info::default_concurrency();
@@ -22,10 +30,10 @@ ThreadLimit::ThreadLimit(int threads) : outer_(limit_of_thread) {
   if (threads < 1) {
     detail::fail<ValueError>("ThreadLimit: threads is {}, but must be at least 1.", threads);
   }
-  limit_of_thread = threads;
+  set_limit(threads);
 }
 
-ThreadLimit::~ThreadLimit() { limit_of_thread = outer_; }
+ThreadLimit::~ThreadLimit() { set_limit(outer_); }
 
 int ThreadLimit::current() { return limit_of_thread > 0 ? limit_of_thread : core_count(); }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <credence/autodiff/collectives.hpp>
 #include <credence/autodiff/detail/graph_state.hpp>
 #include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/compiler/detail/executable.hpp>
+#include <credence/compiler/detail/placement.hpp>
 #include <credence/compiler/detail/recent_cache.hpp>
 #include <credence/graph/function.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -44,12 +46,12 @@ class Traced {
   bool is_closed() const { return closed_; }
 
   /// The variables that it reads follow the arguments, and those that it writes follow the results.
-  Tensors run(Tensors inputs, Backend backend) {
+  Tensors run(Tensors inputs, const FunctionOptions& options) {
     const EffectGroup group;
     for (const Variable& variable : read_) inputs.push_back(variable.read());
     const bool now = closed_ && std::ranges::all_of(inputs, is_concrete) &&
                      !(opaque_ && symbolic_trace() != nullptr);
-    Tensors results = now ? executable(backend)(inputs) : interpret(program_, inputs);
+    Tensors results = now ? executable(options)(inputs) : interpret(program_, inputs);
     const std::size_t count = results.size() - written_.size();
     for (std::size_t i = 0; i < written_.size(); ++i) {
       write_variable(written_[i], now ? results[count + i] : stop_gradient(results[count + i]));
@@ -58,10 +60,13 @@ class Traced {
     return group.attach(std::move(results));
   }
 
-  const Executable& executable(Backend backend) {
+  const Executable& executable(const FunctionOptions& options) {
     if (!ready_.load(std::memory_order_acquire)) {
       const std::scoped_lock lock(mutex_);
-      if (!executable_) executable_ = std::make_unique<Executable>(program_, Tensors(), backend);
+      if (!executable_) {
+        executable_ = std::make_unique<Executable>(
+            program_, Tensors(), place(program_, options.placement, options.backend, options.name));
+      }
       ready_.store(true, std::memory_order_release);
     }
     return *executable_;
@@ -88,6 +93,7 @@ void write_signature(std::string& key, const std::type_info& type, const Flatten
   key.clear();
   append_bytes(key, reinterpret_cast<std::uintptr_t>(&type));
   append_bytes(key, arguments.leaves.size());
+  append_bytes(key, replica_count());
   for (const Tensor& leaf : arguments.leaves) {
     const Type& own = type_of(leaf);
     append_bytes(key,
@@ -131,20 +137,21 @@ TraceCache::TraceCache(FunctionOptions options) {
   if (options.cache_size < 1) {
     fail<ValueError>("function: cache_size is {}, but must be at least 1.", options.cache_size);
   }
+  if (options.placement.device != "cpu") require_runnable(options.placement.device);
   state_ = std::make_shared<State>(std::move(options));
 }
 
 TraceCache::Results TraceCache::call(const std::type_info& type, Flattened arguments,
                                      const Tracer& tracer) const {
   const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
-  return {traced->run(std::move(arguments.leaves), state_->options.backend), traced->like()};
+  return {traced->run(std::move(arguments.leaves), state_->options), traced->like()};
 }
 
 Explanation TraceCache::explain(const std::type_info& type, Flattened arguments,
                                 const Tracer& tracer) const {
   const std::shared_ptr<Traced> traced = state_->find(type, arguments, tracer);
   Explanation explanation;
-  if (traced->is_closed()) explanation = traced->executable(state_->options.backend).explain();
+  if (traced->is_closed()) explanation = traced->executable(state_->options).explain();
   explanation.traced = to_string(traced->program());
   return explanation;
 }

@@ -2,6 +2,7 @@
 
 #include <credence/autodiff/arguments.hpp>
 #include <credence/compiler/backend.hpp>
+#include <credence/compiler/devices.hpp>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -14,6 +15,7 @@ struct FunctionOptions {
   std::string name = "function";  ///< for messages
   Backend backend = Backend::automatic;
   int cache_size = 32;  ///< how many signatures keep their programs; the least recent goes first
+  Placement placement;
 };
 
 /// While this is on, a `Function` only calls its C++ function, on every thread. It is for

@@ -4,6 +4,7 @@
 #include <credence/inference/fit.hpp>
 #include <credence/inference/metric.hpp>
 #include <credence/inference/model.hpp>
+#include <credence/train/strategy.hpp>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -50,6 +51,9 @@ struct NutsOptions {
   int thin = 1;
   DrawCallback on_draw;
   std::stop_token stop;  ///< ends the run early, with the draws so far
+  /// Shares the chains among its replicas, such as MPI's processes. Each gets the whole fit, with
+  /// the same draws as one process would make, and `on_draw` sees only its own chains.
+  Strategy strategy;
 };
 
 struct ResumeOptions {

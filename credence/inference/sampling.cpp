@@ -1,6 +1,7 @@
 // nuts, neutra, hmc and resume: their options, and gathering their chains into a fit.
 #include <algorithm>
 #include <credence/compiler/threads.hpp>
+#include <credence/inference/detail/chain_records.hpp>
 #include <credence/inference/detail/schedule.hpp>
 #include <credence/inference/detail/transport.hpp>
 #include <credence/inference/flow_vi.hpp>
@@ -10,12 +11,16 @@
 #include <credence/tensor/detail/storage.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/manipulation.hpp>
+#include <credence/train/detail/groups.hpp>
+#include <thread>
 
 namespace credence {
 
+using detail::ChainRecord;
 using detail::fail;
 using detail::MarkovChain;
 using detail::Target;
+using Records = std::vector<ChainRecord>;
 using Settings = detail::SamplerSettings;
 
 namespace {
@@ -48,21 +53,21 @@ void validate(const Settings& options) {
   }
 }
 
-TensorMap statistics_of(const std::deque<MarkovChain>& chains) {
-  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions())};
+TensorMap statistics_of(const Records& chains) {
+  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions)};
   const auto column = [&]<class T>(T detail::Transition::* field) {
     std::vector<T> values;
-    for (const MarkovChain& chain : chains) {
-      for (const detail::Transition& transition : chain.transitions()) {
+    for (const ChainRecord& chain : chains) {
+      for (const detail::Transition& transition : chain.transitions) {
         values.push_back(transition.*field);
       }
     }
     return tensor(values, shape);
   };
   std::vector<double> log_densities;
-  for (const MarkovChain& chain : chains) {
-    log_densities.insert(log_densities.end(), chain.log_densities().begin(),
-                         chain.log_densities().end());
+  for (const ChainRecord& chain : chains) {
+    log_densities.insert(log_densities.end(), chain.log_densities.begin(),
+                         chain.log_densities.end());
   }
   using T = detail::Transition;
   return {{"log_density", tensor(log_densities, shape)},
@@ -74,19 +79,19 @@ TensorMap statistics_of(const std::deque<MarkovChain>& chains) {
           {"hit_max_depth", column(&T::hit_max_depth)}};
 }
 
-std::vector<Quantity> quantities_of(const Target& target, const std::deque<MarkovChain>& chains) {
-  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions())};
+std::vector<Quantity> quantities_of(const Target& target, const Records& chains) {
+  const Shape shape{std::ssize(chains), std::ssize(chains[0].transitions)};
   const detail::Fresh points = detail::allocate({shape + Shape{target.dimension()}});
   auto* next = static_cast<double*>(points.data);
   std::vector<std::int64_t> keys;
-  for (const MarkovChain& chain : chains) {
-    next = std::ranges::copy(chain.points(), next).out;
-    for (std::int64_t draw = 0; draw < shape[1]; ++draw) keys.push_back(chain.key_of(draw));
+  for (const ChainRecord& chain : chains) {
+    next = std::ranges::copy(chain.points, next).out;
+    keys.insert(keys.end(), chain.keys.begin(), chain.keys.end());
   }
   return target.quantities(points.tensor, tensor(keys, shape));
 }
 
-Fit gather(const Target& target, const std::deque<MarkovChain>& chains, const Settings& options) {
+Fit gather(const Target& target, const Records& chains, const Settings& options) {
   SamplerRun run{.statistics = statistics_of(chains),
                  .seed = options.seed,
                  .warmup = options.warmup,
@@ -95,9 +100,9 @@ Fit gather(const Target& target, const std::deque<MarkovChain>& chains, const Se
                  .target_accept = options.target_accept,
                  .max_depth = options.steps ? 0 : options.max_depth,
                  .steps = options.steps.value_or(0)};
-  for (const MarkovChain& chain : chains) run.chains.push_back(chain.info());
+  for (const ChainRecord& chain : chains) run.chains.push_back(chain.info);
   Fit fit(quantities_of(target, chains), std::move(run));
-  if (fit.divergences() > 0) {
+  if (fit.divergences() > 0 && options.strategy.is_chief()) {
     log_message(LogKind::warning,
                 fmt::format("{}: {} of {} draws diverged. See Fit::summary.", options.function(),
                             fit.divergences(), fit.chains() * fit.draws()));
@@ -108,14 +113,23 @@ Fit gather(const Target& target, const std::deque<MarkovChain>& chains, const Se
 Fit sample_chains(const Target& target, const Settings& options) {
   validate(options);
   const ThreadLimit limit(options.threads > 0 ? options.threads : ThreadLimit::current());
-  std::deque<MarkovChain> chains;
-  for (int i = 0; i < options.chains; ++i) chains.emplace_back(target, options, i);
-  {
+  Records records;
+  options.strategy.run([&, caller = std::this_thread::get_id()] {
+    detail::Replica& replica = detail::Replica::current();
+    detail::require_same_everywhere(
+        replica, "sampler settings",
+        fmt::format("dimension {}, chains {}, warmup {}, draws {}, seed {}", target.dimension(),
+                    options.chains, options.warmup, options.draws, options.seed));
+    std::deque<MarkovChain> chains;
+    for (int i = replica.id(); i < options.chains; i += replica.count())
+      chains.emplace_back(target, options, i);
     detail::ChainSchedule schedule(chains, options,
                                    options.warmup + (std::int64_t{options.draws} * options.thin));
     if (schedule.warm_up(target.dimension())) schedule.draw();
-  }
-  return gather(target, chains, options);
+    Records all = all_records(chains, options.chains);
+    if (std::this_thread::get_id() == caller) records = std::move(all);
+  });
+  return gather(target, records, options);
 }
 
 Fit appended(const Fit& first, const Fit& second) {
@@ -157,8 +171,12 @@ Fit resume_chains(const Target& target, const Fit& fit, const ResumeOptions& opt
   const ThreadLimit limit(options.threads > 0 ? options.threads : ThreadLimit::current());
   std::deque<MarkovChain> chains;
   for (int i = 0; i < settings.chains; ++i) chains.emplace_back(target, settings, i, fit);
-  detail::ChainSchedule(chains, settings, std::int64_t{settings.draws} * settings.thin).draw();
-  return appended(fit, gather(target, chains, settings));
+  Records records;
+  settings.strategy.run([&] {
+    detail::ChainSchedule(chains, settings, std::int64_t{settings.draws} * settings.thin).draw();
+    records = all_records(chains, settings.chains);
+  });
+  return appended(fit, gather(target, records, settings));
 }
 
 Settings settings_of(const HmcOptions& options) {

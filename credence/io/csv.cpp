@@ -2,6 +2,7 @@
 #include <credence/io/csv.hpp>
 #include <credence/io/detail/cell.hpp>
 #include <credence/io/detail/column.hpp>
+#include <credence/io/detail/csv_chunks.hpp>
 #include <credence/io/detail/csv_layout.hpp>
 #include <credence/io/detail/encoding.hpp>
 #include <credence/io/detail/files.hpp>
@@ -41,12 +42,12 @@ class Reader {
         origin_(std::make_shared<detail::TableOrigin>(detail::TableOrigin{
             .source = source, .missing = options.missing, .decimal = options.decimal})) {}
 
-  Table read(std::string_view text) {
+  Table read(std::string_view text, std::int64_t first_line) {
     const detail::CsvLayout layout = detail::find_layout(text, options_, origin_->source);
     origin_->delimiter = layout.dialect.delimiter;
     if (layout.has_title) origin_->header_line = layout.first_line;
-    detail::CsvRows rows(text, layout.dialect, origin_->source);
-    rows.skip_to(layout.first_line);
+    detail::CsvRows rows(text, layout.dialect, origin_->source, first_line);
+    rows.skip_to(first_line + layout.first_line - 1);
     for (CsvRow row; rows.next(row);) {
       if (row.is_blank()) continue;
       const bool is_first = columns_.empty();
@@ -136,7 +137,8 @@ class Reader {
   std::size_t least_cells_ = 0;
 };
 
-Table parse(std::string bytes, const CsvOptions& options, const std::string& source) {
+Table parse(std::string bytes, const CsvOptions& options, const std::string& source,
+            std::int64_t first_line = 1) {
   validate(options, source);
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
     fail<IoError>("{} is a workbook or an archive. Save the sheet as CSV.", source);
@@ -146,7 +148,7 @@ Table parse(std::string bytes, const CsvOptions& options, const std::string& sou
     fail<IoError>("{} is not text: it has a zero byte on line {}.", source,
                   std::ranges::count(std::string_view(text).substr(0, at), '\n') + 1);
   }
-  return Reader(options, source).read(text);
+  return Reader(options, source).read(text, first_line);
 }
 
 // Numbers that were read with decimal commas are written with points.
@@ -157,6 +159,11 @@ std::string cell_to_write(const Column& column, std::int64_t row, bool has_comma
 }
 
 }  // namespace
+
+Table detail::parse_csv_part(std::string bytes, const CsvOptions& options,
+                             const std::string& source, std::int64_t first_line) {
+  return parse(std::move(bytes), options, source, first_line);
+}
 
 Table read_csv(const std::string& path, const CsvOptions& options) {
   return parse(detail::read_file(path, most_bytes), options, fmt::format("read_csv: '{}'", path));

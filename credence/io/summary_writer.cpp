@@ -4,6 +4,7 @@
 #include <bit>
 #include <cerrno>
 #include <credence/autodiff/detail/graph_state.hpp>
+#include <credence/autodiff/detail/replica.hpp>
 #include <credence/autodiff/detail/variable_state.hpp>
 #include <credence/autodiff/host.hpp>
 #include <credence/io/detail/checksum.hpp>
@@ -46,12 +47,13 @@ Operation when_run(const std::string& name, const Tensor& values, const Tensor& 
   if (values.has_value() && step.has_value() &&
       (trace == nullptr || trace->kind() == detail::Trace::Kind::graph)) {
     const detail::SuspendRecording suspended;
-    write(detail::read_value(values, name), step.item<std::int64_t>());
+    if (detail::Replica::current().is_chief())
+      write(detail::read_value(values, name), step.item<std::int64_t>());
     return {};
   }
   const detail::EffectGroup group;
   const auto on_values = [write](const std::vector<Tensor>& inputs) {
-    write(inputs[0], inputs[1].item<std::int64_t>());
+    if (detail::Replica::current().is_chief()) write(inputs[0], inputs[1].item<std::int64_t>());
     return std::vector<Tensor>();
   };
   host_function(on_values, {stop_gradient(values), stop_gradient(step)}, {}, name);

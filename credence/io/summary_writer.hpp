@@ -18,7 +18,7 @@ class SummaryWriter {
   std::uint64_t identity() const;
 
   // These write at once if their tensors have values. For tensors of a graph they write when the
-  // operation is run, and in a traced function at each call.
+  // operation is run, and in a traced function at each call. Among replicas, only the first writes.
   Operation scalar(const std::string& tag, const Tensor& value, const Tensor& step) const;
   /// The values must be finite.
   Operation histogram(const std::string& tag, const Tensor& values, const Tensor& step) const;

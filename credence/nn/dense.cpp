@@ -25,7 +25,9 @@ Dense::Dense(const Key& key, std::int64_t inputs, std::int64_t outputs, const De
                                             {detail::positive_size(name(), "inputs", inputs),
                                              detail::positive_size(name(), "outputs", outputs)},
                                             options.dtype))) {
-  if (options.use_bias) bias_ = add_weight("bias", zeros({outputs}, options.dtype));
+  if (!options.use_bias) return;
+  bias_ = add_weight("bias", detail::initial_weights(name(), options.bias_initializer,
+                                                     key.fold_in(0), {outputs}, options.dtype));
 }
 
 Tensor Dense::kernel() const { return mask_ ? where(*mask_, kernel_, 0) : kernel_.read(); }

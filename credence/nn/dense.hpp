@@ -9,8 +9,9 @@ namespace credence::nn {
 
 struct DenseOptions {
   Activation activation = Activation::identity;
-  bool use_bias = true;  ///< it starts at 0
+  bool use_bias = true;
   Initializer initializer = glorot_uniform();
+  Initializer bias_initializer = constant(0);
   DType dtype = DType::float64;
   std::string name = "dense";
 };

@@ -1,3 +1,4 @@
+#include <credence/autodiff/collectives.hpp>
 #include <credence/nn/dropout.hpp>
 #include <credence/optim/detail/settings.hpp>
 #include <credence/tensor/operations.hpp>
@@ -27,7 +28,7 @@ Tensor Dropout::operator()(const Tensor& x, Mode mode) const {
   if (mode == Mode::inference) return x;
   const auto [next, own] = Key::from_bits(key_).split();
   key_.assign(next.bits());
-  return dropout(x, rate_, own);
+  return dropout(x, rate_, replica_count() > 1 ? own.fold_in(replica_id()) : own);
 }
 
 }  // namespace credence::nn

@@ -12,8 +12,8 @@ struct DropoutOptions {
   std::string name = "dropout";
 };
 
-/// `dropout` in training, with a new key at each call, and the identity in inference. Its key is a
-/// variable, and so is saved with the weights.
+/// `dropout` in training, with a new key at each call and on each replica, and the identity in
+/// inference. Its key is a variable, and so is saved with the weights.
 class Dropout final : public Module {
  public:
   Dropout(const Key& key, double rate, const DropoutOptions& options = {});

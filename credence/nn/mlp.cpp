@@ -18,6 +18,7 @@ MLP::MLP(const Key& key, std::int64_t inputs, std::int64_t outputs, const MlpOpt
     const std::string part = fmt::format("dense{}", i);
     const DenseOptions own{.activation = is_last ? Activation::identity : options.activation,
                            .initializer = is_last ? options.last_initializer : options.initializer,
+                           .bias_initializer = is_last ? constant(0) : options.bias_initializer,
                            .dtype = options.dtype,
                            .name = name() + "/" + part};
     if (options.masks.empty()) {

@@ -9,7 +9,8 @@ struct MlpOptions {
   std::vector<std::int64_t> hidden = {64, 64};  ///< the width of each hidden layer
   Activation activation = Activation::relu;     ///< of those; the last layer has none
   Initializer initializer = he_uniform();
-  Initializer last_initializer = glorot_uniform();
+  Initializer bias_initializer = constant(0);
+  Initializer last_initializer = glorot_uniform();  ///< that layer's bias starts at 0
   std::vector<Tensor> masks;  ///< none, or one for each layer, as for `MaskedDense`
   DType dtype = DType::float64;
   std::string name = "mlp";

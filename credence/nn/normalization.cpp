@@ -1,3 +1,4 @@
+#include <credence/autodiff/collectives.hpp>
 #include <credence/nn/detail/arguments.hpp>
 #include <credence/nn/normalization.hpp>
 #include <credence/optim/detail/settings.hpp>
@@ -20,6 +21,7 @@ BatchNormalization::BatchNormalization(std::int64_t features,
     : Module(options.name),
       momentum_(options.momentum),
       epsilon_(options.epsilon),
+      across_replicas_(options.across_replicas),
       scale_(add_weight("scale", unit_scales(name(), features, options.dtype))),
       offset_(add_weight("offset", zeros({features}, options.dtype))),
       mean_(add_weight("running_mean", zeros({features}, options.dtype), false)),
@@ -35,23 +37,33 @@ Tensor BatchNormalization::operator()(const Tensor& x, Mode mode) const {
   const auto normalized = [&](const Tensor& centre, const Tensor& variance) {
     return (x - centre) * (scale_ / sqrt(variance + epsilon_)) + offset_;
   };
-  if (mode == Mode::inference) return normalized(mean_, variance_);
-  if (!detail::has_symbol(x.shape()) && x.size() < 2 * x.shape(-1)) {
+  const bool is_shared = across_replicas_ && replica_count() > 1;
+  const bool is_known = !is_shared && !detail::has_symbol(x.shape());
+  // A shard may be empty, where the last batch has fewer rows than there are replicas.
+  if (mode == Mode::inference || (is_known && x.size() == 0)) return normalized(mean_, variance_);
+  if (is_known && x.size() < 2 * x.shape(-1)) {
     detail::fail<ShapeError>(
         "{}: the input has shape {}, but training needs at least 2 values of each feature.", name(),
         x.shape());
   }
   std::vector<int> axes(x.ndim() - 1);
   std::iota(axes.begin(), axes.end(), 0);
-  const Tensor centre = mean(x, axes);
-  const Tensor share = maximum(1 - momentum_, 1 / (batches_ + 1));
+  const auto totals = [&](const std::vector<Tensor>& own) {
+    return is_shared ? cross_replica_sum(own) : own;
+  };
+  const Tensor values = is_floating(x.dtype()) ? x : astype(x, scale_.dtype());
+  const std::vector<Tensor> first = totals({sum(values, axes), sum(ones_like(values), axes)});
+  const Tensor& count = first[1];
+  const Tensor centre = first[0] / count;
+  const Tensor squares = totals({sum(square(values - centre), axes)})[0];
+  const Tensor share = maximum(1 - momentum_, 1 / (astype(batches_, scale_.dtype()) + 1));
   const auto blend = [&](const Variable& running, const Tensor& value) {
     running.assign(astype(running + share * (value - running), running.dtype()));
   };
   blend(mean_, centre);
-  blend(variance_, var(x, axes, {.ddof = 1}));
+  blend(variance_, squares / maximum(count - 1, 1));
   batches_.assign_add(1);
-  return normalized(centre, var(x, axes));
+  return normalized(centre, squares / count);
 }
 
 LayerNorm::LayerNorm(std::int64_t features, const LayerNormOptions& options)

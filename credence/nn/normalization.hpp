@@ -6,8 +6,9 @@
 namespace credence::nn {
 
 struct BatchNormalizationOptions {
-  double momentum = 0.99;  ///< the share of the running statistics that a batch leaves
-  double epsilon = 1e-5;   ///< is added to the variance
+  double momentum = 0.99;        ///< the share of the running statistics that a batch leaves
+  double epsilon = 1e-5;         ///< is added to the variance
+  bool across_replicas = false;  ///< take the statistics of the whole batch, and not of one shard
   DType dtype = DType::float64;
   std::string name = "batch_normalization";
 };
@@ -27,6 +28,7 @@ class BatchNormalization final : public Module {
  private:
   double momentum_;
   double epsilon_;
+  bool across_replicas_;
   Variable scale_;
   Variable offset_;
   Variable mean_;

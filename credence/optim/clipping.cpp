@@ -5,7 +5,7 @@
 namespace credence {
 
 Tensor global_norm(const std::vector<Tensor>& tensors) {
-  Tensor total = zeros({});
+  Tensor total = 0.0;
   for (const Tensor& x : tensors) total = hypot(total, norm(x));
   return total;
 }

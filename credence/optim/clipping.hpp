@@ -12,7 +12,7 @@ struct Clipping {
   std::optional<double> global_norm;
 };
 
-/// The Euclidean norm of all the elements together, in float64.
+/// The Euclidean norm of all the elements together.
 Tensor global_norm(const std::vector<Tensor>& tensors);
 
 /// Each element, limited to [-limit, limit].

@@ -4,6 +4,7 @@
 #include <credence/graph/graph.hpp>
 #include <credence/optim/detail/settings.hpp>
 #include <credence/optim/optimizer.hpp>
+#include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 #include <mutex>
 #include <set>
@@ -178,12 +179,17 @@ void Optimizer::update(const std::vector<VariableGradient>& gradients) const {
     const Variable& variable = gradients[i].variable;
     TensorMap slots;
     for (const auto& entry : info.slots) slots.set(entry.first, slot(variable, entry.first));
-    change(variable, info.update({stop_gradient(variable), slopes[i],
-                                  astype(rate, variable.dtype()), taken + 1.0},
-                                 slots));
+    change(variable,
+           info.update({stop_gradient(variable), slopes[i], astype(rate, variable.dtype()),
+                        detail::cast(taken + 1, DType::float64, true)},
+                       slots));
     for (const auto& [slot_name, value] : slots) change(slot(variable, slot_name), value);
   }
   for (const auto& [variable, value] : changes) variable.assign(value);
+}
+
+Optimizer Optimizer::restarted(std::source_location where) const {
+  return Optimizer(state_->info, where);
 }
 
 std::int64_t Optimizer::iterations() const {

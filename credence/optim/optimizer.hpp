@@ -20,7 +20,7 @@ struct UpdateStep {
   Tensor value;
   Tensor gradient;
   Tensor rate;
-  Tensor number;  ///< of this step, from 1, in float64
+  Tensor number;  ///< of this step, from 1, as a weak float64
 };
 
 /// What defines an optimizer.
@@ -66,6 +66,9 @@ class Optimizer : public SlotOwner {
 
   /// Clips the gradients, updates the variables, and counts a step.
   Operation apply_gradients(const std::vector<VariableGradient>& gradients) const;
+
+  /// A new optimizer with these settings, and none of this one's state.
+  Optimizer restarted(std::source_location where = std::source_location::current()) const;
 
   /// The steps taken. In a graph or a traced function, read `step_variable` instead.
   std::int64_t iterations() const;

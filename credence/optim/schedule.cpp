@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <credence/optim/detail/settings.hpp>
 #include <credence/optim/schedule.hpp>
+#include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 #include <numbers>
 
@@ -27,7 +28,7 @@ Schedule::Schedule(double rate) : rate_([rate](const Tensor&) { return rate; }) 
 Schedule::Schedule(const Variable& rate) : rate_([rate](const Tensor&) { return rate.read(); }) {}
 
 Tensor Schedule::operator()(const Tensor& step) const {
-  const Tensor rate = rate_(astype(step, DType::float64));
+  const Tensor rate = rate_(detail::cast(step, DType::float64, true));
   return step.ndim() == 0 ? rate : broadcast_to(rate, step.shape());
 }
 

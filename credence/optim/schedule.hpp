@@ -18,7 +18,7 @@ class Schedule {
     requires std::is_invocable_r_v<Tensor, F, const Tensor&> && (!std::is_same_v<F, Schedule>)
   Schedule(F rate) : rate_(std::move(rate)) {}
 
-  /// The rate after `step` steps, which reaches the function as float64.
+  /// The rate after `step` steps, which reaches the function as a weak float64.
   Tensor operator()(const Tensor& step) const;
 
  private:

@@ -21,7 +21,7 @@ Registry& registry() {
 void write_to_stderr(LogKind kind, std::string_view message) {
   const bool terminal = isatty(STDERR_FILENO) != 0;
   if (terminal) std::cerr << "\r\033[K";
-  if (kind == LogKind::warning) {
+  if (kind != LogKind::progress) {
     std::cerr << "credence: " << message << '\n';
   } else if (terminal) {
     std::cerr << message << std::flush;

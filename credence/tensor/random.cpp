@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <credence/tensor/arithmetic.hpp>
+#include <credence/tensor/comparison.hpp>
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/detail/dimensions.hpp>
@@ -136,7 +137,12 @@ Tensor random_uniform(const Key& key, const Shape& shape, DType dtype) {
 
 Tensor random_normal(const Key& key, const Shape& shape, DType dtype) {
   detail::require_floating(dtype, "random_normal");
-  return astype(ndtri(random_uniform(key, shape)), dtype);
+  if (dtype == DType::float64) return ndtri(random_uniform(key, shape));
+  // The same draw without float64. Counting from the nearer end keeps the digits of both tails.
+  constexpr std::int64_t cells = std::int64_t{1} << 52;
+  const Tensor cell = detail::apply(detail::shift_right_p, {random_bits(key, shape), 12});
+  const Tensor lower = ndtri((astype(minimum(cell, cells - 1 - cell), dtype) + 0.5) * 0x1p-52);
+  return where(cell < cells / 2, lower, -lower);
 }
 
 Tensor random_permutation(const Key& key, std::int64_t count) {

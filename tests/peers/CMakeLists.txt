@@ -10,3 +10,11 @@ endforeach()
 add_test(NAME peers.scipy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_python.sh
                                   ${CMAKE_CURRENT_SOURCE_DIR}/scipy_table.py $<TARGET_FILE:credence_tests>)
 set_tests_properties(peers.scipy PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(write_exports write_exports.cpp)
+target_link_libraries(write_exports PRIVATE posterior_models nlohmann_json::nlohmann_json)
+target_compile_options(write_exports PRIVATE -O0)
+add_test(NAME peers.jax
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_python.sh ${CMAKE_CURRENT_SOURCE_DIR}/run_exports.py
+                 $<TARGET_FILE:write_exports> ${CREDENCE_SHARED_DIR})
+set_tests_properties(peers.jax PROPERTIES SKIP_RETURN_CODE 77)

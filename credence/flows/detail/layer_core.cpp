@@ -1,3 +1,4 @@
+#include <cmath>
 #include <credence/flows/detail/layer_core.hpp>
 #include <credence/nn/detail/arguments.hpp>
 #include <credence/tensor/operations.hpp>
@@ -28,10 +29,15 @@ LayerCore::LayerCore(std::string layer, flows::LayerOptions given, const flows::
 
 nn::MLP LayerCore::make_network(const Key& key, std::int64_t inputs, std::int64_t outputs,
                                 Tensors masks) {
+  // With biases of 0, every unit's kink would pass through the centre of the data.
+  const auto small_weights = [](const Key& own, const Shape& shape, DType dtype) {
+    return nn::uniform(1 / std::sqrt(shape[0]))(own, shape, dtype);
+  };
   nn::MLP network(key, inputs, outputs,
                   {.hidden = options.hidden,
                    .activation = options.activation,
-                   .initializer = nn::lecun_uniform(),
+                   .initializer = small_weights,
+                   .bias_initializer = nn::uniform(1 / std::sqrt(inputs)),
                    .last_initializer = nn::constant(0),
                    .masks = std::move(masks),
                    .dtype = options.dtype,

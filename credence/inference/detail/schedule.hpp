@@ -6,7 +6,8 @@
 
 namespace credence::detail {
 
-/// Takes chains through their stages, on threads. The draws do not depend on how it does so.
+/// Takes chains through their stages, on threads, in step with the chains of any other replicas.
+/// The draws do not depend on how it does so.
 class ChainSchedule {
  public:
   /// `iterations` is what the progress bar counts up to, for each chain.

@@ -29,13 +29,16 @@ class CsvRows {
   static constexpr std::size_t most_columns = 100'000;
 
   /// `text` and `source` must outlive this.
-  CsvRows(std::string_view text, CsvDialect dialect, const std::string& source)
-      : rest_(text), dialect_(dialect), source_(source) {}
+  CsvRows(std::string_view text, CsvDialect dialect, const std::string& source,
+          std::int64_t first_line = 1)
+      : rest_(text), dialect_(dialect), source_(source), line_(first_line) {}
 
   /// Skips whole lines, whatever quotes they hold.
   void skip_to(std::int64_t line);
   /// False at the end of the text. Broken quoting is an `IoError`.
   bool next(CsvRow& row);
+  /// How many bytes are still to be read.
+  std::size_t remaining() const { return rest_.size(); }
 
  private:
   std::string_view take_to_cell_end();
@@ -45,7 +48,7 @@ class CsvRows {
   std::string_view rest_;
   CsvDialect dialect_;
   const std::string& source_;
-  std::int64_t line_ = 1;
+  std::int64_t line_;
 };
 
 }  // namespace credence::detail

@@ -32,7 +32,7 @@ TensorFile read_stored(const std::string& path, const StoredFormat& format) {
                   format.kind);
   }
   if (const std::string& version = file.metadata["format_version"]; version != format.version) {
-    fail<IoError>(
+    fail<NewerFormat>(
         "'{}' is a {} of format version '{}', but this library reads version {}. Use a newer one.",
         path, format.kind, version, format.version);
   }

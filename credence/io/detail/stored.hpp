@@ -11,6 +11,12 @@ struct StoredFormat {
   const char* version;
 };
 
+/// A file that is whole, but of a version that this library does not know.
+class NewerFormat : public IoError {
+ public:
+  using IoError::IoError;
+};
+
 /// Adds the format and a checksum of each tensor to the metadata, and writes the file.
 void write_stored(const std::string& path, const StoredFormat& format, TensorFile file);
 

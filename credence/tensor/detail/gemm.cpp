@@ -5,6 +5,7 @@
 #include <credence/tensor/detail/gemm.hpp>
 #include <credence/tensor/detail/matrices.hpp>
 #include <limits>
+#include <mutex>
 
 namespace credence::detail {
 namespace {
@@ -53,6 +54,9 @@ struct Product {
     const auto depth = static_cast<int>(k);
     const int a_width = transposed.left ? rows : depth;
     const int b_width = transposed.right ? depth : columns;
+    // OpenBLAS shares out products so small that waking its threads doubles their time.
+    std::optional<SerialBlas> serial;
+    if (const double work = 1.0 * m * n * k; work > 8e3 && work < 3e7) serial.emplace();
     if (n == 1) {
       std::fill_n(out, m, 0);  // some gemv kernels scale what is there by 0, which keeps a NaN
       gemv(CblasRowMajor, order(transposed.left), transposed.left ? depth : rows, a_width, 1, a,
@@ -64,7 +68,25 @@ struct Product {
   }
 };
 
+struct BlasThreads {
+  std::mutex mutex;
+  int guards = 0;
+  int usual = 1;
+} blas_threads;
+
 }  // namespace
+
+SerialBlas::SerialBlas() {
+  const std::scoped_lock lock(blas_threads.mutex);
+  if (blas_threads.guards++ > 0) return;
+  blas_threads.usual = openblas_get_num_threads();
+  openblas_set_num_threads(1);
+}
+
+SerialBlas::~SerialBlas() {
+  const std::scoped_lock lock(blas_threads.mutex);
+  if (--blas_threads.guards == 0) openblas_set_num_threads(blas_threads.usual);
+}
 
 void matmul_kernel(const KernelCall& call) {
   const auto& transposed = call.get<Transposed>();

@@ -37,6 +37,15 @@ T log_lower_beta_tail(const T& a, const T& b, const T& x, const T& y) {
     const T series = sum_series([&](double n) { return (power *= (n - b) * x / n) / (a + n); });
     return a * (log(x) + lgamma_slope(b, a) - lgamma_slope<T>(1, a)) + log1p(a * series);
   }
+  // For a whole b, as in the cdfs of counts, it is x^a times b positive terms. That has no
+  // derivative in b.
+  if constexpr (std::is_same_v<T, double>) {
+    if (b <= 16 && a <= 16 && b == static_cast<int>(b)) {
+      double terms = 1;
+      for (double j = b - 1; j > 0; --j) terms = 1 + (terms * (y * ((a + (j - 1)) / j)));
+      return (a * log(x)) + log(terms);
+    }
+  }
   const T log_kernel = log_beta_kernel(a, b, x, y);
   const T excess = a * y - b * x;
   // Near the mean the fraction takes some sqrt(min(a, b)) terms, so the density is integrated.

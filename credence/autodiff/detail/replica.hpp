@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace credence::detail {
+
+/// One replica's view of its group. A call returns once every replica has made it, and throws if
+/// another has failed, has ended, or has made a different call.
+class Replica {
+ public:
+  Replica(int id, int count) : id_(id), count_(count) {}
+  virtual ~Replica() = default;
+  Replica(const Replica&) = delete;
+  Replica& operator=(const Replica&) = delete;
+
+  /// That of this thread. Outside a strategy it is the only one of its group.
+  static Replica& current();
+
+  int id() const { return id_; }
+  int count() const { return count_; }
+  bool is_chief() const { return id_ == 0; }
+
+  /// Replaces each number by its sum over the replicas. `what` describes the call.
+  virtual void sum(const std::string& what, std::span<double> reals,
+                   std::span<std::int64_t> integers) = 0;
+  /// Every replica's bytes.
+  virtual std::vector<std::string> gather(const std::string& bytes) = 0;
+
+  double maximum(double value);
+
+ private:
+  int id_;
+  int count_;
+};
+
+/// Makes a replica that of this thread for as long as the guard lives.
+class ReplicaScope {
+ public:
+  explicit ReplicaScope(Replica& replica);
+  ~ReplicaScope();
+  ReplicaScope(const ReplicaScope&) = delete;
+  ReplicaScope& operator=(const ReplicaScope&) = delete;
+
+ private:
+  Replica* outer_;
+};
+
+/// Stands for a replica of a group that does not exist, to trace for it. Its calls throw, unless
+/// the group is of one.
+class LoneReplica final : public Replica {
+ public:
+  explicit LoneReplica(int count = 1) : Replica(0, count) {}
+
+  void sum(const std::string& what, std::span<double> reals,
+           std::span<std::int64_t> integers) override;
+  std::vector<std::string> gather(const std::string& bytes) override;
+};
+
+}  // namespace credence::detail
