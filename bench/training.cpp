@@ -39,9 +39,10 @@ void stream(std::int64_t rows, const std::string& folder) {
   const std::string path = folder + "/rows.csv";
   std::ofstream file(path);
   file << "a,b,town,label\n";
-  for (std::int64_t i = 0; i < rows; ++i)
+  for (std::int64_t i = 0; i < rows; ++i) {
     file << fmt::format("{:.6f},{:.6f},town{},{}\n", std::sin(i), std::cos(3 * i), i % 97,
                         i % 97 < 40 ? 1 : 0);
+  }
   file.close();
   const cr::LinearClassifier model(
       {cr::columns::numeric("a"), cr::columns::numeric("b"), cr::columns::hashed("town", 1000)},

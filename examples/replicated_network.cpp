@@ -36,8 +36,9 @@ cr::EstimatorSpec model(const cr::TensorMap& features, const std::optional<Tenso
 
 int main(int argc, char** argv) try {
   const std::string kind = argc > 1 ? argv[1] : "mirrored";
-  if (kind != "one" && kind != "mirrored" && kind != "workers")
+  if (kind != "one" && kind != "mirrored" && kind != "workers") {
     throw cr::ValueError("Choose one, mirrored or workers.");
+  }
   const cr::Strategy strategy = kind == "workers"    ? cr::Strategy::multi_worker()
                                 : kind == "mirrored" ? cr::Strategy::mirrored(2)
                                                      : cr::Strategy::one_device();

@@ -34,8 +34,9 @@ void replica_sum_kernel(const KernelCall& call) {
   std::array<std::size_t, 2> taken{};
   for_each_operand([&]<class T>(int i, std::span<const T> values, const auto& all) {
     std::size_t& next = taken.at(std::is_floating_point_v<T> ? 0 : 1);
-    for (std::size_t k = 0; k < values.size(); ++k)
+    for (std::size_t k = 0; k < values.size(); ++k) {
       call.write<T>(i)[k] = static_cast<T>(all[next + k]);
+    }
     next += values.size();
   });
 }
@@ -95,8 +96,9 @@ Tensor replica_id() { return detail::apply(detail::replica_id_p, {}); }
 
 std::vector<Tensor> cross_replica_sum(const std::vector<Tensor>& tensors) {
   std::vector<Tensor> operands;
-  for (const Tensor& x : tensors)
+  for (const Tensor& x : tensors) {
     operands.push_back(astype(x, x.dtype() == DType::boolean ? DType::int64 : x.dtype()));
+  }
   // A graph may be run by more replicas than built it.
   const detail::Trace* trace = detail::symbolic_trace();
   const bool is_alone =

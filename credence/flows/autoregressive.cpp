@@ -27,7 +27,12 @@ class AutoregressiveCore final : public detail::LayerCore {
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const Tensor columns = transpose(context ? concatenate({x, *context}, 1) : x);
     if (forwards) return sequential(columns);
-    const Tensor raw = detail::run_on_columns(network_, options.activation, columns);
+    std::vector<std::int64_t> early;
+    for (const std::int64_t width : options.hidden) {
+      early.push_back(std::ranges::count_if(
+          hidden_degrees(width), [&](std::int64_t degree) { return 2 * degree < features(); }));
+    }
+    const Tensor raw = detail::run_on_columns(network_, options.activation, columns, early);
     const auto [value, log_det] =
         detail::apply_map(map_, false, slice(columns, 0, features()),
                           reshape(raw, {map_.parameter_count, features(), raw.shape(1)}));
@@ -47,8 +52,9 @@ class AutoregressiveCore final : public detail::LayerCore {
   std::vector<std::int64_t> hidden_degrees(std::int64_t width) const {
     const std::int64_t lowest = options.context > 0 || features() == 1 ? 0 : 1;
     std::vector<std::int64_t> degrees(width);
-    for (std::int64_t j = 0; j < width; ++j)
+    for (std::int64_t j = 0; j < width; ++j) {
       degrees[j] = lowest + (j * (features() - lowest) / width);
+    }
     return degrees;
   }
 
@@ -59,12 +65,14 @@ class AutoregressiveCore final : public detail::LayerCore {
 
   Tensors masks() const {
     Tensors degrees{concatenate({arange(features()) + 1, zeros({options.context}, DType::int64)})};
-    for (const std::int64_t width : options.hidden)
+    for (const std::int64_t width : options.hidden) {
       degrees.push_back(tensor(hidden_degrees(width)));
+    }
     degrees.push_back(tensor(output_degrees()));
     Tensors all;
-    for (std::size_t i = 1; i < degrees.size(); ++i)
+    for (std::size_t i = 1; i < degrees.size(); ++i) {
       all.push_back(expand_dims(degrees[i - 1], 1) <= degrees[i]);
+    }
     return all;
   }
 
@@ -103,8 +111,9 @@ class AutoregressiveCore final : public detail::LayerCore {
     const Tensor noise = slice(columns, 0, features());
     // What each layer reads. Entries that are not settled yet are 0, and so are their weights.
     Tensors known{where(expand_dims(arange(columns.shape(0)) < features(), 1), 0, columns)};
-    for (std::size_t i = 1; i < weights.size(); ++i)
+    for (std::size_t i = 1; i < weights.size(); ++i) {
       known.push_back(zeros({weights[i].kernel.shape(2), n}, columns.dtype()));
+    }
     using Row = std::tuple<Tensor, Tensor, std::vector<Stage>>;
     const auto step = [&](Tensors state, const Row& row) {
       const auto& [degree, x, own] = row;

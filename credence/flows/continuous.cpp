@@ -26,8 +26,9 @@ class ContinuousCore final : public detail::LayerCore {
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const std::int64_t features = options.features;
     std::vector<std::pair<Tensor, Tensor>> weights;
-    for (const nn::Dense& layer : network_.layers())
+    for (const nn::Dense& layer : network_.layers()) {
       weights.emplace_back(layer.kernel(), layer.bias());
+    }
     const auto slope = [&](const Tensor& t, const Mapped& state) {
       const Tensor time =
           broadcast_to(astype(forwards ? t : 1 - t, x.dtype()), x.shape().with(1, 1));

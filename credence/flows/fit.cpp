@@ -36,8 +36,9 @@ void validate_fit(const Flow& flow, const Tensor& data, const std::optional<Tens
             ? "a context is given, but the flow takes none. Build it with the option context."
             : "the flow is conditional, and must be given a context: fit(flow, data, context).");
   }
-  if (flow.trainable_variables().empty())
+  if (flow.trainable_variables().empty()) {
     fail<ValueError>("{}: the flow has no trainable variables.", fit_name);
+  }
   if (data.ndim() == 0 || detail::drop_first(data.shape(), 1) != flow.event_shape() ||
       flow.batch_shape().ndim() > 0) {
     fail<ShapeError>(
@@ -45,8 +46,9 @@ void validate_fit(const Flow& flow, const Tensor& data, const std::optional<Tens
         "flow without a batch.",
         fit_name, data.shape(), flow.event_shape());
   }
-  if (data.shape(0) < 2)
+  if (data.shape(0) < 2) {
     fail<ValueError>("{}: the data has {} rows, but needs at least 2.", fit_name, data.shape(0));
+  }
   const char* rule = "must be finite in the flow's dtype. Leave out or fill in missing values.";
   check(isfinite(astype(data, flow.dtype())), data, "flows::fit: data", rule);
   if (!context) return;
@@ -104,8 +106,9 @@ class Training {
       history.training_loss.push_back(run_epoch(step, epoch));
       if (writer) writer->scalar("loss/training", history.training_loss.back(), epoch);
       if (validates) history.validation_loss.push_back(validation_loss(evaluate));
-      if (validates && writer)
+      if (validates && writer) {
         writer->scalar("loss/validation", history.validation_loss.back(), epoch);
+      }
       if (!validates || history.validation_loss.back() < lowest) {
         if (validates) lowest = history.validation_loss.back();
         best = detail::values_of(flow_.variables());

@@ -71,8 +71,9 @@ Flow Flow::given(const Tensor& context) const {
 Support Flow::support() const { return is_everywhere_ ? Support::real() : transformed().support(); }
 
 void Flow::initialize(const Tensor& data) const {
-  if (!data.has_value())
+  if (!data.has_value()) {
     fail<GraphError>("Flow::initialize: the data is traced. Call it outside the trace.");
+  }
   const Tensor x = broadcast_argument(data);
   const Distribution& whole = transformed();
   const detail::SuspendRecording suspended;

@@ -35,8 +35,9 @@ struct Description {
             {"base", has_standard_base ? "standard normal" : flow.base().name()},
             {"bijector", describe(flow.bijector(), "settings")}};
     if (!has_standard_base) obstacle = "its base is not the standard normal";
-    if (listed != flow.bijector().variables().size())
+    if (listed != flow.bijector().variables().size()) {
       obstacle = "some of its layers share variables";
+    }
   }
 
   json describe(const AnyBijector& layer, const std::string& path) {
@@ -85,8 +86,9 @@ class FlowFile {
       fail<IoError>("'{}' is corrupt: its architecture does not match its checksum.", path_);
     }
     tree = json::parse(text, [&](int depth, json::parse_event_t, const json&) {
-      if (depth > deepest_nesting)
+      if (depth > deepest_nesting) {
         fail<IoError>("'{}' is nested beyond the limit of {}.", path_, deepest_nesting);
+      }
       return true;
     });
   }
@@ -102,8 +104,9 @@ class FlowFile {
   AnyBijector build(const json& node) const {
     detail::DescribedLayer layer{node.at("kind"), {.words = node.at("words")}};
     if (const auto missing = detail::missing_for(layer)) refuse(*missing);
-    for (const auto& entry : node.at("settings").items())
+    for (const auto& entry : node.at("settings").items()) {
       layer.spec.settings.set(entry.key(), setting(entry.value()));
+    }
     for (const json& part : node.at("parts")) layer.spec.parts.push_back(build(part));
     return detail::build_layer(layer);
   }
@@ -122,15 +125,18 @@ class FlowFile {
                     label(own), label(saved), how);
     };
     if (!saved.contains("kind") || !own.contains("kind")) {
-      if (saved.contains("name") && own.contains("name") && saved["name"] != own["name"])
+      if (saved.contains("name") && own.contains("name") && saved["name"] != own["name"]) {
         differ("");
+      }
       return;
     }
     if (saved["kind"] != own["kind"]) differ("");
-    if (saved.at("words") != own["words"])
+    if (saved.at("words") != own["words"]) {
       differ(fmt::format(" with {}, not {}", saved["words"].dump(), own["words"].dump()));
-    if (saved.at("parts").size() != own["parts"].size())
+    }
+    if (saved.at("parts").size() != own["parts"].size()) {
       differ(fmt::format(" of {} parts, not {}", saved["parts"].size(), own["parts"].size()));
+    }
     for (const auto& entry : own["settings"].items()) {
       const Tensor& wanted = own_settings[entry.value()["tensor"].get<std::string>()];
       const Tensor found = setting(saved.at("settings").at(entry.key()));
@@ -138,16 +144,18 @@ class FlowFile {
       differ(
           fmt::format(" with {} = {}, not {}", entry.key(), to_string(found), to_string(wanted)));
     }
-    for (std::size_t i = 0; i < own["parts"].size(); ++i)
+    for (std::size_t i = 0; i < own["parts"].size(); ++i) {
       require_same(saved["parts"][i], own["parts"][i], own_settings);
+    }
   }
 
   void fill(const std::vector<Variable>& variables) const {
     std::size_t count = 0;
     while (file_.tensors.contains(weight_name(count))) ++count;
-    if (count != variables.size())
+    if (count != variables.size()) {
       fail<IoError>("'{}' holds {} variables, but the flow has {}.", path_, count,
                     variables.size());
+    }
     for (std::size_t i = 0; i < count; ++i) {
       const Tensor& value = file_.tensors[weight_name(i)];
       if (value.shape() == variables[i].shape() && value.dtype() == variables[i].dtype()) continue;
@@ -188,8 +196,9 @@ void Flow::save(const std::string& path) const {
   const std::string& text = file.metadata["architecture"] =
       description.tree.dump(-1, ' ', true, json::error_handler_t::replace);
   file.metadata["architecture_crc32c"] = text_checksum(text);
-  for (std::size_t i = 0; i < variables().size(); ++i)
+  for (std::size_t i = 0; i < variables().size(); ++i) {
     file.tensors.set(weight_name(i), variables()[i]);
+  }
   detail::write_stored(path, flow_format, std::move(file));
   if (const auto& reason = description.obstacle ? description.obstacle : description.lacking) {
     log_message(

@@ -173,8 +173,9 @@ AnyBijector from_catalogue(const std::string& name, Spec spec) {
 std::optional<LayerSpec> describe_fixed(const std::string& name, const AnyBijector& layer) try {
   if (layer.name() != name || !layer.variables().empty()) return std::nullopt;
   LayerSpec spec;
-  for (const std::string& parameter : layer.parameter_names())
+  for (const std::string& parameter : layer.parameter_names()) {
     spec.settings.set(parameter, layer.parameter(parameter));
+  }
   if (layer.info().validate_args) spec.words["validate_args"] = "true";
   const AnyBijector again = from_catalogue(name, spec);
   const Bijector& theirs = again.held();
@@ -221,8 +222,9 @@ void register_layer_kind(const std::string& name, LayerKind kind) {
 
 std::optional<DescribedLayer> describe_layer(const AnyBijector& layer) {
   for (const auto& [name, kind] : all_kinds()) {
-    if (std::optional<LayerSpec> spec = kind.describe(layer))
+    if (std::optional<LayerSpec> spec = kind.describe(layer)) {
       return DescribedLayer{name, std::move(*spec)};
+    }
   }
   return std::nullopt;
 }
@@ -233,8 +235,9 @@ std::optional<std::string> missing_for(const DescribedLayer& layer) {
   }
   const auto map = layer.spec.words.find("map");
   if (!library_kinds().contains(layer.kind) || map == layer.spec.words.end() ||
-      map_builder(map->second))
+      map_builder(map->second)) {
     return std::nullopt;
+  }
   return fmt::format("the scalar map '{}' is not registered with flows::register_scalar_map",
                      map->second);
 }

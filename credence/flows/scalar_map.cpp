@@ -45,8 +45,9 @@ class SplineBin {
     const Tensor place = (where(inside_, point, 0) * (0.5 / bound) + 0.5) * given.total;
     const auto of_bin = [&](const auto& entry) {
       Tensor chosen = entry(0);
-      for (std::size_t k = 1; k < bins; ++k)
+      for (std::size_t k = 1; k < bins; ++k) {
         chosen = where(place >= given.starts[k], entry(k), chosen);
+      }
       return chosen;
     };
     const auto slope_at = [&](std::size_t ahead) {

@@ -14,10 +14,12 @@ namespace {
 struct Exported {
   Exported(const char* function, const FlatFunction& f, const Tensors& inputs,
            const ExportOptions& options) {
-    if (options.replicas < 1)
+    if (options.replicas < 1) {
       fail<ValueError>("{}: replicas is {}, but must be at least 1.", function, options.replicas);
-    if (symbolic_trace() != nullptr)
+    }
+    if (symbolic_trace() != nullptr) {
       fail<GraphError>("{}: call it outside any graph or traced function.", function);
+    }
     std::vector<Type> types = types_of(inputs);
     for (Type& type : types) type.weak = false;
     const SuspendRecording suspended;
@@ -32,8 +34,9 @@ struct Exported {
     program = trace.finish(joined(results, frame.written_values()));
     signature.read = frame.inputs();
     signature.written = frame.written();
-    for (Constant& constant : program.constants)
+    for (Constant& constant : program.constants) {
       constant.value = Tensor(read_value(constant.value, function));
+    }
   }
 
   Program program;

@@ -39,8 +39,9 @@ struct Scored {
       const std::span<double> slope = std::span(slopes).subspan(i * size, size);
       log_ratios[i] = density(points.data<double>().subspan(i * size, size), slope) - log_ratios[i];
       if (std::isfinite(log_ratios[i]) &&
-          std::ranges::all_of(slope, [](double x) { return std::isfinite(x); }))
+          std::ranges::all_of(slope, [](double x) { return std::isfinite(x); })) {
         continue;
+      }
       log_ratios[i] = -detail::infinity;
       std::ranges::fill(slope, 0);
     }
@@ -78,8 +79,9 @@ std::vector<double> maximise_elbo(const LogDensity& density, const Flow& flow,
     const Tensor slopes = tensor(scored.slopes, scored.points.shape());
     detail::Tensors weights = detail::values_of(flow.variables());
     try {
-      if (!any(is_kept).item<bool>())
+      if (!any(is_kept).item<bool>()) {
         throw DomainError("the log density is not finite at any draw.");
+      }
       step(key, slopes, is_kept);
     } catch (const DomainError& error) {
       const std::string blame = detail::blame_layer(

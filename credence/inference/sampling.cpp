@@ -121,8 +121,9 @@ Fit sample_chains(const Target& target, const Settings& options) {
         fmt::format("dimension {}, chains {}, warmup {}, draws {}, seed {}", target.dimension(),
                     options.chains, options.warmup, options.draws, options.seed));
     std::deque<MarkovChain> chains;
-    for (int i = replica.id(); i < options.chains; i += replica.count())
+    for (int i = replica.id(); i < options.chains; i += replica.count()) {
       chains.emplace_back(target, options, i);
+    }
     detail::ChainSchedule schedule(chains, options,
                                    options.warmup + (std::int64_t{options.draws} * options.thin));
     if (schedule.warm_up(target.dimension())) schedule.draw();

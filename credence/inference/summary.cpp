@@ -38,8 +38,9 @@ Summary Fit::summary(const std::vector<std::string>& names) const {
                               chains.mcse_mean(), chains.ess_bulk(), chains.ess_tail(),
                               chains.rhat()});
       // The draws of one approximation agree with each other however wrong they are.
-      if (is_approximation() && this->chains() == 1)
+      if (is_approximation() && this->chains() == 1) {
         summary.rows.back().rhat = detail::not_a_number;
+      }
       findings.add(summary.rows.back(), chains);
     }
   }

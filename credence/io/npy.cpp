@@ -46,8 +46,9 @@ class Reader {
     if (bytes_.starts_with("PK")) reject("it is an npz archive. Save each array with numpy.save");
     if (!bytes_.starts_with(magic) || bytes_.size() < 12) reject("it is not an npy file");
     const int version = static_cast<unsigned char>(bytes_[magic.size()]);
-    if (version < 1 || version > 3)
+    if (version < 1 || version > 3) {
       reject(fmt::format("its format version {} is unknown", version));
+    }
     const std::size_t start = version == 1 ? 10 : 12;
     std::uint32_t length = 0;
     std::memcpy(&length, &bytes_[8], start - 8);

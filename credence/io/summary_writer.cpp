@@ -47,8 +47,9 @@ Operation when_run(const std::string& name, const Tensor& values, const Tensor& 
   if (values.has_value() && step.has_value() &&
       (trace == nullptr || trace->kind() == detail::Trace::Kind::graph)) {
     const detail::SuspendRecording suspended;
-    if (detail::Replica::current().is_chief())
+    if (detail::Replica::current().is_chief()) {
       write(detail::read_value(values, name), step.item<std::int64_t>());
+    }
     return {};
   }
   const detail::EffectGroup group;

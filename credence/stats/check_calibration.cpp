@@ -146,8 +146,9 @@ void add_log_density(const CompiledModel& model, const std::vector<std::string>&
     return log_density(model.unconstrain(values), gradient);
   };
   std::vector<double> values(draws.begin()->second.shape(0));
-  for (std::size_t i = 0; i < values.size(); ++i)
+  for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = at([&](const auto& name) { return draws[name][i]; });
+  }
   truth.set(density_part, at([&](const auto& name) { return truth[name]; }));
   draws.set(density_part, tensor(values));
 }
@@ -176,8 +177,9 @@ struct RankCounts {
     const Tensor lower = by_entry(below) / (draws + 1);
     const Tensor upper = (by_entry(at_most) + 1) / (draws + 1);
     for (std::int64_t i = 0; i < lower.shape(0); ++i) {
-      if (below[0].ndim() > 0)
+      if (below[0].ndim() > 0) {
         checker.set_place(fmt::format("for {}{}, ", name, detail::index_text(below[0].shape(), i)));
+      }
       detail::suspect_uniformity(checker,
                                  {lower[i].to_vector<double>(), upper[i].to_vector<double>(), true},
                                  rank_words, random);

@@ -19,8 +19,9 @@ constexpr std::int64_t point_count = 16;
 void require_draw_count(const char* function, const Distribution& d, std::int64_t count) {
   const std::int64_t size = (d.batch_shape() + d.event_shape()).element_count();
   if (size == 0) fail<ValueError>("{}: a draw of {} has no elements to check.", function, d.name());
-  if (count < 100)
+  if (count < 100) {
     fail<ValueError>("{}: too few draws: {}, where at least 100 are needed.", function, count);
+  }
   if (1.0 * count * size > 1e8) {
     fail<ValueError>(
         "{}: {} draws of {} elements exceed the limit of 1e8. Check fewer draws, or a smaller "
@@ -103,8 +104,9 @@ void check_parameter_gradient(Checker& checker, const DistributionFamily& family
   const Tensor& value = parameters[name];
   // In proportion, so that zeros and signs stay; and symmetric, in case a matrix must be.
   Tensor rates = random_uniform(key.fold_in(0), value.shape()) - 0.25;
-  if (value.ndim() >= 2 && value.shape(-1) == value.shape(-2))
+  if (value.ndim() >= 2 && value.shape(-1) == value.shape(-2)) {
     rates = (rates + matrix_transpose(rates)) / 2;
+  }
   const Tensor direction =
       rates * (all(value == 0).item<bool>() ? 1 : where(isfinite(value), value, 0));
   const auto moved = [&](const Tensor& t) {
@@ -128,8 +130,9 @@ void check_parameter_gradient(Checker& checker, const DistributionFamily& family
   check_method("log_prob", &Distribution::log_prob);
   if (family(parameters).support().is_integer() ||
       family(parameters).support().coordinates() == Coordinates::all) {
-    if (x.ndim() == 1 + family(parameters).batch_shape().ndim())
+    if (x.ndim() == 1 + family(parameters).batch_shape().ndim()) {
       check_method("cdf", &Distribution::cdf);
+    }
   }
 }
 

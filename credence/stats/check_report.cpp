@@ -19,8 +19,9 @@ std::ostream& operator<<(std::ostream& out, const CheckReport& report) {
   if (report.failures.size() > most_shown) {
     out << "\n  and " << report.failures.size() - most_shown << " more failures";
   }
-  for (const Finding& each : report.skipped)
+  for (const Finding& each : report.skipped) {
     out << "\n  skipped " << each.part << ": " << each.detail;
+  }
   return out;
 }
 

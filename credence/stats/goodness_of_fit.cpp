@@ -52,8 +52,9 @@ double by_side(Alternative alternative, double less, double greater) {
 
 double polynomial_at(double x, std::initializer_list<double> coefficients) {
   double total = 0;
-  for (auto c = std::rbegin(coefficients); c != std::rend(coefficients); ++c)
+  for (auto c = std::rbegin(coefficients); c != std::rend(coefficients); ++c) {
     total = (total * x) + *c;
+  }
   return total;
 }
 

@@ -88,8 +88,9 @@ TestResult anova(const std::vector<Tensor>& groups) {
     fail<ValueError>("anova: every group is constant or has one value, so the test is undefined.");
   }
   long double between = 0;
-  for (const Spread& s : spreads)
+  for (const Spread& s : spreads) {
     between += s.count * std::pow(s.mean - (whole.mean / whole.count), 2);
+  }
   const auto df = static_cast<double>(groups.size() - 1);
   const auto within_df = static_cast<double>(whole.count - df - 1);
   const auto f = static_cast<double>(between / df / (whole.squares / within_df));

@@ -26,8 +26,9 @@ TestResult signed_rank_test(const Values& gaps, const WilcoxonOptions& options) 
   const Ranking ranking = detail::rank_values(sizes);
   const auto n = static_cast<double>(sizes.size());
   double positive = 0;
-  for (std::size_t i = 0; i < sizes.size(); ++i)
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
     positive += signed_gaps[i] > 0 ? ranking.ranks[i] : 0;
+  }
   const double total = n * (n + 1) / 2;
   const bool is_plain = ranking.ties.empty() && sizes.size() == gaps.size();
   const bool exact =

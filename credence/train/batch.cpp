@@ -57,8 +57,9 @@ Batch Batch::slice(std::int64_t start, std::int64_t stop) const {
 Batch Batch::take(const std::vector<std::int64_t>& positions) const {
   const std::int64_t count = rows();
   for (const std::int64_t at : positions) {
-    if (at < 0 || at >= count)
+    if (at < 0 || at >= count) {
       fail<ValueError>("Batch::take: row {} is not among its {}.", at, count);
+    }
   }
   const Tensor indices = tensor(positions);
   return transform_parts(
@@ -83,8 +84,9 @@ Batch Batch::concatenate(const std::vector<Batch>& parts) {
     whole.features.set(name, joined([&](const Batch& part) { return part.features[name]; }));
   }
   for (const Batch& part : parts) {
-    for (const auto& [name, cells] : part.text)
+    for (const auto& [name, cells] : part.text) {
       whole.text[name].insert(whole.text[name].end(), cells.begin(), cells.end());
+    }
   }
   if (parts[0].labels) whole.labels = joined([](const Batch& part) { return *part.labels; });
   return whole;

@@ -53,13 +53,15 @@ Tensor encode_cells(const Batch& batch, const std::string& feature, const Id& id
     return tensor(ids);
   }
   const Tensor& numbers = batch.features[feature];
-  if (numbers.ndim() != 1)
+  if (numbers.ndim() != 1) {
     fail<ShapeError>(
         "The feature '{}' has shape {}, but a categorical column needs one value for each row.",
         feature, numbers.shape());
+  }
   if (is_integer(numbers.dtype())) {
-    for (const std::int64_t value : numbers.to_vector<std::int64_t>())
+    for (const std::int64_t value : numbers.to_vector<std::int64_t>()) {
       add(std::to_string(value), true);
+    }
   } else {
     for (const double value : numbers.to_vector<double>()) add(number_text(value), true);
   }
@@ -111,8 +113,9 @@ Column numeric(const std::string& feature, const NumericOptions& options) {
 Column categorical(const std::string& feature, const std::vector<std::string>& vocabulary,
                    const CategoricalOptions& options) {
   detail::Settings{"columns::categorical"}.nonnegative("oov_buckets", options.oov_buckets);
-  if (vocabulary.empty())
+  if (vocabulary.empty()) {
     fail<ValueError>("columns::categorical: the vocabulary of '{}' is empty.", feature);
+  }
   std::array<std::unordered_map<std::string, std::int64_t>, 2> known;  // as text, and as numbers
   std::uint64_t hash = 0;
   for (const std::string& word : vocabulary) {
@@ -123,8 +126,9 @@ Column categorical(const std::string& feature, const std::vector<std::string>& v
           feature, word);
     }
     known[1].emplace(word, id);
-    if (const auto number = detail::number_in(word, '.'))
+    if (const auto number = detail::number_in(word, '.')) {
       known[1].emplace(number_text(*number), id);
+    }
     if (const auto truth = detail::truth_in(word)) known[1].emplace(*truth ? "1" : "0", id);
     hash = mix_bits(hash ^ fingerprint(word));
   }
@@ -137,8 +141,9 @@ Column categorical(const std::string& feature, const std::vector<std::string>& v
         return encode_cells(batch, feature, [&](const std::string& cell, bool is_number) {
           const auto& table = tables->at(is_number ? 1 : 0);
           if (const auto found = table.find(cell); found != table.end()) return found->second;
-          if (options.oov_buckets > 0)
+          if (options.oov_buckets > 0) {
             return size + bucket_of(fingerprint(cell), options.oov_buckets);
+          }
           fail<ValueError>(
               "columns::categorical: '{:.60}' is not in the vocabulary of '{}' ({}). Add it, or "
               "set oov_buckets.",
@@ -162,8 +167,9 @@ Column hashed(const std::string& feature, std::int64_t buckets) {
 }
 
 Column bucketized(const Column& source, const std::vector<double>& boundaries) {
-  if (source.categories > 0)
+  if (source.categories > 0) {
     fail<TypeError>("columns::bucketized: the column '{}' must be numeric.", source.name);
+  }
   if (boundaries.empty() ||
       std::ranges::any_of(boundaries, [](double x) { return !std::isfinite(x); }) ||
       std::ranges::adjacent_find(boundaries, std::greater_equal()) != boundaries.end()) {
@@ -173,13 +179,15 @@ Column bucketized(const Column& source, const std::vector<double>& boundaries) {
   }
   const auto encode = [=](const Batch& batch) {
     const Tensor values = source.encode(batch);
-    if (values.ndim() != 1)
+    if (values.ndim() != 1) {
       fail<ShapeError>(
           "columns::bucketized: '{}' has shape {}, but must have one value for each row.",
           source.name, values.shape());
+    }
     Ids ids;
-    for (const double value : values.data<double>())
+    for (const double value : values.data<double>()) {
       ids.push_back(std::ranges::upper_bound(boundaries, value) - boundaries.begin());
+    }
     return tensor(ids);
   };
   return {source.name + "_bucketized",
@@ -189,18 +197,21 @@ Column bucketized(const Column& source, const std::vector<double>& boundaries) {
 
 Column crossed(const std::vector<Column>& sources, std::int64_t buckets) {
   detail::Settings{"columns::crossed"}.positive("buckets", buckets);
-  if (sources.size() < 2)
+  if (sources.size() < 2) {
     fail<ValueError>("columns::crossed: it needs at least 2 columns, but has {}.", sources.size());
+  }
   for (const Column& source : sources) require_categorical("crossed", source);
   const auto encode = [=](const Batch& batch) {
     std::vector<Ids> parts;
-    for (const Column& source : sources)
+    for (const Column& source : sources) {
       parts.push_back(source.encode(batch).to_vector<std::int64_t>());
+    }
     Ids ids(parts[0].size());
     for (std::size_t row = 0; row < ids.size(); ++row) {
       std::uint64_t hash = 0;
-      for (const Ids& part : parts)
+      for (const Ids& part : parts) {
         hash = mix_bits(hash + 0x9E3779B97F4A7C15U + static_cast<std::uint64_t>(part[row]));
+      }
       const bool is_missing =
           std::ranges::any_of(parts, [&](const Ids& part) { return part[row] == no_category; });
       ids[row] = is_missing ? no_category : bucket_of(hash, buckets);

@@ -25,9 +25,10 @@ DatasetStage followed(DatasetStage source, const std::string& step, Wrap wrap) {
 }
 
 void require_rows_only(const Dataset& dataset, const char* function) {
-  if (dataset.is_batched())
+  if (dataset.is_batched()) {
     fail<ValueError>("Dataset::{0}: the dataset is batched already. Put {0} before batch.",
                      function);
+  }
 }
 
 }  // namespace
@@ -67,9 +68,10 @@ std::optional<Batch> DatasetIterator::next() const {
   const detail::SuspendRecording suspended;
   if (const Tensor assigned = variables()[0];
       !std::ranges::equal(assigned.data<std::int64_t>(), state_->position)) {
-    if (!accepts(assigned))
+    if (!accepts(assigned)) {
       fail<ValueError>(
           "DatasetIterator: its position was set from a dataset of other rows or stages.");
+    }
     std::span<const std::int64_t> numbers = assigned.data<std::int64_t>().subspan(1);
     state_->cursor->restore(numbers);
   }
@@ -82,11 +84,13 @@ std::optional<Feeds> DatasetIterator::next_feeds(const TensorMap& placeholders,
                                                  const std::optional<Tensor>& labels) const {
   const std::optional<Batch> batch = next();
   if (!batch) return std::nullopt;
-  if (labels && !batch->labels)
+  if (labels && !batch->labels) {
     fail<ValueError>("DatasetIterator::next_feeds: the dataset has no labels.");
+  }
   Feeds feeds;
-  for (const auto& [name, placeholder] : placeholders)
+  for (const auto& [name, placeholder] : placeholders) {
     feeds.emplace_back(placeholder, batch->features[name]);
+  }
   if (labels) feeds.emplace_back(*labels, *batch->labels);
   return feeds;
 }
@@ -149,9 +153,10 @@ Dataset Dataset::batch(std::int64_t size, BatchOptions options) const {
 }
 
 Dataset Dataset::shard(std::int64_t count, std::int64_t index) const {
-  if (index < 0 || index >= count)
+  if (index < 0 || index >= count) {
     fail<ValueError>("Dataset::shard: index is {}, but must be at least 0 and below count, {}.",
                      index, count);
+  }
   return Dataset(followed(*stage_, fmt::format(".shard({}, {})", count, index),
                           [=, batched = is_batched()](CursorPtr source, std::int64_t) {
                             return numbering(std::move(source), batched,
@@ -180,8 +185,9 @@ Dataset Dataset::skip(std::int64_t count) const {
 }
 
 Dataset Dataset::prefetch(int count) const {
-  if (!is_batched())
+  if (!is_batched()) {
     fail<ValueError>("Dataset::prefetch: the dataset is not batched. Put prefetch after batch.");
+  }
   detail::Settings{"Dataset::prefetch"}.positive("count", count);
   return Dataset(followed(*stage_, "", [count](CursorPtr source, std::int64_t) {
     return prefetching(std::move(source), count);

@@ -20,8 +20,9 @@ class TableReading {
       : columns_(first.columns()), label_(std::move(label)), levels_(options.label_levels) {
     for (const std::string& name : options.text_columns) first.text(name);
     for (const std::string& name : columns_) {
-      if (!first.is_numeric(name) || std::ranges::count(options.text_columns, name) > 0)
+      if (!first.is_numeric(name) || std::ranges::count(options.text_columns, name) > 0) {
         text_.insert(name);
+      }
     }
     if (label_.empty() || first.is_numeric(label_) || !levels_.empty()) return;
     fail<TypeError>(

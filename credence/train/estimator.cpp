@@ -19,9 +19,10 @@ using detail::Snapshot;
 namespace {
 
 void require_batches(const char* function, const Dataset& dataset, bool has_limit) {
-  if (!dataset.is_batched())
+  if (!dataset.is_batched()) {
     fail<ValueError>("Estimator::{}: the dataset is not batched. Call batch(size) on it.",
                      function);
+  }
   if (dataset.is_endless() && !has_limit) {
     fail<ValueError>(
         "Estimator::{}: the dataset repeats without end. Limit the steps, or leave out repeat.",
@@ -57,9 +58,10 @@ class detail::EstimatorState {
 
   Snapshot require_trained(const char* function) {
     std::optional<Snapshot> snapshot = newest();
-    if (!snapshot)
+    if (!snapshot) {
       fail<ValueError>("Estimator::{}: there is no checkpoint in '{}'. Call train first.", function,
                        options.config.model_dir);
+    }
     return std::move(*snapshot);
   }
 
@@ -77,8 +79,9 @@ class detail::EstimatorState {
     Strategy::one_device().run([&] {
       for (const Batch& batch : batches) {
         const Shard shard(batch, options.columns, mode, 0, 1);
-        if (!replica)
+        if (!replica) {
           replica.emplace(model, options, mode, shard).restore(snapshot, options.config.model_dir);
+        }
         use(*replica, replica->run(shard), shard.rows);
       }
     });
@@ -98,8 +101,9 @@ Estimator::Estimator(ModelFunction model, EstimatorOptions options) {
   if (!model) fail<ValueError>("Estimator: the model function is empty.");
   validate_config(options.config);
   for (const char* name : {"batch_size", "shard_size"}) {
-    if (options.params.contains(name))
+    if (options.params.contains(name)) {
       fail<ValueError>("Estimator: params must not hold '{}', which comes from the dataset.", name);
+    }
   }
   if (!options.optimizer) options.optimizer.emplace(Adam());
   if (options.config.model_dir.empty() && options.config.strategy.is_chief()) {
@@ -112,8 +116,9 @@ Estimator::Estimator(ModelFunction model, EstimatorOptions options) {
 }
 
 void Estimator::train(const Dataset& batches, const TrainOptions& options) const {
-  if (options.steps && options.max_steps)
+  if (options.steps && options.max_steps) {
     fail<ValueError>("Estimator::train: give steps or max_steps, but not both.");
+  }
   detail::Settings{"Estimator::train"}.positive(
       options.steps ? "steps" : "max_steps", options.steps.value_or(options.max_steps.value_or(1)));
   require_batches("train", batches, options.steps || options.max_steps || !options.hooks.empty());
@@ -144,11 +149,12 @@ TensorMap Estimator::evaluate(const Dataset& batches, const EvaluateOptions& opt
   TensorMap results{{"loss", full({}, loss / static_cast<double>(count))},
                     {"global_step", full({}, step, DType::int64)}};
   for (const auto& [name, metric] : totals) {
-    if (results.contains(name) || !metric.value)
+    if (results.contains(name) || !metric.value) {
       fail<ValueError>(
           "Estimator::evaluate: the metric '{}' needs a name of its own, and a function for its "
           "value.",
           name);
+    }
     results.set(name, metric.value(metric.sums));
   }
   return results;

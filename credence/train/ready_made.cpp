@@ -20,8 +20,9 @@ std::int64_t logit_count(const char* estimator, std::int64_t classes) {
 }
 
 Tensor label_vector(const char* estimator, const Tensor& labels) {
-  if (labels.ndim() == 1 || (labels.ndim() == 2 && labels.shape(1) == 1))
+  if (labels.ndim() == 1 || (labels.ndim() == 2 && labels.shape(1) == 1)) {
     return astype(flatten(labels), DType::float64);
+  }
   detail::fail<ShapeError>(
       "{}: the labels of a batch have shape {}, but must be one number for each row.", estimator,
       labels.shape());
@@ -111,9 +112,10 @@ ModelFunction deep_classifier(const std::vector<Column>& all, const DNNClassifie
                             {.activation = options.activation, .name = fmt::format("hidden{}", i)});
       output.weights.push_back(layer.kernel());
       x = layer(x);
-      if (options.dropout > 0)
+      if (options.dropout > 0) {
         x = nn::Dropout(for_dropout, options.dropout, {fmt::format("dropout{}", i)})(
             x, layer_mode(mode));
+      }
     }
     const nn::Dense last(key.fold_in(-2), x.shape(1), units, {.name = "logits"});
     output.logits = last(x);

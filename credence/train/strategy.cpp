@@ -9,8 +9,9 @@ namespace credence {
 using detail::fail;
 
 Strategy Strategy::mirrored(int replicas) {
-  if (replicas < 1 || replicas > 1024)
+  if (replicas < 1 || replicas > 1024) {
     fail<ValueError>("Strategy::mirrored: replicas is {}, but must be from 1 to 1024.", replicas);
+  }
   Strategy strategy;
   strategy.replicas_ = replicas;
   return strategy;
@@ -25,13 +26,16 @@ Strategy Strategy::multi_worker() {
 
 void Strategy::run(const std::function<void()>& f) const {
   if (!f) fail<ValueError>("Strategy::run: the function is empty.");
-  if (replicas_ > 1 && detail::symbolic_trace() != nullptr)
+  if (replicas_ > 1 && detail::symbolic_trace() != nullptr) {
     fail<GraphError>(
         "Strategy::run: call it outside any graph or traced function, and trace inside it.");
-  if (replicas_ > 1 && replica_count() > 1)
+  }
+  if (replicas_ > 1 && replica_count() > 1) {
     fail<GraphError>("Strategy::run: this is a replica of another strategy already.");
-  if (replicas_ > 1)
+  }
+  if (replicas_ > 1) {
     return spans_processes_ ? detail::run_on_workers(f) : detail::run_on_threads(replicas_, f);
+  }
   detail::LoneReplica only;
   const detail::ReplicaScope scope(only);
   f();

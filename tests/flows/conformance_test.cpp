@@ -119,8 +119,9 @@ TEST_CASE("flows: compiled gradients in the weights, in both directions") {
     Tensor slope = 0;
     for (std::size_t i = 0; i < weights.size(); ++i) slope += sum(gradients[i] * direction(i));
     const auto moved = [&](double t) {
-      for (std::size_t i = 0; i < weights.size(); ++i)
+      for (std::size_t i = 0; i < weights.size(); ++i) {
         weights[i].assign(start[i] + t * direction(i));
+      }
       return loss();
     };
     CHECK(near(slope, (moved(1e-6) - moved(-1e-6)) / 2e-6, {1e-6, 1e-8}));
@@ -158,7 +159,7 @@ TEST_CASE("flows: float32 stays float32, and files hold everything") {
 }
 
 TEST_CASE("flows: a large batch is drawn in tiles, with the same results") {
-  for (const std::vector<std::int64_t>& hidden : {std::vector<std::int64_t>{}, {3}, {16, 9, 11}}) {
+  for (const std::vector<std::int64_t>& hidden : {std::vector<std::int64_t>{}, {3}, {40, 48, 11}}) {
     const Flow flow = disturbed(maf(Key(1), {.features = 5, .layers = 1, .hidden = hidden}));
     const Tensor noise = random_normal(Key(2), {700, 5});
     const auto [x, log_det] =

@@ -86,8 +86,9 @@ TEST_CASE("devices: placing a function") {
               "erf (float64)", "sin (float32)", "registered devices", "It can go to: cpu");
   CHECK(calls == 0);
   CHECK(near(function(f, {.placement = {"small", true}})(ones({2})), f(ones({2})), {1e-7}));
-  if (has_native_backend())
+  if (has_native_backend()) {
     CHECK_ERROR(GraphError, function(f, {.placement = {"native"}})(ones({2})), "1 op ", "'count'");
+  }
   CHECK_ERROR(ValueError, function(f, {.placement = {"xla"}}), "export target", "export_stablehlo");
   CHECK_ERROR(ValueError, register_device({.name = "cpu"}), "taken");
 }

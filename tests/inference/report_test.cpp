@@ -61,8 +61,9 @@ TEST_CASE("report: names stay text, and odd draws do no harm") {
 
 TEST_CASE("report: many parameters stay in a small file") {
   TensorMap draws{{"effects", random_normal(Key(1), {4, 20, 20'000})}};
-  for (int i = 0; i < 40; ++i)
+  for (int i = 0; i < 40; ++i) {
     draws.set("long_" + std::to_string(i), random_normal(Key(i), {4, 20, 500}));
+  }
   const std::string html = report_of(Fit::from_draws(draws));
   CHECK(html.size() < 2'000'000);
   CHECK(mentions(html, {"20000 entries", "not listed"}));

@@ -90,8 +90,9 @@ class Exports {
   void note_ops(const Flat& f, const Tensors& inputs) {
     const std::string text = function(f, {.backend = Backend::interpreter}).explain(inputs).traced;
     const std::regex op("= ([a-z_0-9]+)");
-    for (std::sregex_iterator at(text.begin(), text.end(), op), end; at != end; ++at)
+    for (std::sregex_iterator at(text.begin(), text.end(), op), end; at != end; ++at) {
       ops_.insert((*at)[1]);
+    }
   }
 
   void write(const std::string& name, const std::string& text, const std::vector<Tensors>& inputs,
@@ -102,8 +103,9 @@ class Exports {
          {std::pair("inputs", inputs), std::pair("outputs", outputs)}) {
       for (const Tensors& tensors : replicas) {
         std::vector<std::string> paths;
-        for (const Tensor& x : tensors)
+        for (const Tensor& x : tensors) {
           write_npy(paths.emplace_back(stem + std::to_string(files_++) + ".npy"), x);
+        }
         settings[side].push_back(paths);
       }
     }
@@ -149,8 +151,9 @@ Tensors functions_of_two(const Tensors& in) {
               a <= b,
               where(a < 0 || b < 0, a, b),
               (a < 0) < (b < 0)};
-  if (is_floating(a.dtype()))
+  if (is_floating(a.dtype())) {
     all.insert(all.end(), {pow(a, b), atan2(a, b), hypot(a, b), logaddexp(a, b)});
+  }
   return all;
 }
 

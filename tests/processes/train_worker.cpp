@@ -56,8 +56,9 @@ void train(const std::string& kind, const std::string& folder, const std::string
                               .map(strike);
   const Estimator estimator = network(folder, strategy, fault == "widen" && is_here ? 6 : 5);
   estimator.train(batches, {.max_steps = total_steps});
-  if (estimator.global_step() != total_steps)
+  if (estimator.global_step() != total_steps) {
     throw ValueError("A worker does not have the trained model.");
+  }
 }
 
 void compare(const std::string& first, const std::string& second) {
@@ -82,8 +83,9 @@ int main(int argc, char** argv) try {
   std::vector<std::string> words(argv + 1, argv + argc);
   words.resize(5);
   if (words[0] == "has_mpi") return has_multi_worker() ? 0 : 1;
-  if (words[0] == "train")
+  if (words[0] == "train") {
     train(words[1], words[2], words[3], words[4].empty() ? 0 : std::stoi(words[4]));
+  }
   if (words[0] == "compare") compare(words[1], words[2]);
   if (words[0] == "chains") chains();
 } catch (const std::exception& error) {

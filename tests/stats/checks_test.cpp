@@ -61,8 +61,9 @@ std::string text_of(const CheckReport& report) {
 
 Verdict fails_in(const CheckReport& report, const std::string& part,
                  const std::vector<std::string>& words = {}) {
-  if (report.passed || !report.failed(part))
+  if (report.passed || !report.failed(part)) {
     return {"no failure in " + part + ": " + text_of(report)};
+  }
   return mentions(text_of(report), words);
 }
 

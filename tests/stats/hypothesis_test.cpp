@@ -161,8 +161,9 @@ TEST_CASE("stats: the two methods for the Kolmogorov-Smirnov tail meet") {
   const auto p_value = [](std::int64_t n, double z) {
     return ks_test((arange(n) + 1) / n * (1 - (z / std::sqrt(n))), Uniform(0, 1)).p_value;
   };
-  for (const double z : {0.5, 1.0, 1.6, 2.0})
+  for (const double z : {0.5, 1.0, 1.6, 2.0}) {
     CHECK(near(p_value(2001, z), p_value(2000, z), {3e-5}));
+  }
 }
 
 TEST_CASE("stats: intervals cover the truth, and agree with their tests") {

@@ -30,18 +30,21 @@ TestResult run_row(const json& row) {
                                          : Method::asymptotic;
   if (inputs.contains("groups")) {
     std::vector<Tensor> groups;
-    for (const json& group : inputs["groups"])
+    for (const json& group : inputs["groups"]) {
       groups.push_back(tensor(group.get<std::vector<double>>()));
+    }
     return name == "anova" ? anova(groups) : kruskal_wallis(groups);
   }
   if (name == "binomial_test") {
     return binomial_test(inputs.at("successes"), inputs.at("trials"), inputs.at("probability"),
                          {side});
   }
-  if (name == "chi_square")
+  if (name == "chi_square") {
     return chi_square(input("observed"), input("expected"), {options.at("ddof")});
-  if (name == "chi_square_independence")
+  }
+  if (name == "chi_square_independence") {
     return chi_square_independence(input("table"), {options.at("correction")});
+  }
   if (name == "fisher_exact") return fisher_exact(input("table"), {side});
   const Tensor x = input("x");
   if (name == "ks_test") return ks_test(x, Normal(0, 1), {side, method});
@@ -51,8 +54,9 @@ TestResult run_row(const json& row) {
   if (inputs.contains("mean")) return t_test(x, inputs["mean"].get<double>(), {side});
   const Tensor y = input("y");
   if (name == "ks_test_2") return ks_test_2(x, y, {side, method});
-  if (name == "mann_whitney")
+  if (name == "mann_whitney") {
     return mann_whitney(x, y, {side, method, options.value("use_continuity", true)});
+  }
   if (name == "wilcoxon") return wilcoxon(x, y, {side, method, options.at("correction")});
   if (name == "pearson") return pearson(x, y, {side});
   if (name == "spearman") return spearman(x, y, {side});

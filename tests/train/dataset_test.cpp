@@ -134,8 +134,9 @@ TEST_CASE("dataset: feeding a graph") {
   const Session session(graph);
   const DatasetIterator batches = numbers(5).batch(3).iterator();
   std::vector<int> sums;
-  while (const auto feeds = batches.next_feeds({{"x", x}}, y))
+  while (const auto feeds = batches.next_feeds({{"x", x}}, y)) {
     sums.push_back(session.run(total, *feeds).item<int>());
+  }
   CHECK(sums == std::vector{33, 77});
 }
 

@@ -27,8 +27,9 @@ LinearRegressor regressor(const RunConfig& config, const Optimizer& optimizer = 
 std::set<std::string> checkpoints_in(const std::string& folder) {
   std::set<std::string> names;
   for (const auto& entry : fs::directory_iterator(folder)) {
-    if (entry.path().filename().string().starts_with("checkpoint"))
+    if (entry.path().filename().string().starts_with("checkpoint")) {
       names.insert(entry.path().stem());
+    }
   }
   return names;
 }
@@ -49,8 +50,9 @@ class Messages {
 
 Verdict same_variables(const Estimator& a, const Estimator& b, double tolerance) {
   for (const auto& [name, value] : a.variables()) {
-    if (Verdict verdict = near(b.variables()[name], value, {tolerance, tolerance}); !verdict)
+    if (Verdict verdict = near(b.variables()[name], value, {tolerance, tolerance}); !verdict) {
       return verdict;
+    }
   }
   return {};
 }
@@ -102,8 +104,9 @@ TEST_CASE("estimator: regression, prediction and summaries") {
   CHECK(wrong["global_step"].item<int>() == 600);
   std::string events;
   for (const auto& entry : fs::directory_iterator(model.model_dir())) {
-    if (entry.path().filename().string().starts_with("events"))
+    if (entry.path().filename().string().starts_with("events")) {
       events.assign(std::istreambuf_iterator<char>(std::ifstream(entry.path()).rdbuf()), {});
+    }
   }
   CHECK(mentions(events, {"loss", "bias", "fraction_of_zero_weights"}));
   fs::remove_all(model.model_dir());
@@ -138,8 +141,9 @@ TEST_CASE("estimator: classifiers of several classes") {
   });
   deep.train(with_ids.repeat(30).batch(64));
   const TensorMap got = deep.evaluate(with_ids.batch(256));
-  for (const char* metric : {"accuracy", "auc", "precision", "recall"})
+  for (const char* metric : {"accuracy", "auc", "precision", "recall"}) {
     CHECK(got[metric].item<double>() > 0.9);
+  }
 }
 
 TEST_CASE("metrics: against their definitions") {
@@ -183,8 +187,9 @@ TEST_CASE("estimator: a model function gets its variables back, and knows its sh
                                  "head/dense/bias_1", "head/dense/kernel", "head/dense/kernel_1"});
   CHECK(same_variables(one, trained("/four", Strategy::mirrored(4), 3), 1e-12));
   CHECK(one.global_step() == 8);
-  for (const std::pair<int, int>& size : {std::pair(11, 3), {11, 2}, {2, 1}, {2, 0}})
+  for (const std::pair<int, int>& size : {std::pair(11, 3), {11, 2}, {2, 1}, {2, 0}}) {
     CHECK(sizes.contains(size));
+  }
 }
 
 TEST_CASE("estimator: checkpoints, hooks, and going on") {
@@ -292,9 +297,10 @@ TEST_CASE("estimator: devices") {
     return [=](const TensorMap& features, const Labels& labels, EstimatorMode, const TensorMap&) {
       const Tensor y = flatten(nn::Dense(Key(1), 2, 1, {.dtype = dtype})(features["x"]));
       const NameScope scope("watch");
-      if (calls_host)
+      if (calls_host) {
         host_function([](const auto&) { return std::vector<Tensor>(); }, {stop_gradient(y)}, {},
                       "peek");
+      }
       return EstimatorSpec{.loss = mean(square(y - *labels)), .summaries = {{"mean", mean(y)}}};
     };
   };

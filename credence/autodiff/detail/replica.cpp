@@ -29,8 +29,9 @@ ReplicaScope::~ReplicaScope() { own_replica = outer_; }
 
 void LoneReplica::sum(const std::string& what, std::span<double> /*reals*/,
                       std::span<std::int64_t> /*integers*/) {
-  if (count() > 1)
+  if (count() > 1) {
     fail<GraphError>("The replicas are only being traced for, so {} cannot run.", what);
+  }
 }
 
 std::vector<std::string> LoneReplica::gather(const std::string& bytes) {

@@ -25,8 +25,9 @@ Variable VariableStore::Run::find_or_make(const Tensor& initial_value,
     name = scope->substr(scope_ && scope->starts_with(*scope_ + "/") ? scope_->size() + 1 : 0) +
            "/" + name;
   }
-  for (const std::string base = name; uses_[name]++ > 0;)
+  for (const std::string base = name; uses_[name]++ > 0;) {
     name = fmt::format("{}_{}", base, uses_[base] - 1);
+  }
   if (const auto found = store_.variables_.find(name); found != store_.variables_.end()) {
     if (found->second.shape() == initial_value.shape()) return found->second;
     fail<ShapeError>(

@@ -16,10 +16,12 @@ struct Operation {
         name(outer + node_name(program, index)),
         kind(node.primitive->name),
         label(kind) {
-    if (const auto* payload = std::get_if<Payload>(&node.attributes()))
+    if (const auto* payload = std::get_if<Payload>(&node.attributes())) {
       label += fmt::format(" '{}'", payload->name);
-    if (const auto* partial = std::get_if<Partial>(&node.attributes()))
+    }
+    if (const auto* partial = std::get_if<Partial>(&node.attributes())) {
       label += fmt::format(" '{}'", partial->name);
+    }
     if (label == "host_function 'scalar_summary'" || label == "host_function 'histogram_summary'") {
       kind = "summary";
       label = node.get<Payload>().name;
@@ -33,8 +35,9 @@ struct Operation {
   }
 
   std::optional<DType> refused_dtype(const Device& device) const {
-    if (!bodies_of(node.attributes()).empty())
+    if (!bodies_of(node.attributes()).empty()) {
       return std::nullopt;  // the nodes inside answer for it
+    }
     const auto found = std::ranges::find_if(
         dtypes, [&](DType each) { return std::ranges::count(device.dtypes, each) == 0; });
     return found == dtypes.end() ? std::nullopt : std::optional(*found);
@@ -55,19 +58,24 @@ struct Operation {
           *refused_dtype(device),
           is_floating(*refused_dtype(device)) ? "another floating dtype" : "another dtype");
     }
-    if (kind == "summary")
+    if (kind == "summary") {
       return "Return the value, and write it outside; in an estimator, put it in "
              "EstimatorSpec::summaries.";
-    if (kind == "host_function")
+    }
+    if (kind == "host_function") {
       return "It calls C++ code: call that before or after the function, and pass its values in or "
              "out.";
-    if (kind == "custom_op")
+    }
+    if (kind == "custom_op") {
       return "It calls C++ code: write it in tensor operations, with custom_gradient if need be.";
-    if (kind == "kernel")
+    }
+    if (kind == "kernel") {
       return "This special function exists only as C++ code: compute it outside, or use a formula "
              "without it.";
-    if (kind == "solve" || kind == "slogdet")
+    }
+    if (kind == "solve" || kind == "slogdet") {
       return "For a positive definite matrix, use cholesky and solve_triangular.";
+    }
     return "Compute it outside the function, and pass the result in.";
   }
 
@@ -83,8 +91,9 @@ void for_each_operation(const Program& program, const std::string& outer,
   for (int i = 0; i < std::ssize(program.nodes); ++i) {
     const Operation operation(program, i, outer);
     visit(operation);
-    for (const Body& body : bodies_of(operation.node.attributes()))
+    for (const Body& body : bodies_of(operation.node.attributes())) {
       for_each_operation(*body, operation.name + " > ", visit);
+    }
   }
 }
 

@@ -82,8 +82,9 @@ std::string blame_layer(const AnyBijector& bijector, bool forwards, const Tensor
     if (parts[i].trainable_variables().empty()) continue;
     const Tensors gradients =
         tape.gradient(value, parts[i].trainable_variables(), {.zero_if_unconnected = true});
-    if (!isfinite(global_norm(gradients)).item<bool>())
+    if (!isfinite(global_norm(gradients)).item<bool>()) {
       return label(i) + " has a gradient that is not finite.";
+    }
   }
   return label(last) + " gives finite values, but their density or its gradient is not finite.";
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <credence/flows/detail/layer_core.hpp>
 #include <credence/nn/detail/arguments.hpp>
@@ -10,8 +11,9 @@ LayerCore::LayerCore(std::string layer, flows::LayerOptions given, const flows::
   positive_size(name, "features", options.features);
   for (const std::int64_t width : options.hidden) positive_size(name, "a hidden width", width);
   weight_dtype(name, options.dtype);
-  if (options.context < 0)
+  if (options.context < 0) {
     fail<ValueError>("{}: context is {}, but must not be negative.", name, options.context);
+  }
   spec.settings = {{"features", options.features},
                    {"context", options.context},
                    {"hidden", tensor(options.hidden)}};
@@ -54,11 +56,24 @@ flows::LayerOptions options_in(const flows::LayerSpec& spec) {
           spec.words.at("dtype") == "float32" ? DType::float32 : DType::float64};
 }
 
-Tensor run_on_columns(const nn::MLP& network, nn::Activation activation, const Tensor& inputs) {
+Tensor run_on_columns(const nn::MLP& network, nn::Activation activation, const Tensor& inputs,
+                      const std::vector<std::int64_t>& closed) {
+  constexpr std::int64_t smallest_block = 16;  // that repays a product of its own
   Tensor x = inputs;
-  for (const nn::Dense& layer : network.layers()) {
-    x = matmul(transpose(layer.kernel()), x) + expand_dims(layer.bias(), 1);
-    if (&layer != &network.layers().back()) x = activate(activation, x);
+  for (std::size_t i = 0; i < network.layers().size(); ++i) {
+    const Tensor kernel = network.layers()[i].kernel();
+    const Tensor bias = expand_dims(network.layers()[i].bias(), 1);
+    const auto units = [&](std::int64_t start, std::int64_t stop, std::int64_t seen) {
+      const Tensor weights = slice(slice(kernel, 0, seen), start, stop, {.axis = 1});
+      const Tensor sums = matmul(transpose(weights), slice(x, 0, seen)) + slice(bias, start, stop);
+      return i + 1 < network.layers().size() ? activate(activation, sums) : sums;
+    };
+    const bool skips_zeros =
+        i > 0 && i < closed.size() &&
+        std::min({closed[i], closed[i - 1], kernel.shape(0) - closed[i - 1]}) >= smallest_block;
+    x = skips_zeros ? concatenate({units(0, closed[i], closed[i - 1]),
+                                   units(closed[i], kernel.shape(1), kernel.shape(0))})
+                    : units(0, kernel.shape(1), kernel.shape(0));
   }
   return x;
 }

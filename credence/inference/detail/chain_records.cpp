@@ -19,8 +19,9 @@ std::vector<ChainRecord> all_records(const std::deque<MarkovChain>& own, int cou
   std::vector<ChainRecord> records;
   for (const MarkovChain& chain : own) {
     records.push_back({chain.info(), chain.transitions(), chain.log_densities(), chain.points()});
-    for (std::int64_t draw = 0; draw < std::ssize(chain.transitions()); ++draw)
+    for (std::int64_t draw = 0; draw < std::ssize(chain.transitions()); ++draw) {
       records.back().keys.push_back(chain.key_of(draw));
+    }
   }
   Replica& replica = Replica::current();
   if (replica.count() == 1) return records;
@@ -30,8 +31,9 @@ std::vector<ChainRecord> all_records(const std::deque<MarkovChain>& own, int cou
   records.assign(count, {});
   for (int from = 0; from < replica.count(); ++from) {
     Message received(all[from]);
-    for (int chain = from; chain < count; chain += replica.count())
+    for (int chain = from; chain < count; chain += replica.count()) {
       pass_record(received, records[chain]);
+    }
   }
   return records;
 }

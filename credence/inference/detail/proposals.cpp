@@ -63,8 +63,9 @@ std::vector<Eigen::Index> resample(const std::vector<double>& log_weights, Eigen
     chosen.resize(std::min(count, static_cast<Eigen::Index>(reached)), i);
   }
   chosen.resize(count, last_possible);  // in case of rounding
-  for (std::size_t i = chosen.size(); i > 1; --i)
+  for (std::size_t i = chosen.size(); i > 1; --i) {
     std::swap(chosen[i - 1], chosen[random.bits() % i]);
+  }
   return chosen;
 }
 

@@ -35,8 +35,9 @@ ChainSchedule::ChainSchedule(std::deque<MarkovChain>& chains, const SamplerSetti
                              std::int64_t iterations)
     : chains_(chains), settings_(settings), all_(chains.size()) {
   std::iota(all_.begin(), all_.end(), 0);
-  if (settings.progress && Replica::current().is_chief())
+  if (settings.progress && Replica::current().is_chief()) {
     bar_.emplace("Sampling", std::ssize(chains) * iterations);
+  }
 }
 
 void ChainSchedule::for_each(const std::vector<int>& numbers, int weight,

@@ -77,8 +77,9 @@ class TransportedTarget final : public Target {
     std::vector<double> noise =
         bijector_.inverse(tensor(find_start(model_, supplied, radius, random))).to_vector<double>();
     std::vector<double> gradient(noise.size());
-    if (!std::isfinite(log_density()(noise, gradient)))
+    if (!std::isfinite(log_density()(noise, gradient))) {
       fail<ValueError>("neutra: the flow is not finite at the start. Train it again.");
+    }
     return noise;
   }
 

@@ -70,8 +70,9 @@ CsvChunks::CsvChunks(std::string path, CsvOptions options)
   const std::optional<Chunk> chunk = read(start_);
   if (!chunk) fail<IoError>("{} is empty: it has no rows.", source_);
   const TableOrigin& origin = *Column::all_of(chunk->table)[0]->origin;
-  if (!options_.decimal && origin.shows_points != origin.shows_commas)
+  if (!options_.decimal && origin.shows_points != origin.shows_commas) {
     options_.decimal = origin.shows_points ? '.' : ',';
+  }
 }
 
 std::string CsvChunks::read_bytes(std::int64_t offset, std::int64_t count) const {

@@ -62,9 +62,10 @@ class Message {
     DType dtype = value.dtype();
     std::string elements(bytes_of(value));
     (*this)(sizes, dtype, elements);
-    if (is_reading_)
+    if (is_reading_) {
       value =
           copy_elements(elements.data(), elements.size() / itemsize(dtype), dtype, Shape(sizes));
+    }
   }
 
   void pass(std::optional<Tensor>& value) {

@@ -13,8 +13,9 @@ inline std::int64_t positive_size(const std::string& layer, const char* name, st
 }
 
 inline DType weight_dtype(const std::string& layer, DType dtype) {
-  if (!is_floating(dtype))
+  if (!is_floating(dtype)) {
     fail<TypeError>("{}: dtype is {}, but must be float32 or float64.", layer, dtype);
+  }
   return dtype;
 }
 

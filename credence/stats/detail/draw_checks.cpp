@@ -60,8 +60,9 @@ void check_cells(Checker& checker, const Member& member, const Tensor& draws,
                           table.cumulative.begin();
     if (i == table.edges.size() || (!cuts.empty() && cuts.back() == i)) continue;
     const double room = std::min(table.edges[i] - member.low(), member.high() - table.edges[i]);
-    if (!member.is_continuous() || room > (clearance * std::abs(table.edges[i])) + 1e-30)
+    if (!member.is_continuous() || room > (clearance * std::abs(table.edges[i])) + 1e-30) {
       cuts.push_back(i);
+    }
   }
   if (cuts.empty()) return checker.skip("Its mass lies too near the ends of its support.");
   const auto share = [&](std::size_t i) {
@@ -115,8 +116,9 @@ void check_atoms(Checker& checker, const Member& member, const Tensor& draws) {
     const auto mass = masses[i].item<double>();
     share += counts[atoms[i]];
     chance += mass;
-    if (++taken <= 50)
+    if (++taken <= 50) {
       tests.add(counts[atoms[i]] / n, mass, [&] { return "are " + to_string(points[i]); });
+    }
     if (!std::has_single_bit(taken) && taken < atoms.size()) continue;
     tests.add(share / n, chance,
               [&] { return fmt::format("are among {} of the likeliest values", taken); });
@@ -129,13 +131,15 @@ void check_atoms(Checker& checker, const Member& member, const Tensor& draws) {
 // For densities p and q, and any f, E_p[f q / (p + q)] = E_q[f p / (p + q)] (Meng and Wong 1996).
 // Both sides are bounded, however poorly q fits, and they differ if p's mass is not 1.
 void check_by_bridge(Checker& checker, const Member& member, const Tensor& draws, const Key& key) {
-  if (!member.whole().support().info().bijector)
+  if (!member.whole().support().info().bijector) {
     return checker.skip("Its support has no bijector.");
+  }
   const Tensor free = member.to_free(astype(draws, DType::float64));
   const Tensor rows = reshape(free, {draws.shape(0), -1});
   if (rows.shape(1) == 0) return checker.skip("It has no free coordinates.");
-  if (!all(isfinite(rows)).item<bool>())
+  if (!all(isfinite(rows)).item<bool>()) {
     return checker.skip("Some draws round onto the edge of its support.");
+  }
 
   // Outliers are pulled in, so that a heavy tail does not decide the fit.
   const Tensor ordered = sort(pilot_of(rows), 0);

@@ -54,8 +54,9 @@ void check_tails(Checker& checker, const Member& member, const Tensor& points,
   Values sums;
   for (std::size_t i = 0; i < table->edges.size(); ++i) {
     const double sum = table->cumulative[i];
-    if (sum < 1e-9 || (!sums.empty() && sum - sums.back() < 1e-3 * std::min(sum, 1.001 - sum)))
+    if (sum < 1e-9 || (!sums.empty() && sum - sums.back() < 1e-3 * std::min(sum, 1.001 - sum))) {
       continue;
+    }
     edges.push_back(table->edges[i]);
     sums.push_back(sum);
   }
@@ -96,9 +97,10 @@ void check_moments(Checker& checker, const Member& member, const Tensor& draws,
     suspect_moment(checker, "mean", draws, centre);
   }
   const Tensor variance = member.pick(whole.variance());
-  if (second)
+  if (second) {
     return checker.require_close("variance", variance, "the density gives", *second,
                                  (tolerance * *second) + 1e-20 * *first * *first);
+  }
   if (!all(isfinite(centre)).item<bool>()) return;
   const Tensor offsets = draws - centre;
   suspect_moment(checker, "variance", square(offsets), variance);
@@ -119,8 +121,9 @@ void check_entropy(Checker& checker, const Member& member, const Tensor& draws,
     return checker.require_close("entropy", claimed, "the density gives", *summed,
                                  10 * checker.tolerance() * (1 + std::abs(*summed)));
   }
-  if (table && table->end_mass > 1e-3)
+  if (table && table->end_mass > 1e-3) {
     return checker.skip("Its mass lies too near the ends of its support.");
+  }
   suspect_moment(checker, "entropy", -member.log_prob(draws), claimed);
 }
 

@@ -81,8 +81,9 @@ Values first_cuts(const Unfolding& line, const Values& sorted) {
   const double last = line.last();
   Values cuts{first, last};
   constexpr std::size_t cells = 64;
-  for (std::size_t i = 0; i <= cells; ++i)
+  for (std::size_t i = 0; i <= cells; ++i) {
     cuts.push_back(line.place(sorted[i * (sorted.size() - 1) / cells]));
+  }
   // Outwards from the draws in steps that grow, so that no quick decay is stepped over.
   const double bottom = std::max(first, cuts[2]);
   const double top = std::min(last, cuts.back());
@@ -116,8 +117,9 @@ class Integration {
     table_.cumulative.resize(cuts_.size());
     std::vector<Panel> panels;
     for (std::size_t i = 1; i < cuts_.size(); ++i) panels.push_back({cuts_[i - 1], cuts_[i], i});
-    for (int round = 0; !panels.empty(); ++round)
+    for (int round = 0; !panels.empty(); ++round) {
       panels = refine(panels, round == 45 || panels.size() > 4000);
+    }
     table_.cumulative[0] = add_end(cuts_[0], 1);
     add_end(cuts_.back(), -1);
     std::partial_sum(table_.cumulative.begin(), table_.cumulative.end(), table_.cumulative.begin());
@@ -156,8 +158,9 @@ class Integration {
       const auto& [from, to, cell] = panels[p];
       double coarse = 0;
       double fine = 0;
-      for (std::size_t k = 0; k < 3 * rule; ++k)
+      for (std::size_t k = 0; k < 3 * rule; ++k) {
         (k < rule ? coarse : fine) += mass((3 * rule * p) + k);
+      }
       if (!is_last && std::abs(fine - coarse) > std::max(1e-14, std::min(1e-11, 1e-6 * fine))) {
         unresolved.insert(unresolved.end(),
                           {{from, (from + to) / 2, cell}, {(from + to) / 2, to, cell}});
@@ -165,8 +168,9 @@ class Integration {
       }
       table_.error += 10 * std::abs(fine - coarse);
       table_.cumulative[cell] += fine;
-      for (std::size_t i = ((3 * p) + 1) * rule; i < 3 * (p + 1) * rule; ++i)
+      for (std::size_t i = ((3 * p) + 1) * rule; i < 3 * (p + 1) * rule; ++i) {
         add(points[i], mass(i), log_probs[i]);
+      }
     }
     return unresolved;
   }

@@ -66,8 +66,9 @@ void for_each_member(Checker& checker, const Distribution& whole,
   }
   for (std::int64_t i = 0; i < std::min(size, most); ++i) {
     const std::int64_t index = size > most ? i * (size - 1) / (most - 1) : i;
-    if (batch.ndim() > 0)
+    if (batch.ndim() > 0) {
       checker.set_place(fmt::format("for member {}, ", index_text(batch, index)));
+    }
     check(Member(whole, index));
   }
   checker.set_place("");

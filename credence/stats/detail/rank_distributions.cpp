@@ -26,9 +26,10 @@ Tails rank_sum_tails(double u, std::int64_t m, std::int64_t n) {
   using boost::multiprecision::cpp_int;
   if (m > n) std::swap(m, n);
   return symmetric_tails(u, m * n, [&](std::int64_t last) {
-    if (m > 8)
+    if (m > 8) {
       require_feasible("mann_whitney",
                        1.0 * m * last * (16 + (m * std::log2(1.0 + (1.0 * n / m)) / 16)));
+    }
     std::vector<cpp_int> ways(last + 1);
     ways[0] = 1;
     cpp_int total = 1;

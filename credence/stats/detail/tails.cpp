@@ -75,11 +75,13 @@ double LogConcaveCounts::p_value(std::int64_t observed, Alternative alternative)
     constexpr long double negligible = 1e-340L;
     visit(mode, 1.0L);
     long double weight = 1;
-    for (std::int64_t k = mode; k < high && weight > negligible; ++k)
+    for (std::int64_t k = mode; k < high && weight > negligible; ++k) {
       visit(k + 1, weight *= ratio(k));
+    }
     weight = 1;
-    for (std::int64_t k = mode - 1; k >= low && weight > negligible; --k)
+    for (std::int64_t k = mode - 1; k >= low && weight > negligible; --k) {
       visit(k, weight /= ratio(k));
+    }
   };
   long double own = 0;
   if (alternative == Alternative::two_sided) {

@@ -28,8 +28,9 @@ double mean_error(const Levels& levels) {
 
 Values Levels::spread(RandomStream& random) const {
   Values levels = lower;
-  for (std::size_t i = 0; i < levels.size(); ++i)
+  for (std::size_t i = 0; i < levels.size(); ++i) {
     levels[i] += random.uniform() * (upper[i] - lower[i]);
+  }
   return levels;
 }
 
@@ -60,8 +61,9 @@ void suspect_uniformity(Checker& checker, const Levels& levels, const Uniformity
     const double before = static_cast<double>(i) / n;
     const double after = static_cast<double>(i + 1) / n;
     if (after - upper[i] > std::abs(share - due)) std::tie(share, due) = std::pair(after, upper[i]);
-    if (lower[i] - before > std::abs(share - due))
+    if (lower[i] - before > std::abs(share - due)) {
       std::tie(share, due) = std::pair(before, lower[i]);
+    }
   }
   // The inequality of Dvoretzky, Kiefer, Wolfowitz and Massart.
   checker.suspect(2 * std::exp(-2 * n * (share - due) * (share - due)),

@@ -84,8 +84,9 @@ class Shuffling final : public Cursor {
     source_->save(block_start_);
     block_.reset();
     block_ = gather_rows(*source_, buffer_);
-    if (block_)
+    if (block_) {
       order_ = random_permutation(key_.fold_in(number_), block_->rows()).to_vector<std::int64_t>();
+    }
   }
 
   CursorPtr source_;
@@ -157,10 +158,11 @@ CursorPtr mapping(CursorPtr source, std::function<Batch(Batch)> f) {
         if (!batch) return batch;
         const std::int64_t rows = batch->rows();
         batch = f(std::move(*batch));
-        if (batch->rows() != rows)
+        if (batch->rows() != rows) {
           fail<ShapeError>(
               "Dataset::map: the function took {} rows to {}. To drop rows, use filter.", rows,
               batch->rows());
+        }
         return batch;
       });
 }
@@ -189,8 +191,9 @@ CursorPtr batching(CursorPtr source, std::int64_t size, bool drop_remainder) {
   return std::make_unique<Counting>(std::move(source),
                                     [=](Cursor& from, std::int64_t, std::int64_t&) {
                                       std::optional<Batch> batch = gather_rows(from, size);
-                                      if (batch && drop_remainder && batch->rows() < size)
+                                      if (batch && drop_remainder && batch->rows() < size) {
                                         batch.reset();
+                                      }
                                       return batch;
                                     });
 }

@@ -34,16 +34,18 @@ std::string as_text(const Tensor& bytes) {
 Snapshot read_snapshot(const std::string& path) {
   const TensorMap tensors = read_stored(path, estimator_format).tensors;
   for (const char* name : {"step", "columns", "optimizer"}) {
-    if (!tensors.contains(name) || !is_integer(tensors[name].dtype()))
+    if (!tensors.contains(name) || !is_integer(tensors[name].dtype())) {
       fail<IoError>("'{}' has no tensor '{}'.", path, name);
+    }
   }
   Snapshot snapshot{.step = tensors["step"].item<std::int64_t>(),
                     .position = tensors.optional("position"),
                     .columns = as_text(tensors["columns"]),
                     .optimizer = as_text(tensors["optimizer"])};
   for (const auto& [name, value] : tensors) {
-    if (name.starts_with("variables/"))
+    if (name.starts_with("variables/")) {
       snapshot.variables.set(name.substr(name.find('/') + 1), value);
+    }
     if (name.starts_with("slots/")) snapshot.slots.set(name.substr(name.find('/') + 1), value);
   }
   return snapshot;
@@ -80,12 +82,14 @@ std::vector<std::int64_t> ModelFolder::steps() const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path_, error)) {
     const std::string name = entry.path().filename();
     std::int64_t step = -1;
-    if (name.starts_with(file_prefix))
+    if (name.starts_with(file_prefix)) {
       std::from_chars(name.data() + file_prefix.size(), name.data() + name.size(), step);
+    }
     if (step >= 0 && fs::path(file_at(step)).filename() == name) found.push_back(step);
   }
-  if (error && error != std::errc::no_such_file_or_directory)
+  if (error && error != std::errc::no_such_file_or_directory) {
     fail<IoError>("Cannot read the folder '{}': {}.", path_, error.message());
+  }
   std::ranges::sort(found, std::greater());
   return found;
 }
@@ -98,10 +102,11 @@ std::optional<Snapshot> ModelFolder::newest() const {
     } catch (const NewerFormat&) {
       throw;
     } catch (const IoError& error) {
-      if (step == all.back())
+      if (step == all.back()) {
         fail<IoError>(
             "{} No checkpoint in '{}' is whole. Restore one, or choose another model_dir.",
             error.what(), path_);
+      }
       log_message(LogKind::warning, fmt::format("{} An earlier checkpoint is used.", error.what()));
     }
   }
@@ -135,8 +140,9 @@ FolderLock::FolderLock(const std::string& path) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(file_prefix) && name.ends_with(".partial"))
+    if (name.starts_with(file_prefix) && name.ends_with(".partial")) {
       fs::remove(entry.path(), ignored);
+    }
   }
 }
 
@@ -145,8 +151,9 @@ FolderLock::~FolderLock() { close(descriptor_); }
 std::string make_temporary_folder() {
   std::error_code error;
   std::string path = fs::temp_directory_path(error) / "credence-model-XXXXXX";
-  if (error || mkdtemp(path.data()) == nullptr)
+  if (error || mkdtemp(path.data()) == nullptr) {
     fail<IoError>("Cannot make a temporary folder. Set model_dir.");
+  }
   return path;
 }
 

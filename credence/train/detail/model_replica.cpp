@@ -139,23 +139,27 @@ void ModelReplica::restore(const Snapshot& snapshot, const std::string& folder) 
   const auto require_all = [&](const TensorMap& own, const TensorMap& saved) {
     for (const auto& [name, value] : own) {
       if (!saved.contains(name)) refuse(fmt::format("it has no '{}'", name));
-      if (type_text(saved[name]) != type_text(value))
+      if (type_text(saved[name]) != type_text(value)) {
         refuse(
             fmt::format("its '{}' is {}, not {}", name, type_text(saved[name]), type_text(value)));
+      }
     }
   };
   const bool trains = mode_ == EstimatorMode::train;
   const Snapshot own = trains ? this->snapshot() : outline();
   require_all(own.variables, snapshot.variables);
-  if (own.columns != snapshot.columns)
+  if (own.columns != snapshot.columns) {
     refuse(fmt::format("its columns are {:.400}, not {:.400}", snapshot.columns, own.columns));
+  }
   if (trains) {
     for (const auto& entry : snapshot.variables) {
-      if (!own.variables.contains(entry.first))
+      if (!own.variables.contains(entry.first)) {
         refuse(fmt::format("it has a variable '{}' too", entry.first));
+      }
     }
-    if (own.optimizer != snapshot.optimizer)
+    if (own.optimizer != snapshot.optimizer) {
       refuse(fmt::format("its optimizer is {}, not {}", snapshot.optimizer, own.optimizer));
+    }
     require_all(own.slots, snapshot.slots);
     const Optimizer& optimizer = optimizer_.optimizer();
     optimizer.step_variable().assign(snapshot.step);

@@ -16,8 +16,9 @@ class Prefetching final : public Cursor {
   }
 
   std::optional<Batch> next(std::int64_t /*most*/) override {
-    if (!worker_.joinable())
+    if (!worker_.joinable()) {
       worker_ = std::jthread([this](const std::stop_token& stop) { fill(stop); });
+    }
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !ready_.empty(); });
     if (ready_.front().failure) std::rethrow_exception(ready_.front().failure);

@@ -121,8 +121,9 @@ class Worker final : public Replica {
 
   // It throws in every worker or in none, and after that the run makes no further call.
   void roll_call(Status status, const std::string& what) {
-    if (is_apart_ || has_lost_one_)
+    if (is_apart_ || has_lost_one_) {
       throw ReplicaLost("Another worker has failed, or has left the job.");
+    }
     using Entry = std::array<std::uint64_t, 2>;
     const Entry own{static_cast<std::uint64_t>(status), columns::fingerprint(what)};
     std::vector<Entry> all(count());
@@ -136,8 +137,9 @@ class Worker final : public Replica {
              all.begin();
     };
     has_lost_one_ = first(Status::leaving) < count();
-    if (const auto failed = first(Status::failed); failed < count())
+    if (const auto failed = first(Status::failed); failed < count()) {
       fail<ReplicaLost>("Worker {} failed: {}", failed, calls[failed]);
+    }
     if (has_lost_one_) fail<ReplicaLost>("Worker {} has left the job.", first(Status::leaving));
     require_same_call(calls);
   }

@@ -30,8 +30,9 @@ Value lower_slice(In x) {
   const auto& [starts, steps, shape] = x.node.get<Window>();
   if (shape.element_count() == 0) return filled(x, x.result(), 0);
   Numbers limits;
-  for (int axis = 0; axis < shape.ndim(); ++axis)
+  for (int axis = 0; axis < shape.ndim(); ++axis) {
     limits.push_back(starts[axis] + ((shape[axis] - 1) * steps[axis]) + 1);
+  }
   return one_op(x, "slice", x.operands,
                 fmt::format("start_indices = {}, limit_indices = {}, strides = {}",
                             array_of(starts), array_of(limits), array_of(steps)));
@@ -235,8 +236,9 @@ Lowerings array_lowerings() {
                        "permutation = " + array_of(x.node.get<OnAxes>().axes));
        }}};
   Lowerings table;
-  for (const auto& entry : single)
+  for (const auto& entry : single) {
     table[entry.first] = [f = entry.second](In x) { return Values{f(x)}; };
+  }
   return table;
 }
 

@@ -175,10 +175,12 @@ Lowerings elementwise_lowerings() {
        [](In x) { return zero_where(equals(x[0], 0) | equals(x[1], 0), x[0], x[1]); }},
       {"where", [](In x) { return select(x[0], x[1], x[2]); }}};
   Lowerings table;
-  for (const auto& entry : direct)
+  for (const auto& entry : direct) {
     table[entry.first] = [op = entry.second](In x) { return Values{map(op, x.operands)}; };
-  for (const auto& entry : composed)
+  }
+  for (const auto& entry : composed) {
     table[entry.first] = [f = entry.second](In x) { return Values{f(x)}; };
+  }
   return table;
 }
 

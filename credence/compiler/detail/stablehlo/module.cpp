@@ -103,8 +103,9 @@ std::string write_module(const Program& program, int replicas) {
   Builder builder(replicas, has_float64_tensors(needed) ? DType::float64 : DType::float32);
   return builder.module(kinds_at(builder, needed, needed.inputs), [&](const Values& inputs) {
     Values results = lower_program(builder, needed, inputs);
-    for (std::size_t i = 0; i < results.size(); ++i)
+    for (std::size_t i = 0; i < results.size(); ++i) {
       results[i] = convert(results[i], needed.types[needed.outputs[i]].dtype);
+    }
     return results;
   });
 }

@@ -154,8 +154,9 @@ std::string Plot::svg() const {
     grid += fmt::format("M{} {:.1f}H{}", left_, y, right);
     label(left_ - 4, y + 3.5, "class=\"end\"", tick_text(tick, ticks));
   }
-  if (!x_.label.empty())
+  if (!x_.label.empty()) {
     label((left_ + right) / 2, size_.height - 4, "class=\"mid name\"", x_.label);
+  }
   if (!y_.label.empty()) {
     label(-(top + bottom_) / 2, 11, "class=\"mid name\" transform=\"rotate(-90)\"", y_.label);
   }
