@@ -10,6 +10,7 @@ option(CREDENCE_MPI "Run replicas across processes, if MPI is found" ON)
 option(CREDENCE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CREDENCE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CREDENCE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CREDENCE_INSTALL "Add the rules to install and package" ${PROJECT_IS_TOP_LEVEL})
 option(CREDENCE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -17,7 +18,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-# Options are aggregates with defaults, so leaving out an initialiser is normal.
+# Structs are filled by name, so leaving out an initialiser is normal.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-maybe-uninitialized) # it misjudges copies of std::optional<Tensor>
@@ -28,7 +29,9 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(credence)
-include(cmake/install.cmake)
+if(CREDENCE_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(CREDENCE_TESTS)
   enable_testing()

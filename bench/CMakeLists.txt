@@ -1,7 +1,7 @@
 add_executable(posteriors posteriors.cpp)
 target_link_libraries(posteriors PRIVATE posterior_models fmt::fmt)
 
-foreach(program flows kernels rank_tests scaling training)
+foreach(program compile_cycles flows kernels rank_tests scaling training)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE credence::credence fmt::fmt)
 endforeach()

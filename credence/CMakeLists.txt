@@ -31,6 +31,8 @@ foreach(folder compiler/detail/stablehlo nn train train/detail flows stats)
 endforeach()
 set_target_properties(credence PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
+# A project that adds this one without a build type still gets a usable speed.
+target_compile_options(credence PRIVATE $<$<CONFIG:>:-O2>)
 # Eager kernels round after every operation, on every CPU.
 target_compile_options(credence PRIVATE -ffp-contract=off -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -29,9 +29,13 @@ set_source_files_properties(support/files.cpp
 catch_discover_tests(credence_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
 add_subdirectory(must_not_compile)
-add_subdirectory(package)
+if(CREDENCE_INSTALL)
+  add_subdirectory(package)
+endif()
 add_subdirectory(peers)
 add_subdirectory(processes)
 
 add_test(NAME lint.folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order_test.sh
                                         ${PROJECT_SOURCE_DIR}/.ci/folder-order)
+add_test(NAME docs.code_blocks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/code_blocks.sh
+                                       ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR})

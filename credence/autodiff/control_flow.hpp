@@ -24,7 +24,7 @@ struct ScanResult {
 struct WhileOptions {
   /// Going on past this many is a `DomainError`. Reverse mode needs it, and takes time and memory
   /// in proportion to it.
-  std::optional<std::int64_t> max_iterations;
+  std::optional<std::int64_t> max_iterations{};
 };
 
 namespace detail {

@@ -10,7 +10,7 @@
 
 namespace credence {
 
-struct CustomOptions {
+struct CustomDerivativeOptions {
   std::string name = "unnamed";  ///< for messages and printed programs
 };
 
@@ -56,7 +56,7 @@ struct CustomDerivativeRule {
 /// `f`, with `gradient(x, f(x), upstream)` as the cotangent of `x` in reverse mode. Forward mode is
 /// then a `GraphError`.
 template <class F, class Gradient>
-auto custom_gradient(F f, Gradient gradient, CustomOptions options = {}) {
+auto custom_gradient(F f, Gradient gradient, CustomDerivativeOptions options = {}) {
   using Rule = detail::CustomDerivativeRule<Gradient, true>;
   return detail::Transformed<F, Rule>(std::move(f), {std::move(gradient), std::move(options.name)});
 }
@@ -64,7 +64,7 @@ auto custom_gradient(F f, Gradient gradient, CustomOptions options = {}) {
 /// `f`, with `derivative(x, f(x), dx)` as the tangent of its result. That must be linear in `dx`,
 /// and then serves reverse mode too.
 template <class F, class Derivative>
-auto custom_jvp(F f, Derivative derivative, CustomOptions options = {}) {
+auto custom_jvp(F f, Derivative derivative, CustomDerivativeOptions options = {}) {
   using Rule = detail::CustomDerivativeRule<Derivative, false>;
   return detail::Transformed<F, Rule>(std::move(f),
                                       {std::move(derivative), std::move(options.name)});

@@ -9,9 +9,9 @@ namespace credence {
 
 struct GradientCheckOptions {
   /// By default 1e-6 for float64, and 1e-2 for float32.
-  std::optional<double> tolerance;
+  std::optional<double> tolerance{};
   /// By default the cube root of the dtype's precision, times the size of each element.
-  std::optional<double> step;
+  std::optional<double> step{};
 };
 
 /// The worst entry of a Jacobian.

@@ -14,7 +14,7 @@
 namespace credence {
 
 struct TensorSpec {
-  Shape shape;
+  Shape shape{};
   DType dtype = DType::float64;
 };
 
@@ -81,13 +81,13 @@ class OpCall {
 };
 
 struct CustomOpInfo {
-  std::string name;
+  std::string name{};
   /// Host code, whose result must depend on the inputs and attributes alone.
-  std::function<Tensor(const OpCall&)> forward;
+  std::function<Tensor(const OpCall&)> forward{};
   /// A cotangent for each input, in tensor operations. Without it, a derivative is a `GraphError`.
-  std::function<std::vector<Tensor>(const OpCall&, const Tensor& upstream)> gradient;
+  std::function<std::vector<Tensor>(const OpCall&, const Tensor& upstream)> gradient{};
   /// From the inputs' shapes and dtypes. By default, those of the first input.
-  std::function<TensorSpec(const OpCall&)> output;
+  std::function<TensorSpec(const OpCall&)> output{};
 };
 
 /// An operation written in host code, with a gradient for reverse mode.

@@ -13,11 +13,11 @@ namespace {
 
 // A source, and the values of a program that stand for it.
 struct Located {
-  const Source& source;
+  const GradientSource& source;
   std::vector<ValueId> ids;
 };
 
-Type type_of_source(const Source& source) {
+Type type_of_source(const GradientSource& source) {
   return std::visit([](const auto& x) { return Type{x.shape(), x.dtype()}; }, source);
 }
 
@@ -35,7 +35,7 @@ Tensor seed_for(const Tensor& target, const GradientOptions& options) {
   return astype(options.upstream.value_or(1), target.dtype());
 }
 
-[[noreturn]] void fail_unconnected(const Source& source, std::size_t position) {
+[[noreturn]] void fail_unconnected(const GradientSource& source, std::size_t position) {
   constexpr const char* on_request = "For zeros, pass {.zero_if_unconnected = true}.";
   if (const auto* variable = std::get_if<Variable>(&source)) {
     fail<GraphError>(
@@ -129,7 +129,7 @@ class GradientTape::Recording final : public detail::VariableWatcher {
     return trace.owns(*level) ? std::optional(level->impl().id) : std::nullopt;
   }
 
-  std::vector<ValueId> locate(const Source& source) {
+  std::vector<ValueId> locate(const GradientSource& source) {
     if (const auto* variable = std::get_if<Variable>(&source)) return reads[variable->identity()];
     const std::optional<ValueId> id = find(std::get<Tensor>(source));
     return id ? std::vector{*id} : std::vector<ValueId>();
@@ -184,12 +184,13 @@ void GradientTape::watch(const Variable& variable) {
   recording_->watched.insert(variable.identity());
 }
 
-std::vector<Tensor> GradientTape::gradient(const Tensor& target, const std::vector<Source>& sources,
+std::vector<Tensor> GradientTape::gradient(const Tensor& target,
+                                           const std::vector<GradientSource>& sources,
                                            const GradientOptions& options) {
   require_recording(recording_.get(), "gradient");
   Recording& tape = *recording_;
   std::vector<detail::Located> located;
-  for (const Source& source : sources) located.push_back({source, tape.locate(source)});
+  for (const GradientSource& source : sources) located.push_back({source, tape.locate(source)});
   // An upstream that this tape follows would make it grow while it is being read.
   Tensor seed = detail::seed_for(target, options);
   if (const std::optional<ValueId> id = tape.find(seed)) seed = tape.trace.values()[*id];
@@ -200,7 +201,7 @@ std::vector<Tensor> GradientTape::gradient(const Tensor& target, const std::vect
 }
 
 std::vector<Tensor> GradientTape::gradient(const Tensor& target,
-                                           std::initializer_list<Source> sources,
+                                           std::initializer_list<GradientSource> sources,
                                            const GradientOptions& options) {
   return gradient(target, std::vector(sources), options);
 }
@@ -208,15 +209,15 @@ std::vector<Tensor> GradientTape::gradient(const Tensor& target,
 std::vector<Tensor> GradientTape::gradient(const Tensor& target,
                                            const std::vector<Variable>& sources,
                                            const GradientOptions& options) {
-  return gradient(target, std::vector<Source>(sources.begin(), sources.end()), options);
+  return gradient(target, std::vector<GradientSource>(sources.begin(), sources.end()), options);
 }
 
-Tensor GradientTape::gradient(const Tensor& target, const Source& source,
+Tensor GradientTape::gradient(const Tensor& target, const GradientSource& source,
                               const GradientOptions& options) {
   return gradient(target, std::vector{source}, options)[0];
 }
 
-std::vector<Tensor> gradients(const Tensor& target, const std::vector<Source>& sources,
+std::vector<Tensor> gradients(const Tensor& target, const std::vector<GradientSource>& sources,
                               const GradientOptions& options) {
   const Tensor known = detail::live(target, "gradients");
   detail::GraphState* graph = detail::GraphState::of(known);
@@ -228,7 +229,7 @@ std::vector<Tensor> gradients(const Tensor& target, const std::vector<Source>& s
   const detail::SuspendRecording building(&graph->trace());
   detail::Program program = graph->program();  // a copy, since the graph grows
   std::vector<detail::Located> located;
-  for (const Source& source : sources) {
+  for (const GradientSource& source : sources) {
     std::vector<ValueId> ids;
     if (const auto* variable = std::get_if<Variable>(&source)) {
       for (const detail::Node& node : program.nodes) {

@@ -10,11 +10,11 @@
 namespace credence {
 
 /// What a gradient is taken in: a tensor, or every read of a variable.
-using Source = std::variant<Tensor, Variable>;
+using GradientSource = std::variant<Tensor, Variable>;
 
 struct GradientOptions {
   /// The cotangent of the target. Without it, the target must be a scalar.
-  std::optional<Tensor> upstream;
+  std::optional<Tensor> upstream{};
   /// Give zeros for a source that the target does not depend on, rather than a `GraphError`.
   bool zero_if_unconnected = false;
 };
@@ -39,13 +39,14 @@ class GradientTape {
   void watch(const Variable& variable);
 
   /// The gradient of `target` in each source.
-  std::vector<Tensor> gradient(const Tensor& target, const std::vector<Source>& sources,
+  std::vector<Tensor> gradient(const Tensor& target, const std::vector<GradientSource>& sources,
                                const GradientOptions& options = {});
-  std::vector<Tensor> gradient(const Tensor& target, std::initializer_list<Source> sources,
+  std::vector<Tensor> gradient(const Tensor& target, std::initializer_list<GradientSource> sources,
                                const GradientOptions& options = {});
   std::vector<Tensor> gradient(const Tensor& target, const std::vector<Variable>& sources,
                                const GradientOptions& options = {});
-  Tensor gradient(const Tensor& target, const Source& source, const GradientOptions& options = {});
+  Tensor gradient(const Tensor& target, const GradientSource& source,
+                  const GradientOptions& options = {});
 
  private:
   class Recording;
@@ -54,7 +55,7 @@ class GradientTape {
 
 /// The gradient of `target`, a tensor of a `Graph`, as further tensors of it. Their nodes lie under
 /// "gradients" in the current scope.
-std::vector<Tensor> gradients(const Tensor& target, const std::vector<Source>& sources,
+std::vector<Tensor> gradients(const Tensor& target, const std::vector<GradientSource>& sources,
                               const GradientOptions& options = {});
 
 }  // namespace credence

@@ -12,6 +12,7 @@ namespace credence {
 
 namespace detail {
 struct VariableState;
+struct OperationToken;
 }  // namespace detail
 
 /// Effects that were recorded in a `Graph`, which happen when a session runs this. Outside a graph
@@ -19,13 +20,12 @@ struct VariableState;
 class Operation {
  public:
   Operation() = default;
-  Operation(std::string name, Tensor token) : name_(std::move(name)), token_(std::move(token)) {}
 
   const std::string& name() const { return name_; }
-  /// A tensor of the graph that needs all the effects.
-  const std::optional<Tensor>& token() const { return token_; }
 
  private:
+  friend struct detail::OperationToken;
+
   std::string name_ = "unnamed";
   std::optional<Tensor> token_;
 };

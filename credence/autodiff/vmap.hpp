@@ -9,7 +9,7 @@ namespace credence {
 struct VmapOptions {
   /// For each argument, the axis of its tensors to map over, or `std::nullopt` to pass it whole.
   /// Without this, every argument is mapped over its first axis.
-  std::vector<std::optional<int>> in_axes;
+  std::vector<std::optional<int>> in_axes{};
   int out_axis = 0;  ///< where the mapped axis goes in each result
 };
 

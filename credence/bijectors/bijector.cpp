@@ -33,13 +33,6 @@ AnyBijector Bijector::given(const Tensor& context) const {
   return result;
 }
 
-std::vector<AnyBijector> detail::all_given(std::vector<AnyBijector> parts, const Tensor& context) {
-  for (AnyBijector& part : parts) {
-    if (part.is_conditional()) part = part.given(context);
-  }
-  return parts;
-}
-
 int Bijector::least_ndims(Direction direction) const {
   return direction == Direction::forward ? min_event_ndims() : inverse_min_event_ndims();
 }

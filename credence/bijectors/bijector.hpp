@@ -29,13 +29,13 @@ struct BijectorOptions {
 };
 
 struct BijectorInfo {
-  std::string name;
+  std::string name{};
   int min_event_ndims = 0;  ///< how many last axes of its input the map treats as one event
   bool validate_args = false;
-  std::optional<int> inverse_min_event_ndims;        ///< the same for its output, if that differs
+  std::optional<int> inverse_min_event_ndims{};      ///< the same for its output, if that differs
   std::vector<CoordinateChange> coordinates = {{}};  ///< each kind of input that it is right for
-  std::optional<Shape> event_shape;                  ///< of its input, if only one will do
-  std::optional<Shape> inverse_event_shape;          ///< of its output, if that differs
+  std::optional<Shape> event_shape{};                ///< of its input, if only one will do
+  std::optional<Shape> inverse_event_shape{};        ///< of its output, if that differs
   bool is_conditional = false;  ///< whether it needs a context, which `do_given` then takes
 };
 
@@ -168,10 +168,4 @@ class AnyBijector final : public Bijector {
   std::shared_ptr<const Bijector> held_;
 };
 
-namespace detail {
-
-/// `parts`, with the context given to each that is conditional.
-std::vector<AnyBijector> all_given(std::vector<AnyBijector> parts, const Tensor& context);
-
-}  // namespace detail
 }  // namespace credence

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/bijectors/chain.hpp>
+#include <credence/bijectors/detail/context.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/operations.hpp>

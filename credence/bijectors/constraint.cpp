@@ -52,15 +52,15 @@ constinit const Constraint Constraint::positive_definite{
       return expand_dims(expand_dims(detail::is_positive_definite(x), -1), -1);
     }};
 
-void Validity::require(const Tensor& holds, const Tensor& value, const std::string& subject,
-                       const std::string& rule, int event_ndims) {
+void detail::Validity::require(const Tensor& holds, const Tensor& value, const std::string& subject,
+                               const std::string& rule, int event_ndims) {
   if (holds.has_value() && value.has_value()) return check(holds, value, subject, rule);
   const Tensor each = all(holds, Axes::last(event_ndims));
   valid_ = valid_ ? *valid_ && each : each;
 }
 
-Tensor Validity::require(const Constraint& constraint, const Tensor& value,
-                         const std::string& subject, int event_ndims) {
+Tensor detail::Validity::require(const Constraint& constraint, const Tensor& value,
+                                 const std::string& subject, int event_ndims) {
   const Tensor real = detail::floating(value);
   if (real.has_value() || !constraint.shows_itself) {
     require(constraint.holds(real), real, subject, std::string("must ") + constraint.rule,
@@ -69,13 +69,14 @@ Tensor Validity::require(const Constraint& constraint, const Tensor& value,
   return real;
 }
 
-Tensor Validity::mark(const Tensor& result, int event_ndims) const {
+Tensor detail::Validity::mark(const Tensor& result, int event_ndims) const {
   if (!valid_) return result;
   const Tensor valid = reshape(*valid_, valid_->shape() + detail::unit_shape(event_ndims));
   return result * where(valid, 1.0, detail::not_a_number);
 }
 
-Tensor checked(const Constraint& constraint, const Tensor& value, const std::string& subject) {
+Tensor detail::checked(const Constraint& constraint, const Tensor& value,
+                       const std::string& subject) {
   Validity validity;
   const Tensor real = validity.require(constraint, value, subject);
   return validity.mark(real);

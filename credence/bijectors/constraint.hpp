@@ -32,6 +32,8 @@ struct Constraint {
   static const Constraint positive_definite;
 };
 
+namespace detail {
+
 /// Checks the parameters of one object. A known value that is invalid is a `DomainError` at once.
 /// One that compiled code will compute cannot be, and instead makes `mark` give NaN.
 class Validity {
@@ -55,4 +57,5 @@ class Validity {
 /// a `DomainError` if it is known, and otherwise becomes NaN.
 Tensor checked(const Constraint& constraint, const Tensor& value, const std::string& subject);
 
+}  // namespace detail
 }  // namespace credence

@@ -24,7 +24,7 @@ Parameter Parameter::map(std::function<Tensor(const Tensor&)> f) const {
   return is_fixed() ? Parameter(f(value_)) : deferred(std::move(f), *this);
 }
 
-ParameterRule high_above_low() {
+ParameterRule detail::high_above_low() {
   return {"high", "low", [](const Tensor& high, const Tensor& low) { return high > low; },
           "be greater than low."};
 }

@@ -75,10 +75,10 @@ struct ParameterRule {
   std::string rule;  ///< completes "... is -2, but must "
 };
 
+namespace detail {
+
 /// The rule that the parameter "high" exceeds "low".
 ParameterRule high_above_low();
-
-namespace detail {
 
 /// The parameters of one object, in a common floating dtype.
 class ParameterSet {

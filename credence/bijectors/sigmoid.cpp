@@ -12,7 +12,7 @@ Sigmoid::Sigmoid(BijectorOptions options) : Sigmoid(0, 1, options) {}
 
 Sigmoid::Sigmoid(const Parameter& low, const Parameter& high, BijectorOptions options)
     : Bijector({"Sigmoid", 0, options.validate_args}, {{"low", low}, {"high", high}}) {
-  require(high_above_low());
+  require(detail::high_above_low());
 }
 
 Mapped Sigmoid::do_forward(const Tensor& x) const {
@@ -41,7 +41,7 @@ SoftClip::SoftClip(const Parameter& low, const Parameter& high, const Parameter&
                {{"low", low},
                 {"high", high},
                 {"hinge_softness", hinge_softness, Constraint::positive}}) {
-  require(high_above_low());
+  require(detail::high_above_low());
 }
 
 Mapped SoftClip::do_forward(const Tensor& x) const {

@@ -26,11 +26,11 @@ Mapped FillTriangular::do_inverse(const Tensor& y) const {
 
 Tensor FillTriangular::do_in_range(const Tensor& y) const { return detail::is_lower(y); }
 
-TransformDiagonal::TransformDiagonal(AnyBijector diagonal)
-    : Bijector({.name = "TransformDiagonal(" + diagonal.name() + ")",
+TransformDiagonal::TransformDiagonal(AnyBijector diag_bijector)
+    : Bijector({.name = "TransformDiagonal(" + diag_bijector.name() + ")",
                 .min_event_ndims = 2,
                 .coordinates = {{}, {Coordinates::lower_triangle, Coordinates::lower_triangle}}}),
-      diagonal_(std::move(diagonal)) {
+      diagonal_(std::move(diag_bijector)) {
   add_variables(diagonal_.variables());
   if (diagonal_.min_event_ndims() != 0 || diagonal_.inverse_min_event_ndims() != 0) {
     detail::fail<ShapeError>("TransformDiagonal: {} must map scalars to scalars.",

@@ -15,10 +15,10 @@ class FillTriangular final : public Bijector {
   Tensor do_in_range(const Tensor& y) const override;
 };
 
-/// `diagonal`, a bijector of scalars, applied to the diagonal of a square matrix.
+/// `diag_bijector`, a bijector of scalars, applied to the diagonal of a square matrix.
 class TransformDiagonal final : public Bijector {
  public:
-  explicit TransformDiagonal(AnyBijector diagonal);
+  explicit TransformDiagonal(AnyBijector diag_bijector);
 
  private:
   Mapped do_forward(const Tensor& x) const override;

@@ -15,13 +15,13 @@ namespace credence {
 /// - "interpreter": everything, by the eager kernels;
 /// - "xla": what `export_stablehlo` can write; and "tpu": the same without float64.
 struct Device {
-  std::string name;
+  std::string name{};
   std::vector<DType> dtypes{DType::boolean, DType::int32, DType::int64, DType::float32,
                             DType::float64};
   /// By the names that `explain` prints, and "summary" for those of a `SummaryWriter`.
-  std::vector<std::string> unsupported_ops;
-  bool is_export_target =
-      false;  ///< if so, it lacks what has no StableHLO lowering, and runs nothing
+  std::vector<std::string> unsupported_ops{};
+  /// If so, it lacks what has no StableHLO lowering, and runs nothing.
+  bool is_export_target = false;
   Backend backend = Backend::automatic;  ///< that runs what it supports
 };
 

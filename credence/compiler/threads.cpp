@@ -2,6 +2,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <credence/compiler/detail/run_blocks.hpp>
 #include <credence/compiler/threads.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/gemm.hpp>

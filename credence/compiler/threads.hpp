@@ -18,10 +18,4 @@ class ThreadLimit {
   int outer_;
 };
 
-namespace detail {
-
-/// Calls `block(context, i)` for each i below `count`, within the current limit.
-void run_blocks(void (*block)(void*, int), void* context, int count) noexcept;
-
-}  // namespace detail
 }  // namespace credence

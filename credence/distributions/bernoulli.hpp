@@ -1,6 +1,5 @@
 #pragma once
 
-#include <credence/distributions/chance.hpp>
 #include <credence/distributions/distribution.hpp>
 
 namespace credence {
@@ -12,7 +11,9 @@ class Bernoulli final : public Distribution {
   /// With probs = sigmoid(logits).
   static Bernoulli from_logits(const Parameter& logits);
 
-  Chance chance() const { return Chance(*this); }
+  /// Either form, whichever was given.
+  Tensor probs() const;
+  Tensor logits() const;
 
   Support support() const override;
 

@@ -1,4 +1,5 @@
 #include <credence/distributions/binomial.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/detail/count_sums.hpp>
 #include <credence/tensor/detail/special/functions.hpp>
@@ -9,6 +10,7 @@ namespace credence {
 
 using detail::binomial_draws;
 using detail::binomial_entropy;
+using detail::Chance;
 using detail::log_beta_lower;
 using detail::log_binomial;
 
@@ -22,6 +24,10 @@ Binomial Binomial::from_logits(const Parameter& total_count, const Parameter& lo
 Binomial::Binomial(const Parameter& total_count, const NamedParameter& chance)
     : Distribution("Binomial", {{"total_count", total_count, Constraint::count}, chance}) {}
 
+Tensor Binomial::probs() const { return Chance(*this).success(); }
+
+Tensor Binomial::logits() const { return Chance(*this).logits(); }
+
 Support Binomial::support() const {
   const auto [n] = parameters<1>();
   return Support::integers(0, n);
@@ -29,42 +35,42 @@ Support Binomial::support() const {
 
 Tensor Binomial::do_log_prob(const Tensor& x) const {
   const auto [n] = parameters<1>();
-  return chance().log_mass(log_binomial<Tensor>, x, n - x);
+  return Chance(*this).log_mass(log_binomial<Tensor>, x, n - x);
 }
 
 Tensor Binomial::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [n] = parameters<1>();
-  return binomial_draws(key, n, chance().success(), chance().failure(), whole_shape);
+  return binomial_draws(key, n, Chance(*this).success(), Chance(*this).failure(), whole_shape);
 }
 
 Tensor Binomial::do_log_cdf(const Tensor& x) const {
   const auto [n] = parameters<1>();
-  return log_beta_lower(n - x, x + 1, {1 / chance().odds(), -chance().logits()});
+  return log_beta_lower(n - x, x + 1, {1 / Chance(*this).odds(), -Chance(*this).logits()});
 }
 
 Tensor Binomial::do_log_survival(const Tensor& x) const {
   const auto [n] = parameters<1>();
-  return log_beta_lower(x + 1, n - x, {chance().odds(), chance().logits()});
+  return log_beta_lower(x + 1, n - x, {Chance(*this).odds(), Chance(*this).logits()});
 }
 
 Tensor Binomial::do_mean() const {
   const auto [n] = parameters<1>();
-  return n * chance().success();
+  return n * Chance(*this).success();
 }
 
 Tensor Binomial::do_variance() const {
   const auto [n] = parameters<1>();
-  return n * chance().success() * chance().failure();
+  return n * Chance(*this).success() * Chance(*this).failure();
 }
 
 Tensor Binomial::do_mode() const {
   const auto [n] = parameters<1>();
-  return minimum(floor((n + 1) * chance().success()), n);
+  return minimum(floor((n + 1) * Chance(*this).success()), n);
 }
 
 Tensor Binomial::do_entropy() const {
   const auto [n] = parameters<1>();
-  return binomial_entropy(n, chance().success(), chance().failure());
+  return binomial_entropy(n, Chance(*this).success(), Chance(*this).failure());
 }
 
 }  // namespace credence

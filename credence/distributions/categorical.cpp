@@ -1,4 +1,5 @@
 #include <credence/distributions/categorical.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
@@ -8,6 +9,7 @@
 namespace credence {
 
 using detail::class_draws;
+using detail::ClassWeights;
 using detail::infinity;
 using detail::log_tail_from_both;
 using detail::look_up;
@@ -23,17 +25,25 @@ Categorical::Categorical(const NamedParameter& weights) : Distribution("Categori
   ClassWeights::classes("Categorical", weights);
 }
 
-Support Categorical::support() const { return Support::integers(0, weights().count() - 1); }
+Tensor Categorical::probs() const { return ClassWeights(*this).probs(); }
 
-Tensor Categorical::log_total(const Tensor& x, bool above) const {
-  const Tensor later = arange(weights().count()) > expand_dims(x, -1);
-  return logsumexp(where(above ? later : !later, weights().log_probs(), -infinity), -1);
+Tensor Categorical::logits() const { return ClassWeights(*this).log_probs(); }
+
+Support Categorical::support() const {
+  return Support::integers(0, ClassWeights(*this).count() - 1);
 }
 
-Tensor Categorical::do_log_prob(const Tensor& x) const { return look_up(weights().log_probs(), x); }
+Tensor Categorical::log_total(const Tensor& x, bool above) const {
+  const Tensor later = arange(ClassWeights(*this).count()) > expand_dims(x, -1);
+  return logsumexp(where(above ? later : !later, ClassWeights(*this).log_probs(), -infinity), -1);
+}
+
+Tensor Categorical::do_log_prob(const Tensor& x) const {
+  return look_up(ClassWeights(*this).log_probs(), x);
+}
 
 Tensor Categorical::do_sample(const Key& key, const Shape& whole_shape) const {
-  return class_draws(key, weights().log_probs(), whole_shape);
+  return class_draws(key, ClassWeights(*this).log_probs(), whole_shape);
 }
 
 Tensor Categorical::do_log_cdf(const Tensor& x) const {
@@ -45,16 +55,16 @@ Tensor Categorical::do_log_survival(const Tensor& x) const {
 }
 
 Tensor Categorical::do_mean() const {
-  return vecdot(weights().probs(), astype(arange(weights().count()), dtype()));
+  return vecdot(probs(), astype(arange(ClassWeights(*this).count()), dtype()));
 }
 
 Tensor Categorical::do_variance() const {
-  return vecdot(weights().probs(),
-                square(astype(arange(weights().count()), dtype()) - expand_dims(do_mean(), -1)));
+  return vecdot(probs(), square(astype(arange(ClassWeights(*this).count()), dtype()) -
+                                expand_dims(do_mean(), -1)));
 }
 
-Tensor Categorical::do_mode() const { return argmax(weights().log_probs(), -1); }
+Tensor Categorical::do_mode() const { return argmax(ClassWeights(*this).log_probs(), -1); }
 
-Tensor Categorical::do_entropy() const { return weights().entropy(); }
+Tensor Categorical::do_entropy() const { return ClassWeights(*this).entropy(); }
 
 }  // namespace credence

@@ -22,7 +22,7 @@ Censored::Censored(const AnyDistribution& distribution, const Parameter& low, co
     fail<TypeError>("Censored: the {} is partly discrete. Apply Censored to what is inside it.",
                     base_.name());
   }
-  require(high_above_low());
+  require(detail::high_above_low());
   if (!base_.support().is_integer()) return;
   for (const char* name : {"low", "high"}) {
     require({name, name, [](const Tensor& x, const Tensor&) { return x == floor(x); },

@@ -1,4 +1,4 @@
-#include <credence/distributions/chance.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
@@ -10,6 +10,7 @@
 namespace credence {
 
 using detail::above_zero;
+using detail::ClassWeights;
 using detail::dirichlet_entropy;
 using detail::gamma_rest;
 using detail::log_gamma_density;

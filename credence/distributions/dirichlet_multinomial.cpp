@@ -1,4 +1,4 @@
-#include <credence/distributions/chance.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
@@ -8,6 +8,7 @@
 
 namespace credence {
 
+using detail::ClassWeights;
 using detail::counts_support;
 using detail::log_gamma_draws;
 using detail::multinomial_covariance;

@@ -16,10 +16,10 @@ namespace credence {
 class AnyDistribution;
 
 struct DistributionInfo {
-  std::string name;
-  Shape batch_shape;  ///< which the parameters' own batch shapes join
-  Shape event_shape;
-  std::optional<DType> dtype;  ///< by default, that of the parameters and parts
+  std::string name{};
+  Shape batch_shape{};  ///< which the parameters' own batch shapes join
+  Shape event_shape{};
+  std::optional<DType> dtype{};  ///< by default, that of the parameters and parts
 };
 
 struct SampleAndLogProb {

@@ -61,7 +61,8 @@ GaussianProcess GaussianProcess::conditioned_on(const Tensor& observations,
     fail<ShapeError>("GaussianProcess: the observations have shape {}, but must end in {}.",
                      observations.shape(), event_shape());
   }
-  const Tensor seen = checked(Constraint::real, observations, "GaussianProcess: observations");
+  const Tensor seen =
+      detail::checked(Constraint::real, observations, "GaussianProcess: observations");
   // Like any parameter, these are computed once unless they depend on variables.
   const auto derived = [&](const std::function<Tensor()>& f) {
     return variables().empty() ? Parameter(f()) : Parameter(f, variables());

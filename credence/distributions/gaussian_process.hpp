@@ -10,7 +10,7 @@ struct GaussianProcessOptions {
   Parameter noise_variance = 0;
   Parameter jitter = 1e-6;  ///< also added to the variances, so that rounding leaves them definite
   /// From points [..., n, features] to their means [..., n]. By default 0.
-  std::function<Tensor(const Tensor&)> mean;
+  std::function<Tensor(const Tensor&)> mean{};
 };
 
 /// The values of a Gaussian process at `index_points` [..., n, features], or [n] for one feature,

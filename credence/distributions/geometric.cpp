@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/geometric.hpp>
 #include <credence/tensor/detail/constants.hpp>
@@ -6,6 +7,7 @@
 
 namespace credence {
 
+using detail::Chance;
 using detail::infinity;
 using detail::log_cdf_of_hazard;
 using detail::tangent_times;
@@ -25,32 +27,36 @@ Geometric::Geometric(const NamedParameter& chance) : Distribution("Geometric", {
            "leave some chance of success."});
 }
 
+Tensor Geometric::probs() const { return Chance(*this).success(); }
+
+Tensor Geometric::logits() const { return Chance(*this).logits(); }
+
 Support Geometric::support() const { return Support::integers(0, infinity); }
 
 Tensor Geometric::do_log_prob(const Tensor& x) const {
-  return chance().log_success() + tangent_times(x, chance().log_failure());
+  return Chance(*this).log_success() + tangent_times(x, Chance(*this).log_failure());
 }
 
 Tensor Geometric::do_sample(const Key& key, const Shape& whole_shape) const {
-  return floor(log(random_uniform(key, whole_shape)) / chance().log_failure());
+  return floor(log(random_uniform(key, whole_shape)) / Chance(*this).log_failure());
 }
 
 Tensor Geometric::do_cdf(const Tensor& x) const { return -expm1(do_log_survival(x)); }
 
 Tensor Geometric::do_log_cdf(const Tensor& x) const {
-  return log_cdf_of_hazard({-do_log_survival(x), log1p(x) + chance().log_success()});
+  return log_cdf_of_hazard({-do_log_survival(x), log1p(x) + Chance(*this).log_success()});
 }
 
 Tensor Geometric::do_log_survival(const Tensor& x) const {
-  return (x + 1) * chance().log_failure();
+  return (x + 1) * Chance(*this).log_failure();
 }
 
-Tensor Geometric::do_mean() const { return 1 / chance().odds(); }
+Tensor Geometric::do_mean() const { return 1 / Chance(*this).odds(); }
 
-Tensor Geometric::do_variance() const { return 1 / chance().odds() / chance().success(); }
+Tensor Geometric::do_variance() const { return 1 / Chance(*this).odds() / Chance(*this).success(); }
 
 Tensor Geometric::do_mode() const { return 0; }
 
-Tensor Geometric::do_entropy() const { return chance().entropy() / chance().success(); }
+Tensor Geometric::do_entropy() const { return Chance(*this).entropy() / Chance(*this).success(); }
 
 }  // namespace credence

@@ -34,9 +34,9 @@ DistributionInfo describe_chain(const AnyDistribution& initial, const AnyDistrib
     fail<ValueError>("HiddenMarkovModel: num_steps is {}, but must be at least 1.", steps);
   }
   const std::int64_t states =
-      require_categorical("initial_distribution", initial).weights().count();
+      require_categorical("initial_distribution", initial).probs().shape(-1);
   if (const std::int64_t next =
-          require_categorical("transition_distribution", transition).weights().count();
+          require_categorical("transition_distribution", transition).probs().shape(-1);
       next != states) {
     fail<ShapeError>(
         "HiddenMarkovModel: initial_distribution has {} classes, but transition_distribution has "
@@ -105,18 +105,18 @@ Tensor HiddenMarkovModel::log_emissions(const Tensor& observations) const {
 }
 
 Tensor HiddenMarkovModel::log_forward(const Tensor& emissions) const {
-  const Tensor moves = transition_.weights().log_probs();
+  const Tensor moves = transition_.logits();
   const auto step = [&](const Tensor& before, const Tensor& emission) {
     const Tensor next = logsumexp(expand_dims(before, -1) + moves, -2) + emission;
     return std::pair(next, next);
   };
-  const Tensor first = initial_.weights().log_probs() + emissions[0];
+  const Tensor first = initial_.logits() + emissions[0];
   return with_first(first, scan(step, first, after_first(emissions)).outputs);
 }
 
 Tensor HiddenMarkovModel::posterior_marginals(const Tensor& observations) const {
   const Tensor emissions = log_emissions(observations);
-  const Tensor moves = transition_.weights().log_probs();
+  const Tensor moves = transition_.logits();
   const auto step = [&](const Tensor& later, const Tensor& emission) {
     return std::pair(log_softmax(logsumexp(moves + expand_dims(later + emission, -2), -1)), later);
   };
@@ -127,13 +127,13 @@ Tensor HiddenMarkovModel::posterior_marginals(const Tensor& observations) const 
 
 Tensor HiddenMarkovModel::posterior_mode(const Tensor& observations) const {
   const Tensor emissions = log_emissions(observations);
-  const Tensor moves = transition_.weights().log_probs();
+  const Tensor moves = transition_.logits();
   const auto advance = [&](const Tensor& best, const Tensor& emission) {
     const Tensor scores = expand_dims(best, -1) + moves;
     return std::pair(max(scores, -2) + emission, argmax(scores, -2));
   };
   const auto [best, sources] =
-      scan(advance, initial_.weights().log_probs() + emissions[0], after_first(emissions));
+      scan(advance, initial_.logits() + emissions[0], after_first(emissions));
   const auto retrace = [](const Tensor& state, const Tensor& source) {
     return std::pair(look_up(source, state), state);
   };
@@ -142,12 +142,12 @@ Tensor HiddenMarkovModel::posterior_mode(const Tensor& observations) const {
 }
 
 AnyDistribution HiddenMarkovModel::marginal_observations() const {
-  const Tensor moves = transition_.weights().probs();
+  const Tensor moves = transition_.probs();
   const auto step = [&](const Tensor& probs, const Tensor&) {
     return std::pair(sum(expand_dims(probs, -1) * moves, -2), probs);
   };
-  const Tensor first = broadcast_to(astype(initial_.weights().probs(), dtype()),
-                                    batch_shape() + moves.shape().last(1));
+  const Tensor first =
+      broadcast_to(astype(initial_.probs(), dtype()), batch_shape() + moves.shape().last(1));
   return MixtureSameFamily(
       Categorical::from_logits(log(scan(step, first, arange(event_shape()[0])).outputs)),
       observation_);
@@ -155,8 +155,8 @@ AnyDistribution HiddenMarkovModel::marginal_observations() const {
 
 Tensor HiddenMarkovModel::do_log_prob(const Tensor& x) const {
   const Tensor emissions = log_emissions(x);
-  const Tensor first = initial_.weights().probs();
-  const Tensor moves = transition_.weights().probs();
+  const Tensor first = initial_.probs();
+  const Tensor moves = transition_.probs();
   // If every state can follow every other, one whose probability underflows never matters again.
   const double least = emissions.dtype() == DType::float32 ? 1e-9 : 1e-100;
   const Tensor quick = scaled_likelihood(first, moves, emissions);
@@ -185,8 +185,8 @@ Tensor HiddenMarkovModel::do_sample(const Key& key, const Shape& whole_shape) co
       moveaxis(draw(observation_, keys[2], by_state + observation_.event_shape()), -1 - ndims, -1);
   const Tensor x = axes_from_front(look_up(all_draws, chosen) + 0 * chosen, 1, ndims);
   if (observation_.support().is_discrete()) return x;
-  return x + refuse_gradient(name(), initial_.weights().probs()) +
-         refuse_gradient(name(), transition_.weights().probs());
+  return x + refuse_gradient(name(), initial_.probs()) +
+         refuse_gradient(name(), transition_.probs());
 }
 
 Tensor HiddenMarkovModel::do_mean() const {

@@ -6,7 +6,7 @@ namespace credence {
 
 /// A draw from one of `components`, which the `Categorical` picks. They share an event shape, and
 /// are all continuous or all discrete.
-class Mixture final : public MixtureBase {
+class Mixture final : public detail::MixtureBase {
  public:
   Mixture(const AnyDistribution& mixture_distribution, std::vector<AnyDistribution> components);
   /// This only explains the mistake.

@@ -10,17 +10,7 @@
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 
-namespace credence {
-
-using detail::broadcast_for;
-using detail::drop_last;
-using detail::fail;
-using detail::infinity;
-using detail::log_tail_from_both;
-using detail::look_up;
-using detail::refuse_gradient;
-using detail::tangent_times;
-using detail::unit_shape;
+namespace credence::detail {
 
 namespace {
 
@@ -32,9 +22,9 @@ DistributionInfo with_weights(DistributionInfo info, const AnyDistribution& weig
         "{}: mixture_distribution must be a Categorical, but is a {}. Are the arguments swapped?",
         info.name, weights.name());
   }
-  if (classes->weights().count() != count) {
+  if (classes->probs().shape(-1) != count) {
     fail<ShapeError>("{}: mixture_distribution has {} classes, but there are {} components.",
-                     info.name, classes->weights().count(), count);
+                     info.name, classes->probs().shape(-1), count);
   }
   info.batch_shape = broadcast_for(info.name, info.batch_shape, weights.batch_shape());
   return info;
@@ -45,19 +35,19 @@ DistributionInfo with_weights(DistributionInfo info, const AnyDistribution& weig
 MixtureBase::MixtureBase(DistributionInfo info, const AnyDistribution& weights, std::int64_t count,
                          std::vector<const Distribution*> parts)
     : Distribution(with_weights(std::move(info), weights, count), {},
-                   detail::joined(std::move(parts), std::array{&weights})),
+                   joined(std::move(parts), std::array{&weights})),
       weights_(*weights.as<Categorical>()) {}
 
 Tensor MixtureBase::log_average(Tensor (Distribution::*method)(const Tensor&) const,
                                 const Tensor& x) const {
-  const Tensor log_weights = weights_.weights().log_probs();
+  const Tensor log_weights = weights_.logits();
   const Tensor terms =
       where(log_weights == -infinity, log_weights, log_weights + across(method, x, 0));
   return weights_.mark_invalid(logsumexp(terms, -1));
 }
 
 Tensor MixtureBase::average(const Evaluate& f, int result_ndims, const Tensor& centre) const {
-  const Tensor probs = weights_.weights().probs() * expand_dims(weights_.mark_invalid(1), -1);
+  const Tensor probs = weights_.probs() * expand_dims(weights_.mark_invalid(1), -1);
   const Shape aligned =
       drop_last(probs.shape(), 1) + unit_shape(result_ndims) + probs.shape().last(1);
   return sum(tangent_times(reshape(probs, aligned), across(f, centre, result_ndims)), -1);
@@ -76,13 +66,11 @@ Tensor MixtureBase::do_sample(const Key& key, const Shape& whole_shape) const {
       look_up(draw_each(second, whole_shape), chosen) + 0 * chosen;  // which may be NaN
   const Coordinates coordinates = support().coordinates();
   if (coordinates == Coordinates::none) return x;
-  const auto without_weights = [&] {
-    return x + refuse_gradient(name(), weights_.weights().log_probs());
-  };
+  const auto without_weights = [&] { return x + refuse_gradient(name(), weights_.logits()); };
   if (event_ndims > 0 || coordinates != Coordinates::all) return without_weights();
   try {
     return with_implicit_gradient(x);
-  } catch (const detail::NotOffered&) {  // a component has no cdf
+  } catch (const NotOffered&) {  // a component has no cdf
     return without_weights();
   }
 }
@@ -116,4 +104,4 @@ Tensor MixtureBase::do_covariance() const {
   return average(spread, 2, mean());
 }
 
-}  // namespace credence
+}  // namespace credence::detail

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-namespace credence {
+namespace credence::detail {
 
 /// What the two forms of mixture share. Draws of a scalar mixture with a cdf have derivatives in
 /// every parameter; for other continuous ones, asking for those in the weights is a `GraphError`.
@@ -41,4 +41,4 @@ class MixtureBase : public Distribution {
   Categorical weights_;
 };
 
-}  // namespace credence
+}  // namespace credence::detail

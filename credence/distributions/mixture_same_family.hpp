@@ -5,7 +5,7 @@
 namespace credence {
 
 /// A draw from one member along the last batch axis of `components`, which the `Categorical` picks.
-class MixtureSameFamily final : public MixtureBase {
+class MixtureSameFamily final : public detail::MixtureBase {
  public:
   MixtureSameFamily(const AnyDistribution& mixture_distribution, const AnyDistribution& components);
 

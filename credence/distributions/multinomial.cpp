@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
@@ -9,6 +10,7 @@
 
 namespace credence {
 
+using detail::ClassWeights;
 using detail::counts_support;
 using detail::factorial_rest;
 using detail::log_poisson;
@@ -29,6 +31,10 @@ Multinomial::Multinomial(const Parameter& total_count, const NamedParameter& wei
     : Distribution("Multinomial", {{"total_count", total_count, Constraint::count}, weights},
                    ClassWeights::classes("Multinomial", weights)) {}
 
+Tensor Multinomial::probs() const { return ClassWeights(*this).probs(); }
+
+Tensor Multinomial::logits() const { return ClassWeights(*this).log_probs(); }
+
 Support Multinomial::support() const {
   const auto [n] = parameters<1>();
   return counts_support(n);
@@ -36,7 +42,7 @@ Support Multinomial::support() const {
 
 Tensor Multinomial::do_log_prob(const Tensor& x) const {
   const auto [n] = parameters<1>();
-  const ClassWeights given = weights();
+  const ClassWeights given(*this);
   const Tensor expected = expand_dims(n, -1) * given.probs();
   const Tensor terms = log_poisson(x, expected);
   if (!given.from_logits()) {
@@ -49,17 +55,17 @@ Tensor Multinomial::do_log_prob(const Tensor& x) const {
 
 Tensor Multinomial::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [n] = parameters<1>();
-  return multinomial_draws(key, n, weights().probs(), whole_shape);
+  return multinomial_draws(key, n, probs(), whole_shape);
 }
 
 Tensor Multinomial::do_mean() const {
   const auto [n] = parameters<1>();
-  return expand_dims(n, -1) * weights().probs();
+  return expand_dims(n, -1) * probs();
 }
 
 Tensor Multinomial::do_covariance() const {
   const auto [n] = parameters<1>();
-  return expand_dims(expand_dims(n, -1), -1) * multinomial_covariance(weights().probs());
+  return expand_dims(expand_dims(n, -1), -1) * multinomial_covariance(probs());
 }
 
 }  // namespace credence

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <credence/distributions/chance.hpp>
 #include <credence/distributions/distribution.hpp>
 
 namespace credence {
@@ -12,7 +11,9 @@ class Multinomial final : public Distribution {
   /// With probs = softmax(logits).
   static Multinomial from_logits(const Parameter& total_count, const Parameter& logits);
 
-  ClassWeights weights() const { return ClassWeights(*this); }
+  /// Either form, whichever was given. Both are normalised.
+  Tensor probs() const;
+  Tensor logits() const;
 
   Support support() const override;
 

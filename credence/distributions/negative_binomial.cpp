@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/detail/count_sums.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
@@ -9,6 +10,7 @@
 
 namespace credence {
 
+using detail::Chance;
 using detail::infinity;
 using detail::log_beta_lower;
 using detail::log_gamma_draws;
@@ -35,49 +37,53 @@ NegativeBinomial::NegativeBinomial(const Parameter& total_count, const NamedPara
            "leave some chance of failure."});
 }
 
+Tensor NegativeBinomial::probs() const { return Chance(*this).success(); }
+
+Tensor NegativeBinomial::logits() const { return Chance(*this).logits(); }
+
 Support NegativeBinomial::support() const { return Support::integers(0, infinity); }
 
 Tensor NegativeBinomial::do_log_prob(const Tensor& x) const {
   const auto [r] = parameters<1>();
-  return chance().log_mass(log_negative_binomial<Tensor>, x, r);
+  return Chance(*this).log_mass(log_negative_binomial<Tensor>, x, r);
 }
 
 Tensor NegativeBinomial::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [r] = parameters<1>();
   const auto [first, second] = key.split();
   return poisson_draws(
-      second, exp(log_gamma_draws(first, stop_gradient(r), whole_shape) + chance().logits()),
+      second, exp(log_gamma_draws(first, stop_gradient(r), whole_shape) + Chance(*this).logits()),
       whole_shape);
 }
 
 Tensor NegativeBinomial::do_log_cdf(const Tensor& x) const {
   const auto [r] = parameters<1>();
-  return log_beta_lower(r, x + 1, {1 / chance().odds(), -chance().logits()});
+  return log_beta_lower(r, x + 1, {1 / Chance(*this).odds(), -Chance(*this).logits()});
 }
 
 Tensor NegativeBinomial::do_log_survival(const Tensor& x) const {
   const auto [r] = parameters<1>();
-  return log_beta_lower(x + 1, r, {chance().odds(), chance().logits()});
+  return log_beta_lower(x + 1, r, {Chance(*this).odds(), Chance(*this).logits()});
 }
 
 Tensor NegativeBinomial::do_mean() const {
   const auto [r] = parameters<1>();
-  return r * chance().odds();
+  return r * Chance(*this).odds();
 }
 
 Tensor NegativeBinomial::do_variance() const {
   const auto [r] = parameters<1>();
-  return r * chance().odds() / chance().failure();
+  return r * Chance(*this).odds() / Chance(*this).failure();
 }
 
 Tensor NegativeBinomial::do_mode() const {
   const auto [r] = parameters<1>();
-  return floor(maximum(r - 1, 0) * chance().odds());
+  return floor(maximum(r - 1, 0) * Chance(*this).odds());
 }
 
 Tensor NegativeBinomial::do_entropy() const {
   const auto [r] = parameters<1>();
-  return negative_binomial_entropy(r, chance().success(), chance().failure());
+  return negative_binomial_entropy(r, Chance(*this).success(), Chance(*this).failure());
 }
 
 }  // namespace credence

@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/classes.hpp>
 #include <credence/distributions/detail/count_draws.hpp>
 #include <credence/distributions/one_hot_categorical.hpp>
@@ -8,6 +9,7 @@
 namespace credence {
 
 using detail::class_draws;
+using detail::ClassWeights;
 using detail::counts_support;
 using detail::drop_last;
 using detail::multinomial_covariance;
@@ -24,28 +26,30 @@ OneHotCategorical::OneHotCategorical(const NamedParameter& weights)
     : Distribution("OneHotCategorical", {weights},
                    ClassWeights::classes("OneHotCategorical", weights)) {}
 
+Tensor OneHotCategorical::probs() const { return ClassWeights(*this).probs(); }
+
+Tensor OneHotCategorical::logits() const { return ClassWeights(*this).log_probs(); }
+
 Support OneHotCategorical::support() const { return counts_support(1); }
 
 Tensor OneHotCategorical::do_log_prob(const Tensor& x) const {
-  return sum(tangent_times(x, weights().log_probs()), -1);
+  return sum(tangent_times(x, ClassWeights(*this).log_probs()), -1);
 }
 
 Tensor OneHotCategorical::do_sample(const Key& key, const Shape& whole_shape) const {
   const Tensor chosen =
-      expand_dims(class_draws(key, weights().log_probs(), drop_last(whole_shape, 1)), -1);
-  return where(isnan(chosen), chosen, chosen == arange(weights().count()));
+      expand_dims(class_draws(key, ClassWeights(*this).log_probs(), drop_last(whole_shape, 1)), -1);
+  return where(isnan(chosen), chosen, chosen == arange(ClassWeights(*this).count()));
 }
 
-Tensor OneHotCategorical::do_mean() const { return weights().probs(); }
+Tensor OneHotCategorical::do_mean() const { return probs(); }
 
-Tensor OneHotCategorical::do_covariance() const {
-  return multinomial_covariance(weights().probs());
-}
+Tensor OneHotCategorical::do_covariance() const { return multinomial_covariance(probs()); }
 
 Tensor OneHotCategorical::do_mode() const {
-  return one_hot(argmax(weights().log_probs(), -1), weights().count());
+  return one_hot(argmax(ClassWeights(*this).log_probs(), -1), ClassWeights(*this).count());
 }
 
-Tensor OneHotCategorical::do_entropy() const { return weights().entropy(); }
+Tensor OneHotCategorical::do_entropy() const { return ClassWeights(*this).entropy(); }
 
 }  // namespace credence

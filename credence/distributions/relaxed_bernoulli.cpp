@@ -1,9 +1,11 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/relaxed_bernoulli.hpp>
 #include <credence/tensor/operations.hpp>
 
 namespace credence {
 
+using detail::Chance;
 using detail::inside_unit_interval;
 
 RelaxedBernoulli::RelaxedBernoulli(const Parameter& temperature, const Parameter& probs)
@@ -24,12 +26,16 @@ RelaxedBernoulli::RelaxedBernoulli(const Parameter& temperature, const NamedPara
            "leave both outcomes possible."});
 }
 
+Tensor RelaxedBernoulli::probs() const { return Chance(*this).success(); }
+
+Tensor RelaxedBernoulli::logits() const { return Chance(*this).logits(); }
+
 Support RelaxedBernoulli::support() const { return Support::interval(0, 1); }
 
 Tensor RelaxedBernoulli::do_log_prob(const Tensor& x) const {
   const auto [temperature] = parameters<1>();
-  const Tensor z = temperature * logit(x) - chance().logits();
-  const Tensor at_end = xlogy(temperature - 1, x * (1 - x)) + (2 * x - 1) * chance().logits();
+  const Tensor z = temperature * logit(x) - Chance(*this).logits();
+  const Tensor at_end = xlogy(temperature - 1, x * (1 - x)) + (2 * x - 1) * Chance(*this).logits();
   return log(temperature) +
          where(x == 0 || x == 1, at_end, -softplus(z) - softplus(-z) - log(x) - log1p(-x));
 }
@@ -43,24 +49,24 @@ SampleAndLogProb RelaxedBernoulli::do_sample_and_log_prob(const Key& key,
   const auto [temperature] = parameters<1>();
   // Scored in log-odds, which do not saturate at low temperatures.
   const Tensor z = logit(random_uniform(key, whole_shape, dtype()));
-  const Tensor y = (z + chance().logits()) / temperature;
+  const Tensor y = (z + Chance(*this).logits()) / temperature;
   return {inside_unit_interval(sigmoid(y), dtype()),
           log(temperature) - softplus(z) - softplus(-z) + softplus(y) + softplus(-y)};
 }
 
 Tensor RelaxedBernoulli::do_log_cdf(const Tensor& x) const {
   const auto [temperature] = parameters<1>();
-  return log_sigmoid(temperature * logit(x) - chance().logits());
+  return log_sigmoid(temperature * logit(x) - Chance(*this).logits());
 }
 
 Tensor RelaxedBernoulli::do_log_survival(const Tensor& x) const {
   const auto [temperature] = parameters<1>();
-  return log_sigmoid(chance().logits() - temperature * logit(x));
+  return log_sigmoid(Chance(*this).logits() - temperature * logit(x));
 }
 
 Tensor RelaxedBernoulli::do_quantile(const Tensor& p) const {
   const auto [temperature] = parameters<1>();
-  return sigmoid((logit(p) + chance().logits()) / temperature);
+  return sigmoid((logit(p) + Chance(*this).logits()) / temperature);
 }
 
 }  // namespace credence

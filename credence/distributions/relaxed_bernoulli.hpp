@@ -1,6 +1,5 @@
 #pragma once
 
-#include <credence/distributions/chance.hpp>
 #include <credence/distributions/distribution.hpp>
 
 namespace credence {
@@ -13,7 +12,9 @@ class RelaxedBernoulli final : public Distribution {
   /// With probs = sigmoid(logits).
   static RelaxedBernoulli from_logits(const Parameter& temperature, const Parameter& logits);
 
-  Chance chance() const { return Chance(*this); }
+  /// Either form, whichever was given.
+  Tensor probs() const;
+  Tensor logits() const;
 
   Support support() const override;
 

@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/relaxed_one_hot_categorical.hpp>
 #include <credence/tensor/detail/constants.hpp>
@@ -6,6 +7,7 @@
 namespace credence {
 
 using detail::above_zero;
+using detail::ClassWeights;
 using detail::infinity;
 
 RelaxedOneHotCategorical::RelaxedOneHotCategorical(const Parameter& temperature,
@@ -23,12 +25,17 @@ RelaxedOneHotCategorical::RelaxedOneHotCategorical(const Parameter& temperature,
                    {{"temperature", temperature, Constraint::positive}, weights},
                    ClassWeights::classes("RelaxedOneHotCategorical", weights)) {}
 
+Tensor RelaxedOneHotCategorical::probs() const { return ClassWeights(*this).probs(); }
+
+Tensor RelaxedOneHotCategorical::logits() const { return ClassWeights(*this).log_probs(); }
+
 Support RelaxedOneHotCategorical::support() const { return Support::simplex(); }
 
 Tensor RelaxedOneHotCategorical::log_density(const Tensor& log_x) const {
   const auto [temperature] = parameters<1>();
-  const std::int64_t count = weights().count();
-  const Tensor scores = log_softmax(weights().log_probs() - expand_dims(temperature, -1) * log_x);
+  const std::int64_t count = ClassWeights(*this).count();
+  const Tensor scores =
+      log_softmax(ClassWeights(*this).log_probs() - expand_dims(temperature, -1) * log_x);
   const Tensor inside = sum(scores - log_x, -1) + (count - 1) * log(temperature) + lgamma(count);
   return where(any(log_x == -infinity, -1), -infinity, inside);
 }
@@ -36,7 +43,7 @@ Tensor RelaxedOneHotCategorical::log_density(const Tensor& log_x) const {
 Tensor RelaxedOneHotCategorical::log_draws(const Key& key, const Shape& whole_shape) const {
   const auto [temperature] = parameters<1>();
   const Tensor gumbels = -log(-log(random_uniform(key, whole_shape, dtype())));
-  return log_softmax((weights().log_probs() + gumbels) / expand_dims(temperature, -1));
+  return log_softmax((ClassWeights(*this).log_probs() + gumbels) / expand_dims(temperature, -1));
 }
 
 Tensor RelaxedOneHotCategorical::do_log_prob(const Tensor& x) const { return log_density(log(x)); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <credence/distributions/chance.hpp>
 #include <credence/distributions/distribution.hpp>
 
 namespace credence {
@@ -14,7 +13,9 @@ class RelaxedOneHotCategorical final : public Distribution {
   static RelaxedOneHotCategorical from_logits(const Parameter& temperature,
                                               const Parameter& logits);
 
-  ClassWeights weights() const { return ClassWeights(*this); }
+  /// Either form, whichever was given. Both are normalised.
+  Tensor probs() const;
+  Tensor logits() const;
 
   Support support() const override;
 

@@ -10,14 +10,14 @@ namespace credence {
 
 /// What defines a support. The named ones are made by the functions of `Support`.
 struct SupportInfo {
-  std::string description;  ///< completes "the value must be "
-  int event_ndims = 0;      ///< how many last axes `contains` judges together
-  std::function<Tensor(const Tensor&)> contains;
-  std::function<AnyBijector()> bijector;  ///< from unconstrained numbers onto the set, if any
+  std::string description{};  ///< completes "the value must be "
+  int event_ndims = 0;        ///< how many last axes `contains` judges together
+  std::function<Tensor(const Tensor&)> contains{};
+  std::function<AnyBijector()> bijector{};  ///< from unconstrained numbers onto the set, if any
   Coordinates coordinates = Coordinates::all;
   bool is_integer = false;
-  std::optional<Tensor> low;  ///< for scalars, the ends; none stands for infinity
-  std::optional<Tensor> high;
+  std::optional<Tensor> low{};  ///< for scalars, the ends; none stands for infinity
+  std::optional<Tensor> high{};
   bool has_parameters = false;  ///< whether the set depends on tensors, and not only on C++ numbers
   bool admits_nan = false;      ///< whether some values are ignored, and so may be NaN
 };

@@ -36,7 +36,7 @@ Triangular::Triangular(const Parameter& low, const Parameter& high, const Parame
     : Distribution("Triangular", {{"low", low, Constraint::finite},
                                   {"high", high, Constraint::finite},
                                   {"peak", peak, Constraint::finite}}) {
-  require(high_above_low());
+  require(detail::high_above_low());
   require(
       {"peak", "low", [](const Tensor& a, const Tensor& b) { return a >= b; }, "be at least low."});
   require({"peak", "high", [](const Tensor& a, const Tensor& b) { return a <= b; },

@@ -40,7 +40,7 @@ TruncatedNormal::TruncatedNormal(const Parameter& loc, const Parameter& scale, c
                                        {"scale", scale, Constraint::positive},
                                        {"low", low, Constraint::real},
                                        {"high", high, Constraint::real}}) {
-  require(high_above_low());
+  require(detail::high_above_low());
 }
 
 Support TruncatedNormal::support() const {

@@ -9,7 +9,7 @@ using detail::log_of_tail;
 Uniform::Uniform(const Parameter& low, const Parameter& high)
     : Distribution("Uniform",
                    {{"low", low, Constraint::finite}, {"high", high, Constraint::finite}}) {
-  require(high_above_low());
+  require(detail::high_above_low());
 }
 
 Support Uniform::support() const {

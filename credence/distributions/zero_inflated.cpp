@@ -1,3 +1,4 @@
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/distributions/detail/parts.hpp>
 #include <credence/distributions/zero_inflated.hpp>
@@ -7,6 +8,7 @@
 
 namespace credence {
 
+using detail::Chance;
 using detail::fail;
 using detail::infinity;
 using detail::log_tail_from_both;
@@ -34,6 +36,10 @@ ZeroInflated::ZeroInflated(const AnyDistribution& distribution, const NamedParam
   }
 }
 
+Tensor ZeroInflated::probs() const { return Chance(*this).success(); }
+
+Tensor ZeroInflated::logits() const { return Chance(*this).logits(); }
+
 Support ZeroInflated::support() const {
   SupportInfo info = base_.support().info();
   if (info.coordinates != Coordinates::none) info.coordinates = Coordinates::mixed;
@@ -45,19 +51,19 @@ Support ZeroInflated::support() const {
 
 Tensor ZeroInflated::log_tail(const Tensor& x, bool upper) const {
   const Tensor others = upper ? base_.log_survival_function(x) : base_.log_cdf(x);
-  const Tensor weighted = chance().log_failure() + others;
-  return where(upper ? x < 0 : x >= 0, logaddexp(chance().log_success(), weighted), weighted);
+  const Tensor weighted = Chance(*this).log_failure() + others;
+  return where(upper ? x < 0 : x >= 0, logaddexp(Chance(*this).log_success(), weighted), weighted);
 }
 
 Tensor ZeroInflated::do_log_prob(const Tensor& x) const {
-  const Tensor others = chance().log_failure() + base_.log_prob(x);
-  const Tensor extra = chance().log_success();
+  const Tensor others = Chance(*this).log_failure() + base_.log_prob(x);
+  const Tensor extra = Chance(*this).log_success();
   return where(x == 0, base_.support().is_discrete() ? logaddexp(extra, others) : extra, others);
 }
 
 Tensor ZeroInflated::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [first, second] = key.split();
-  const Tensor p = chance().success();
+  const Tensor p = Chance(*this).success();
   const Tensor x =
       where(random_uniform(first, whole_shape) < p, 0, draw(base_, second, whole_shape));
   return base_.support().is_discrete() ? x : x + refuse_gradient(name(), p);
@@ -73,17 +79,18 @@ Tensor ZeroInflated::do_log_survival(const Tensor& x) const {
 
 Tensor ZeroInflated::do_quantile(const Tensor& p) const {
   if (base_.support().is_discrete()) return invert_cdf(p);
-  const Tensor share = chance().failure();
+  const Tensor share = Chance(*this).failure();
   const Tensor negative = share * base_.cdf(0);
-  const Tensor beyond = p - chance().success();
+  const Tensor beyond = p - Chance(*this).success();
   return where(p > negative && beyond <= negative, 0,
                base_.quantile(where(p <= negative, p, beyond) / share));
 }
 
-Tensor ZeroInflated::do_mean() const { return chance().failure() * base_.mean(); }
+Tensor ZeroInflated::do_mean() const { return Chance(*this).failure() * base_.mean(); }
 
 Tensor ZeroInflated::do_variance() const {
-  return chance().failure() * (base_.variance() + chance().success() * square(base_.mean()));
+  return Chance(*this).failure() *
+         (base_.variance() + Chance(*this).success() * square(base_.mean()));
 }
 
 }  // namespace credence

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <credence/distributions/any_distribution.hpp>
-#include <credence/distributions/chance.hpp>
 #include <credence/distributions/distribution.hpp>
 
 namespace credence {
@@ -15,7 +14,9 @@ class ZeroInflated final : public Distribution {
   static ZeroInflated from_logits(const AnyDistribution& distribution, const Parameter& logits);
 
   const AnyDistribution& distribution() const { return base_; }
-  Chance chance() const { return Chance(*this); }
+  /// Either form, whichever was given.
+  Tensor probs() const;
+  Tensor logits() const;
 
   Support support() const override;
 

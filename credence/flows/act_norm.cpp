@@ -1,4 +1,5 @@
 #include <credence/flows/act_norm.hpp>
+#include <credence/flows/detail/initializing_layers.hpp>
 #include <credence/nn/detail/arguments.hpp>
 #include <credence/tensor/operations.hpp>
 #include <utility>

@@ -26,19 +26,3 @@ class ActNorm final : public Bijector {
 };
 
 }  // namespace credence::flows
-
-namespace credence::detail {
-
-/// While one lives, each `ActNorm` that its thread runs for the first time is set from its input.
-class InitializingLayers {
- public:
-  InitializingLayers();
-  ~InitializingLayers();
-  InitializingLayers(const InitializingLayers&) = delete;
-  InitializingLayers& operator=(const InitializingLayers&) = delete;
-
- private:
-  bool outer_;
-};
-
-}  // namespace credence::detail

@@ -43,7 +43,7 @@ Flow coupling_nsf(const Key& key, const FlowOptions& options, const SplineOption
 Flow cnf(const Key& key, const ContinuousOptions& options);
 
 struct GlowOptions {
-  Shape image;  ///< [height, width, channels]; 2^levels must divide the first two
+  Shape image{};  ///< [height, width, channels]; 2^levels must divide the first two
   std::int64_t context = 0;
   int levels = 2;
   int layers = 4;  ///< in each level

@@ -19,11 +19,11 @@ struct FitOptions {
   /// Of the default optimizer: Adam with gradients clipped to a norm of 10, and a rate that falls
   /// from this to 0 over `epochs` along half a cosine.
   double learning_rate = 3e-3;
-  std::optional<Optimizer> optimizer;
+  std::optional<Optimizer> optimizer{};
   /// The share of rows held out. With 0 there is no early stopping, and the last weights stay.
   double validation_fraction = 0.1;
-  int patience = 20;    ///< it stops after this many epochs without a lower validation loss
-  std::string log_dir;  ///< if not empty, a folder for TensorBoard's event file
+  int patience = 20;      ///< it stops after this many epochs without a lower validation loss
+  std::string log_dir{};  ///< if not empty, a folder for TensorBoard's event file
   bool progress = true;
 };
 
@@ -31,8 +31,8 @@ struct FitOptions {
 struct History {
   std::vector<double> training_loss;
   std::vector<double> validation_loss;
-  int best_epoch =
-      0;  ///< from 1: the one whose weights the flow has; 0 if none improved on the first weights
+  /// From 1: the one whose weights the flow has; 0 if none improved on the first weights.
+  int best_epoch = 0;
   bool stopped_early = false;
 };
 

@@ -3,6 +3,7 @@
 #include <credence/distributions/sample.hpp>
 #include <credence/distributions/transformed_distribution.hpp>
 #include <credence/flows/act_norm.hpp>
+#include <credence/flows/detail/initializing_layers.hpp>
 #include <credence/flows/flow.hpp>
 #include <credence/nn/detail/arguments.hpp>
 #include <credence/tensor/operations.hpp>

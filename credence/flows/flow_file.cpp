@@ -56,8 +56,9 @@ struct Description {
               {"parts", json::array()}};
     if (!known->spec.parts.empty()) node.erase("name");  // it only repeats those of the parts
     for (const auto& [name, value] : known->spec.settings) {
-      node["settings"][name] = {{"tensor", path + ":" + name}, {"weak", value.is_weak()}};
-      settings.set(path + ":" + name, value);
+      const std::string stored_as = fmt::format("{}:{}", path, name);
+      node["settings"][name] = {{"tensor", stored_as}, {"weak", value.is_weak()}};
+      settings.set(stored_as, value);
     }
     std::vector<std::uint64_t> in_parts;
     for (const AnyBijector& part : known->spec.parts) {

@@ -16,9 +16,9 @@ namespace credence::flows {
 
 /// What it takes to build a layer again, apart from the values of its variables.
 struct LayerSpec {
-  TensorMap settings;
-  std::map<std::string, std::string> words;
-  std::vector<AnyBijector> parts;  ///< the bijectors that it is built from
+  TensorMap settings{};
+  std::map<std::string, std::string> words{};
+  std::vector<AnyBijector> parts{};  ///< the bijectors that it is built from
 };
 
 }  // namespace credence::flows

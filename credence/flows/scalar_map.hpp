@@ -15,11 +15,11 @@ struct ScalarMap {
   /// It acts on each element. Every parameter, and the log-determinant, has the shape of `x`.
   using Function = std::function<Mapped(const Tensor& x, const std::vector<Tensor>& parameters)>;
 
-  std::string name;
+  std::string name{};
   int parameter_count = 0;
-  Function forward;    ///< from noise towards data
-  Function inverse;    ///< from data towards noise, which is what `log_prob` runs
-  TensorMap settings;  ///< what a file keeps, for the function given to `register_scalar_map`
+  Function forward{};    ///< from noise towards data
+  Function inverse{};    ///< from data towards noise, which is what `log_prob` runs
+  TensorMap settings{};  ///< what a file keeps, for the function given to `register_scalar_map`
 };
 
 /// A shift and a scale, which stays between 1/1000 and 1000.

@@ -15,7 +15,7 @@ struct FunctionOptions {
   std::string name = "function";  ///< for messages
   Backend backend = Backend::automatic;
   int cache_size = 32;  ///< how many signatures keep their programs; the least recent goes first
-  Placement placement;
+  Placement placement{};
 };
 
 /// While this is on, a `Function` only calls its C++ function, on every thread. It is for

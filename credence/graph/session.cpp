@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <credence/autodiff/detail/operation_token.hpp>
 #include <credence/autodiff/detail/variable_frame.hpp>
 #include <credence/autodiff/detail/variable_state.hpp>
 #include <credence/compiler/detail/executable.hpp>
@@ -75,11 +76,11 @@ std::vector<detail::Given> given_values(const GraphState& graph, const Feeds& fe
 // The tensor of the graph that a fetch needs computed, if any.
 const Tensor* computed_part(const Fetch& fetch) {
   if (const auto* operation = std::get_if<Operation>(&fetch)) {
-    if (!operation->token()) {
+    if (!detail::OperationToken::of(*operation)) {
       fail<GraphError>(
           "Session::run: this operation was not recorded in a Graph, and has happened already.");
     }
-    return &*operation->token();
+    return &*detail::OperationToken::of(*operation);
   }
   const auto* x = std::get_if<Tensor>(&fetch);
   return x != nullptr && !x->has_value() ? x : nullptr;

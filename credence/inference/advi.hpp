@@ -17,7 +17,7 @@ struct AdviOptions {
   double tolerance = 0.002;
   int max_samples = 16384;  ///< in one estimate of the ELBO
   int max_iterations = 10000;
-  TensorMap init;
+  TensorMap init{};
   double init_radius = 2;
 };
 

@@ -66,10 +66,10 @@ struct Approximation {
 
 struct ReportOptions {
   std::string title = "Posterior report";
-  std::vector<std::string> sites;  ///< those to show; by default all
+  std::vector<std::string> sites{};  ///< those to show; by default all
   /// For predictive checks: data by site, and the result of `posterior_predictive`.
-  TensorMap observed;
-  TensorMap predicted;
+  TensorMap observed{};
+  TensorMap predicted{};
 };
 
 /// The levels of each factor, by name.

@@ -14,14 +14,15 @@ struct HmcOptions {
   double target_accept = 0.8;
   int steps = 16;  ///< of each trajectory, whose step is from 0.5 to 1.5 times the tuned one
   Metric metric = Metric::automatic;
-  TensorMap init;
-  std::vector<TensorMap> chain_inits;
+  TensorMap init{};
+  std::vector<TensorMap> chain_inits{};
   double init_radius = 2;
   int max_restarts = 5;
   bool progress = true;
   int thin = 1;
-  DrawCallback on_draw;
-  std::stop_token stop;
+  DrawCallback on_draw{};
+  std::stop_token stop{};
+  Strategy strategy{};
 };
 
 /// Draws from the posterior by Hamiltonian Monte Carlo with a fixed number of steps.

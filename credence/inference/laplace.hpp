@@ -11,7 +11,7 @@ struct LaplaceOptions {
   std::uint64_t seed = 0;
   int starts = 4;  ///< of the search for the mode
   int max_iterations = 2000;
-  TensorMap init;
+  TensorMap init{};
   double init_radius = 2;
 };
 

@@ -12,7 +12,7 @@ struct MapOptions {
   int max_iterations = 2000;
   /// Seeks the mode in unconstrained space, which `laplace` uses, in place of the sites' own.
   bool jacobian = false;
-  TensorMap init;  ///< constrained values of some latent sites
+  TensorMap init{};  ///< constrained values of some latent sites
   double init_radius = 2;
 };
 

@@ -17,16 +17,16 @@ class ModelRun;
 
 struct SiteOptions {
   /// The site's whole shape, to which the distribution broadcasts. If empty, that of one draw.
-  Shape shape;
+  Shape shape{};
   /// Restricts the site to this set, without renormalising its density.
-  std::optional<Support> support;
+  std::optional<Support> support{};
 };
 
 struct ObserveOptions {
   /// True for each event that was observed. The others are left out, and may be NaN.
-  std::optional<Tensor> mask;
+  std::optional<Tensor> mask{};
   /// The site's whole shape where there is no value to give it. If empty, that of one draw.
-  Shape shape;
+  Shape shape{};
 };
 
 /// What a model function declares its sites on. Each site has a name of its own.

@@ -25,9 +25,9 @@ struct Elpd {
 };
 
 struct ElpdOptions {
-  std::vector<std::string> sites;  ///< whose observations are predicted; by default all
+  std::vector<std::string> sites{};  ///< whose observations are predicted; by default all
   /// For `loo`, the effective sample size over the number of draws. By default it is estimated.
-  std::optional<double> r_eff;
+  std::optional<double> r_eff{};
 };
 
 /// Leave-one-out cross-validation, by Pareto smoothed importance sampling.

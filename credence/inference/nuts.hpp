@@ -40,29 +40,29 @@ struct NutsOptions {
   double target_accept = 0.8;  ///< higher gives smaller steps, and fewer divergences
   int max_depth = 10;          ///< a trajectory has fewer than 2^max_depth steps
   Metric metric = Metric::automatic;
-  TensorMap init;  ///< constrained values of some latent sites, where all chains start
-  std::vector<TensorMap> chain_inits;  ///< the same, with one entry for each chain
-  double init_radius = 2;              ///< other sites start within this of 0, unconstrained
+  TensorMap init{};  ///< constrained values of some latent sites, where all chains start
+  std::vector<TensorMap> chain_inits{};  ///< the same, with one entry for each chain
+  double init_radius = 2;                ///< other sites start within this of 0, unconstrained
   /// How often a chain with a random start may start again, early in warmup, for lying in a region
   /// of far less probability than another chain.
   int max_restarts = 5;
   bool progress = true;
   /// One draw is kept of every `thin` iterations. It counts as divergent if any of them was.
   int thin = 1;
-  DrawCallback on_draw;
-  std::stop_token stop;  ///< ends the run early, with the draws so far
+  DrawCallback on_draw{};
+  std::stop_token stop{};  ///< ends the run early, with the draws so far
   /// Shares the chains among its replicas, such as MPI's processes. Each gets the whole fit, with
   /// the same draws as one process would make, and `on_draw` sees only its own chains.
-  Strategy strategy;
+  Strategy strategy{};
 };
 
 struct ResumeOptions {
   /// How many further draws each chain takes. By default, those that a stopped run still owes.
-  std::optional<int> draws;
+  std::optional<int> draws{};
   int threads = 0;
   bool progress = true;
-  DrawCallback on_draw;
-  std::stop_token stop;
+  DrawCallback on_draw{};
+  std::stop_token stop{};
 };
 
 /// Draws from the posterior with the no-U-turn sampler.

@@ -14,7 +14,7 @@ struct PathfinderOptions {
   int elbo_draws = 25;        ///< that judge the normal at each step of a path
   int history = 6;            ///< steps that shape each normal
   int max_iterations = 1000;
-  TensorMap init;
+  TensorMap init{};
   double init_radius = 2;
 };
 

@@ -21,7 +21,7 @@ TensorMap prior_predictive(const AnyModel& model, const Key& key, const TensorMa
 struct PredictiveOptions {
   /// Latent sites to draw from their priors, such as the effects of new groups. Any other that the
   /// fit lacks is a `ValueError`.
-  std::vector<std::string> from_prior;
+  std::vector<std::string> from_prior{};
 };
 
 /// For each draw of `fit`, new values of the observed and recorded sites, and of those drawn from

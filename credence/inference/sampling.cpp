@@ -195,7 +195,8 @@ Settings settings_of(const HmcOptions& options) {
            .progress = options.progress,
            .thin = options.thin,
            .on_draw = options.on_draw,
-           .stop = options.stop},
+           .stop = options.stop,
+           .strategy = options.strategy},
           options.steps};
 }
 

@@ -58,7 +58,8 @@ void Checkpoint::add(const std::string& name, const Tracked& tracked) {
       grown.variables_.emplace_back(fmt::format("{}/{}", name, i), (*list)[i]);
     }
   } else {
-    grown.optimizers_.emplace_back(name, std::get<std::shared_ptr<const SlotOwner>>(tracked.held_));
+    grown.optimizers_.emplace_back(
+        name, std::get<std::shared_ptr<const detail::SlotOwner>>(tracked.held_));
   }
   std::set<std::string> names;
   for (const Entry& entry : grown.entries()) {
@@ -75,7 +76,7 @@ std::vector<Checkpoint::Entry> Checkpoint::entries() const {
     all.push_back({entry.first, entry.second.state().type, [own = entry.second] { return own; }});
   }
   for (const auto& [name, optimizer] : optimizers_) {
-    const SlotOwner* owner = optimizer.get();
+    const detail::SlotOwner* owner = optimizer.get();
     all.push_back({name + "/iterations",
                    {{}, DType::int64},
                    [owner] { return owner->step_variable(); },

@@ -12,6 +12,8 @@
 
 namespace credence {
 
+namespace detail {
+
 /// State that is made only when it is first needed, for each of some other variables. Optimizers
 /// have it.
 class SlotOwner {
@@ -29,6 +31,8 @@ class SlotOwner {
   virtual bool has_step_variable() const = 0;
 };
 
+}  // namespace detail
+
 /// What a checkpoint can hold: a variable, a list of them, anything that lists its variables, such
 /// as a distribution or a generator, or an optimizer.
 class Tracked {
@@ -36,12 +40,12 @@ class Tracked {
   Tracked(const Variable& variable) : held_(variable) {}
   Tracked(const std::vector<Variable>& variables) : held_(variables) {}
   Tracked(const VariableOwner& owner) : held_(owner.variables()) {}
-  template <std::derived_from<SlotOwner> T>
+  template <std::derived_from<detail::SlotOwner> T>
   Tracked(const T& optimizer) : held_(std::make_shared<const T>(optimizer)) {}
 
  private:
   friend class Checkpoint;
-  std::variant<Variable, std::vector<Variable>, std::shared_ptr<const SlotOwner>> held_;
+  std::variant<Variable, std::vector<Variable>, std::shared_ptr<const detail::SlotOwner>> held_;
 };
 
 /// Saves and restores named objects in one safetensors file. The variables that an optimizer has
@@ -69,7 +73,7 @@ class Checkpoint {
   void load_into(const std::string& path, const Session* session) const;
 
   std::vector<std::pair<std::string, Variable>> variables_;
-  std::vector<std::pair<std::string, std::shared_ptr<const SlotOwner>>> optimizers_;
+  std::vector<std::pair<std::string, std::shared_ptr<const detail::SlotOwner>>> optimizers_;
 };
 
 }  // namespace credence

@@ -11,12 +11,12 @@ namespace credence {
 
 /// What is not given is found from the file.
 struct CsvOptions {
-  std::optional<char> delimiter;  ///< found among the comma, the semicolon and the tab
-  std::optional<char> decimal;    ///< the point or the comma; the other may separate thousands
+  std::optional<char> delimiter{};  ///< found among the comma, the semicolon and the tab
+  std::optional<char> decimal{};    ///< the point or the comma; the other may separate thousands
   /// Counted from 1, and what is above it is skipped. 0 means that there is no header.
-  std::optional<std::int64_t> header_line;
+  std::optional<std::int64_t> header_line{};
   /// In place of the header's. A column without a name is "column_1" and so on, by its position.
-  std::vector<std::string> names;
+  std::vector<std::string> names{};
   /// The cells that mark a missing value, in any case, besides empty ones.
   std::vector<std::string> missing{"NA", "N/A", "#N/A", "NULL"};
   bool fill_short_rows = false;  ///< with missing cells

@@ -8,8 +8,8 @@ namespace credence {
 
 /// What a safetensors file holds.
 struct TensorFile {
-  TensorMap tensors;
-  std::map<std::string, std::string> metadata;
+  TensorMap tensors{};
+  std::map<std::string, std::string> metadata{};
 };
 
 /// Replaces the file whole or not at all. Names and metadata must be UTF-8.

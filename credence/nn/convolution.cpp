@@ -101,7 +101,10 @@ Conv2D::Conv2D(const Key& key, std::int64_t in_channels, std::int64_t out_channe
                          detail::initial_weights(name(), options.initializer, key,
                                                  kernel_shape(options, in_channels, out_channels),
                                                  options.dtype))) {
-  if (options.use_bias) bias_ = add_weight("bias", zeros({out_channels}, options.dtype));
+  if (!options.use_bias) return;
+  bias_ =
+      add_weight("bias", detail::initial_weights(name(), options.bias_initializer, key.fold_in(0),
+                                                 {out_channels}, options.dtype));
 }
 
 Tensor Conv2D::operator()(const Tensor& x) const {

@@ -19,8 +19,8 @@ struct Size2D {
 };
 
 enum class Padding : std::uint8_t {
-  same,   ///< zeros around the image, with any odd one last, so that a size becomes ceil(size /
-          ///< stride)
+  /// Zeros around the image, with any odd one last, so that a size becomes ceil(size / stride).
+  same,
   valid,  ///< none
 };
 
@@ -45,6 +45,7 @@ struct Conv2DOptions {
   Activation activation = Activation::identity;
   bool use_bias = true;
   Initializer initializer = glorot_uniform();
+  Initializer bias_initializer = constant(0);
   DType dtype = DType::float64;
   std::string name = "conv2d";
 };

@@ -4,7 +4,7 @@
 
 namespace credence::nn {
 
-MLP::MLP(const Key& key, std::int64_t inputs, std::int64_t outputs, const MlpOptions& options)
+MLP::MLP(const Key& key, std::int64_t inputs, std::int64_t outputs, const MLPOptions& options)
     : Module(options.name) {
   const std::size_t depth = options.hidden.size() + 1;
   if (!options.masks.empty() && options.masks.size() != depth) {
@@ -40,7 +40,8 @@ Tensor MLP::operator()(const Tensor& x) const {
   return y;
 }
 
-ResidualBlock::ResidualBlock(const Key& key, std::int64_t features, const ResidualOptions& options)
+ResidualBlock::ResidualBlock(const Key& key, std::int64_t features,
+                             const ResidualBlockOptions& options)
     : Module(options.name),
       activation_(options.activation),
       branch_(add_module("branch", MLP(key, features, features,

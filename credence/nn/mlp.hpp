@@ -5,13 +5,13 @@
 
 namespace credence::nn {
 
-struct MlpOptions {
+struct MLPOptions {
   std::vector<std::int64_t> hidden = {64, 64};  ///< the width of each hidden layer
   Activation activation = Activation::relu;     ///< of those; the last layer has none
   Initializer initializer = he_uniform();
   Initializer bias_initializer = constant(0);
   Initializer last_initializer = glorot_uniform();  ///< that layer's bias starts at 0
-  std::vector<Tensor> masks;  ///< none, or one for each layer, as for `MaskedDense`
+  std::vector<Tensor> masks{};  ///< none, or one for each layer, as for `MaskedDense`
   DType dtype = DType::float64;
   std::string name = "mlp";
 };
@@ -19,7 +19,7 @@ struct MlpOptions {
 /// Dense layers in turn, from [..., inputs] to [..., outputs].
 class MLP final : public Module {
  public:
-  MLP(const Key& key, std::int64_t inputs, std::int64_t outputs, const MlpOptions& options = {});
+  MLP(const Key& key, std::int64_t inputs, std::int64_t outputs, const MLPOptions& options = {});
 
   Tensor operator()(const Tensor& x) const;
 
@@ -29,8 +29,8 @@ class MLP final : public Module {
   std::vector<Dense> layers_;
 };
 
-struct ResidualOptions {
-  std::optional<std::int64_t> hidden;  ///< by default `features`
+struct ResidualBlockOptions {
+  std::optional<std::int64_t> hidden{};  ///< by default `features`
   Activation activation = Activation::relu;
   DType dtype = DType::float64;
   std::string name = "residual";
@@ -39,7 +39,7 @@ struct ResidualOptions {
 /// x + dense(activation(dense(activation(x)))). It starts as the identity.
 class ResidualBlock final : public Module {
  public:
-  ResidualBlock(const Key& key, std::int64_t features, const ResidualOptions& options = {});
+  ResidualBlock(const Key& key, std::int64_t features, const ResidualBlockOptions& options = {});
 
   Tensor operator()(const Tensor& x) const;
 

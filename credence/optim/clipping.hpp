@@ -8,8 +8,8 @@ namespace credence {
 
 /// How an optimizer limits gradients before it uses them: by value first, and then by norm.
 struct Clipping {
-  std::optional<double> value;
-  std::optional<double> global_norm;
+  std::optional<double> value{};
+  std::optional<double> global_norm{};
 };
 
 /// The Euclidean norm of all the elements together.

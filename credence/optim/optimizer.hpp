@@ -25,13 +25,13 @@ struct UpdateStep {
 
 /// What defines an optimizer.
 struct OptimizerInfo {
-  std::string name;
+  std::string name{};
   Schedule learning_rate = 0.01;
-  Clipping clip;
-  std::map<std::string, double>
-      slots;  ///< the state for each variable, with the number that fills it at first
+  Clipping clip{};
+  /// The state for each variable, with the number that fills it at first.
+  std::map<std::string, double> slots{};
   /// Gives the variable's new value, and sets its new `slots`.
-  std::function<Tensor(const UpdateStep& step, TensorMap& slots)> update;
+  std::function<Tensor(const UpdateStep& step, TensorMap& slots)> update{};
 };
 
 struct VariableGradient {
@@ -41,7 +41,7 @@ struct VariableGradient {
 
 /// Updates variables from gradients, alike in eager code, in traced functions and in graphs. Copies
 /// share its state. That belongs where it was built: to the default graph, if there is one.
-class Optimizer : public SlotOwner {
+class Optimizer : public detail::SlotOwner {
  public:
   using Loss = std::function<Tensor()>;
 

@@ -11,7 +11,7 @@ struct SGDOptions {
   Schedule learning_rate = 0.01;
   double momentum = 0;
   bool nesterov = false;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// v = momentum v - rate g; w += v, or with `nesterov`, w += momentum v - rate g.
@@ -29,7 +29,7 @@ struct AdagradOptions {
   Schedule learning_rate = 0.001;
   double initial_accumulator_value = 0.1;
   double epsilon = 1e-7;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// a += g^2; w -= rate g / sqrt(a + epsilon).
@@ -49,7 +49,7 @@ struct RMSPropOptions {
   double momentum = 0;
   double epsilon = 1e-7;
   bool centered = false;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// v = rho v + (1 - rho) g^2; m = momentum m + rate g / sqrt(v + epsilon); w -= m. If `centered`, v
@@ -69,7 +69,7 @@ struct AdamOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-7;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// With averages m of g and v of g^2: w -= rate sqrt(1 - beta2^t) / (1 - beta1^t) m / (sqrt(v) +
@@ -90,7 +90,7 @@ struct AdamWOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-7;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// w -= rate weight_decay w, and then a step of Adam.
@@ -109,7 +109,7 @@ struct AdamaxOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-7;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// With an average m of g, and u = max(beta2 u, |g|): w -= rate / (1 - beta1^t) m / (u + epsilon).
@@ -131,7 +131,7 @@ struct FtrlOptions {
   double l2 = 0;  ///< the penalty is l2 w^2
   double l2_shrinkage = 0;
   double beta = 0;
-  Clipping clip;
+  Clipping clip{};
 };
 
 /// FTRL-Proximal (McMahan et al. 2013), whose `l1` penalty sets weights to exactly 0.

@@ -16,7 +16,7 @@
 #include <string>
 #include <utility>
 
-namespace credence::stats {
+namespace credence::detail {
 
 #if __has_include(<catch2/matchers/catch_matchers.hpp>)
 template <class T>
@@ -26,9 +26,13 @@ template <class T>
 using MatcherBase = Catch::MatcherBase<T>;
 #endif
 
+}  // namespace credence::detail
+
+namespace credence::stats {
+
 /// Matches a `T` that passes a check, and otherwise describes what failed.
 template <class T>
-class CheckMatcher final : public MatcherBase<T> {
+class CheckMatcher final : public detail::MatcherBase<T> {
  public:
   CheckMatcher(std::string claim, std::function<CheckReport(const T&)> check)
       : claim_(std::move(claim)), check_(std::move(check)) {}

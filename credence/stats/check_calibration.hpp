@@ -19,10 +19,10 @@ struct CalibrationOptions {
   /// How many of each fit's draws are ranked against. They are taken evenly, and must be nearly
   /// independent.
   int draws = 49;
-  Inference inference;  ///< by default one chain of NUTS, with 20 iterations for each of `draws`
+  Inference inference{};  ///< by default one chain of NUTS, with 20 iterations for each of `draws`
   /// Simulates in the model's place: a plain statement of what the model is meant to be. It needs
   /// the same observed sites, and is compared at the other sites that the two share.
-  std::optional<AnyModel> simulator;
+  std::optional<AnyModel> simulator{};
   bool progress = true;
 };
 

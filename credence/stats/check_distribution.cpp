@@ -67,7 +67,7 @@ void check_member(Checker& checker, const Member& member, const Tensor& draws, c
   std::optional<MassTable> table;
   if (!check_draws(checker, member, draws, key.fold_in(0), table)) return;
   const Tensor points = slice(draws, 0, point_count);
-  checker.run("normalisation", [&] {
+  checker.run("normalization", [&] {
     if (!table) table = detail::tabulate(member, detail::pilot_of(draws));
     detail::check_normalisation(checker, table);
   });
@@ -84,7 +84,7 @@ Checker check_whole(const Distribution& d, const Key& key, const CheckOptions& o
   const char* name = "check_distribution";
   require_draw_count(name, d, options.draws);
   Checker checker(name, d.name(), options,
-                  {"shapes", "support", "cdf", "independence", "density", "normalisation", "tails",
+                  {"shapes", "support", "cdf", "independence", "density", "normalization", "tails",
                    "quantile", "moments", "entropy", "mode", "gradient"},
                   d.dtype());
   std::optional<Tensor> draws;

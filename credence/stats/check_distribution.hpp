@@ -9,7 +9,7 @@
 namespace credence::stats {
 
 /// Whether a distribution agrees with itself. The parts are shapes, support, cdf, independence and
-/// density, which look at draws, and normalisation, tails, quantile, moments, entropy, mode and
+/// density, which look at draws, and normalization, tails, quantile, moments, entropy, mode and
 /// gradient. A method that it does not offer is skipped. Of a large batch, 8 members are checked.
 CheckReport check_distribution(DistributionRef distribution, const Key& key,
                                const CheckOptions& options = {});

@@ -25,7 +25,7 @@ class SmallVector {
 
   void push_back(T item) {
     if (heap_.empty() && local_size_ < N) {
-      local_[local_size_++] = std::move(item);
+      local_[static_cast<std::size_t>(local_size_++)] = std::move(item);
       return;
     }
     if (heap_.empty()) heap_.assign(local_.begin(), local_.end());

@@ -11,10 +11,10 @@ namespace credence {
 
 /// Some rows of a dataset. Every tensor has them along its first axis.
 struct Batch {
-  TensorMap features;
+  TensorMap features{};
   /// Features that are text, which stay on the host. A missing cell is empty.
-  std::map<std::string, std::vector<std::string>, std::less<>> text;
-  std::optional<Tensor> labels;
+  std::map<std::string, std::vector<std::string>, std::less<>> text{};
+  std::optional<Tensor> labels{};
 
   /// A `ShapeError` if the parts disagree.
   std::int64_t rows() const;

@@ -87,7 +87,7 @@ Column numeric(const std::string& feature, const NumericOptions& options) {
   const detail::Settings settings{"columns::numeric"};
   settings.require(std::isfinite(options.missing.value_or(0)), "missing",
                    options.missing.value_or(0), "finite");
-  settings.require(std::isfinite(options.centre), "centre", options.centre, "finite");
+  settings.require(std::isfinite(options.center), "center", options.center, "finite");
   settings.positive("scale", options.scale);
   const auto encode = [=](const Batch& batch) {
     require_feature(batch, feature);
@@ -101,11 +101,11 @@ Column numeric(const std::string& feature, const NumericOptions& options) {
     if (options.missing) values = where(isnan(values), *options.missing, values);
     check(isfinite(values), values, fmt::format("columns::numeric: in a batch, '{}'", feature),
           "must be finite. Give the option missing a value for missing cells.");
-    return (values - options.centre) / options.scale;
+    return (values - options.center) / options.scale;
   };
   return {feature,
           fmt::format("numeric({}, missing {}, centre {}, scale {})", feature,
-                      options.missing ? number_text(*options.missing) : "none", options.centre,
+                      options.missing ? number_text(*options.missing) : "none", options.center,
                       options.scale),
           encode};
 }

@@ -24,8 +24,8 @@ struct Column {
 };
 
 struct NumericOptions {
-  std::optional<double> missing;  ///< stands in for NaN, which is otherwise an error
-  double centre = 0;              ///< the column is (value - centre) / scale
+  std::optional<double> missing{};  ///< stands in for NaN, which is otherwise an error
+  double center = 0;                ///< the column is (value - center) / scale
   double scale = 1;
 };
 

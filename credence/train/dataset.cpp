@@ -16,7 +16,7 @@ namespace {
 
 // `source`, followed by the stage that `wrap(cursor, pass)` makes.
 template <class Wrap>
-DatasetStage followed(DatasetStage source, const std::string& step, Wrap wrap) {
+DatasetStage followed(DatasetStage source, const std::string& step, const Wrap& wrap) {
   source.open = [open = std::move(source.open), wrap](std::int64_t pass) {
     return wrap(open(pass), pass);
   };

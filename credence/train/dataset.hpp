@@ -20,16 +20,16 @@ struct DatasetStage;
 
 struct TableDatasetOptions {
   /// For a label column of text: a label is the position of its cell among these.
-  std::vector<std::string> label_levels;
+  std::vector<std::string> label_levels{};
   /// Columns to keep as text even if they look like numbers.
-  std::vector<std::string> text_columns;
-  CsvOptions csv;  ///< for `from_csv`
+  std::vector<std::string> text_columns{};
+  CsvOptions csv{};  ///< for `from_csv`
 };
 
 struct ShuffleOptions {
   /// How many rows are held and shuffled at a time. By default all, if their number is known, and
   /// otherwise 100,000.
-  std::optional<std::int64_t> buffer;
+  std::optional<std::int64_t> buffer{};
 };
 
 struct BatchOptions {

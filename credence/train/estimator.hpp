@@ -18,16 +18,16 @@ namespace credence {
 
 struct RunConfig {
   /// For checkpoints and summaries. By default a new temporary folder, which is reported and stays.
-  std::string model_dir;
+  std::string model_dir{};
   /// A checkpoint is saved when either of these is due, and at the end of `train`.
-  std::optional<std::int64_t> save_checkpoints_steps;
+  std::optional<std::int64_t> save_checkpoints_steps{};
   std::optional<double> save_checkpoints_seconds = 600;
   int keep_checkpoints = 5;
   std::int64_t save_summary_steps = 100;  ///< 0 for none
   std::int64_t log_steps = 0;             ///< 0 for none
   /// How many steps pass between runs of the hooks, for which all replicas wait.
   int iterations_per_loop = 1;
-  Strategy strategy;
+  Strategy strategy{};
   std::string device = "cpu";  ///< these three are as in `Placement`
   bool allow_soft_placement = false;
   bool log_device_placement = false;
@@ -42,10 +42,10 @@ inline nn::Mode layer_mode(EstimatorMode mode) {
 
 /// What a model function gives. Each mode reads only its own parts, and computes no others.
 struct EstimatorSpec {
-  std::optional<Tensor> loss;  ///< to train and evaluate: the mean over the rows that were given
-  TensorMap predictions;       ///< to predict: each with the rows along its first axis
-  std::map<std::string, metrics::Metric> metrics;  ///< to evaluate
-  TensorMap summaries;  ///< to train: their shapes must not depend on the rows
+  std::optional<Tensor> loss{};  ///< to train and evaluate: the mean over the rows that were given
+  TensorMap predictions{};       ///< to predict: each with the rows along its first axis
+  std::map<std::string, metrics::Metric> metrics{};  ///< to evaluate
+  TensorMap summaries{};  ///< to train: their shapes must not depend on the rows
 };
 
 /// It is traced, on one replica's shard of a batch. It makes its layers and variables as it goes,
@@ -57,23 +57,23 @@ using ModelFunction =
 
 struct EstimatorOptions {
   /// Each replica trains with a new one like this. By default Adam.
-  std::optional<Optimizer> optimizer;
-  std::vector<columns::Column> columns;  ///< are encoded and added to the features
-  TensorMap params;
-  RunConfig config;
+  std::optional<Optimizer> optimizer{};
+  std::vector<columns::Column> columns{};  ///< are encoded and added to the features
+  TensorMap params{};
+  RunConfig config{};
 };
 
 struct TrainOptions {
   /// It stops after this many more steps, at this global step, or at the end of the dataset.
-  std::optional<std::int64_t> steps;
-  std::optional<std::int64_t> max_steps;
-  std::vector<Hook>
-      hooks;  ///< they run after the guard against NaN, and before summaries and checkpoints
+  std::optional<std::int64_t> steps{};
+  std::optional<std::int64_t> max_steps{};
+  /// They run after the guard against NaN, and before summaries and checkpoints.
+  std::vector<Hook> hooks{};
   bool nan_guard = true;
 };
 
 struct EvaluateOptions {
-  std::optional<std::int64_t> steps;  ///< at most this many batches
+  std::optional<std::int64_t> steps{};  ///< at most this many batches
 };
 
 namespace detail {

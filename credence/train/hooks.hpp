@@ -43,9 +43,9 @@ class TrainingRun {
 struct Hook {
   using Action = std::function<void(TrainingRun&)>;
 
-  Action begin;
-  Action after_steps;
-  Action end;
+  Action begin{};
+  Action after_steps{};
+  Action end{};
 };
 
 namespace hooks {
@@ -54,8 +54,8 @@ namespace hooks {
 Hook logging(std::int64_t every_steps = 100);
 
 struct CheckpointOptions {
-  std::optional<std::int64_t> every_steps;
-  std::optional<double> every_seconds;
+  std::optional<std::int64_t> every_steps{};
+  std::optional<double> every_seconds{};
 };
 
 /// Saves when either is due, and at the end.

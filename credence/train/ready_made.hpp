@@ -7,9 +7,9 @@
 namespace credence {
 
 struct LinearClassifierOptions {
-  std::int64_t classes = 2;            ///< a label is a whole number from 0 to `classes` - 1
-  std::optional<Optimizer> optimizer;  ///< by default Ftrl at a rate of 0.2
-  RunConfig config;
+  std::int64_t classes = 2;              ///< a label is a whole number from 0 to `classes` - 1
+  std::optional<Optimizer> optimizer{};  ///< by default Ftrl at a rate of 0.2
+  RunConfig config{};
 };
 
 /// Logistic or softmax regression. It predicts "logits", "probabilities" [rows, classes] and
@@ -22,8 +22,8 @@ class LinearClassifier final : public Estimator {
 };
 
 struct LinearRegressorOptions {
-  std::optional<Optimizer> optimizer;  ///< by default Ftrl at a rate of 0.2
-  RunConfig config;
+  std::optional<Optimizer> optimizer{};  ///< by default Ftrl at a rate of 0.2
+  RunConfig config{};
 };
 
 /// Least squares, with the mean squared error as its loss. It predicts "predictions", its metric is
@@ -38,10 +38,10 @@ struct DNNClassifierOptions {
   std::vector<std::int64_t> hidden = {64, 32};
   std::int64_t classes = 2;
   nn::Activation activation = nn::Activation::relu;
-  double dropout = 0;                  ///< after each hidden layer
-  std::uint64_t seed = 0;              ///< decides the first weights, and the dropout
-  std::optional<Optimizer> optimizer;  ///< by default Adam
-  RunConfig config;
+  double dropout = 0;                    ///< after each hidden layer
+  std::uint64_t seed = 0;                ///< decides the first weights, and the dropout
+  std::optional<Optimizer> optimizer{};  ///< by default Adam
+  RunConfig config{};
 };
 
 /// Dense layers on `columns::input_layer`, with the predictions and metrics of `LinearClassifier`.

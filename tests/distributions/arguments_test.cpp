@@ -90,3 +90,21 @@ TEST_CASE("arguments: building by name") {
               "'bijectors[1]'", "a Bijector", "a Distribution");
   CHECK_ERROR(ValueError, make_bijector("Softpuls"), "Softplus");
 }
+
+TEST_CASE("arguments: probs and logits are offered, whichever was given") {
+  const auto gives = [](const auto& distribution, const Tensor& probs, const Tensor& logits) {
+    return near(stack({distribution.probs(), distribution.logits()}), stack({probs, logits}));
+  };
+  const double odds = std::log(3.0);
+  CHECK(gives(Bernoulli(0.75), 0.75, odds));
+  CHECK(gives(Binomial::from_logits(4, odds), 0.75, odds));
+  CHECK(gives(Geometric(0.75), 0.75, odds));
+  CHECK(gives(NegativeBinomial::from_logits(4, odds), 0.75, odds));
+  CHECK(gives(RelaxedBernoulli(1, 0.75), 0.75, odds));
+  CHECK(gives(ZeroInflated::from_logits(Poisson(1), odds), 0.75, odds));
+  const Tensor p = tensor({0.25, 0.75});
+  CHECK(gives(Categorical::from_logits(tensor({1., 1 + odds})), p, log(p)));
+  CHECK(gives(Multinomial(3, p), p, log(p)));
+  CHECK(gives(OneHotCategorical(p), p, log(p)));
+  CHECK(gives(RelaxedOneHotCategorical(1, p), p, log(p)));
+}

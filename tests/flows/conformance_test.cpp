@@ -160,7 +160,10 @@ TEST_CASE("flows: float32 stays float32, and files hold everything") {
 
 TEST_CASE("flows: a large batch is drawn in tiles, with the same results") {
   for (const std::vector<std::int64_t>& hidden : {std::vector<std::int64_t>{}, {3}, {40, 48, 11}}) {
-    const Flow flow = disturbed(maf(Key(1), {.features = 5, .layers = 1, .hidden = hidden}));
+    // With tanh, no unit is flat at the point where the slopes are taken.
+    const Flow flow = disturbed(
+        maf(Key(1),
+            {.features = 5, .layers = 1, .hidden = hidden, .activation = nn::Activation::tanh}));
     const Tensor noise = random_normal(Key(2), {700, 5});
     const auto [x, log_det] =
         function([&](const Tensor& z) { return flow.bijector().forward_and_log_det(z); })(noise);

@@ -76,3 +76,14 @@ TEST_CASE("a flow as a prior and as a likelihood") {
   };
   CHECK(has_moments(nuts(model, {.seed = 2}), "shift[0]", 1.5, 0.5));
 }
+
+TEST_CASE("flow_vi and neutra: take a model function, as nuts does") {
+  const auto open = [](Model& m, const TensorMap& d) { m.sample("x", Normal(d["mean"], 1)); };
+  const auto closed = [&](Model& m) { open(m, {{"mean", 3.0}}); };
+  const TensorMap data{{"mean", 3.0}};
+  const FlowApproximation found = flow_vi(open, data, {.steps = 2, .draws = 50});
+  CHECK(near(found.fit["x"], flow_vi(closed, {.steps = 2, .draws = 50}).fit["x"], {1e-4}));
+  const NutsOptions options{.chains = 1, .warmup = 0, .draws = 3};
+  CHECK(
+      near(neutra(open, found.flow, data, options)["x"], neutra(closed, found.flow, options)["x"]));
+}

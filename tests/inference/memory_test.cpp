@@ -3,6 +3,7 @@
 #include <atomic>
 #include <credence/credence.hpp>
 #include <cstdlib>
+#include <fstream>
 #include <tests/support/testing.hpp>
 
 namespace {
@@ -71,4 +72,24 @@ TEST_CASE("memory: a compiled gradient allocates nothing") {
   log_density(point, gradient);
   const std::int64_t after = allocations;
   CHECK(after == before);
+}
+
+TEST_CASE("memory: discarded machine code is given back") {
+  if (!has_native_backend()) return;
+  const auto executable_bytes_after = [](int first, int last) {
+    for (int i = first; i < last; ++i)
+      function([i](const Tensor& x) { return x * (i + 0.5); })(1.0);
+    std::ifstream maps("/proc/self/maps");
+    std::int64_t bytes = 0;
+    for (std::string range, rights, rest; maps >> range >> rights && std::getline(maps, rest);) {
+      if (rights[2] != 'x') continue;
+      bytes +=
+          static_cast<std::int64_t>(std::stoull(range.substr(range.find('-') + 1), nullptr, 16) -
+                                    std::stoull(range, nullptr, 16));
+    }
+    return bytes;
+  };
+  const std::int64_t settled = executable_bytes_after(0, 100);  // the cache is full
+  CHECK(settled > 0);
+  CHECK(executable_bytes_after(100, 300) == settled);
 }

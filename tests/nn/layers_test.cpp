@@ -133,6 +133,8 @@ TEST_CASE("nn: convolution and pooling follow their definitions") {
   CHECK_ERROR(ShapeError, conv2d(ramp, kernel), "size 2");
   CHECK_ERROR(ShapeError, conv2d(x, kernel, {.dilation = 4, .padding = Padding::valid}),
               "too small");
+  CHECK(same(Conv2D(Key(), 1, 1, {.bias_initializer = constant(2)})(zeros({1, 1, 1})),
+             full({1, 1, 1}, 2)));
   CHECK_ERROR(ValueError, Conv2D(Key(), 1, 1, {.stride = 0}), "stride is 0");
 }
 

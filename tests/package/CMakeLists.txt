@@ -12,6 +12,13 @@ add_test(
     -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} --test-command consumer)
 set_tests_properties(package.find_package PROPERTIES FIXTURES_REQUIRED installed)
 
+foreach(scenario clang eigen deb oldest_cpu)
+  add_test(NAME package.${scenario}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_consumer.sh ${scenario} ${PROJECT_BINARY_DIR}
+                   ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+  set_tests_properties(package.${scenario} PROPERTIES FIXTURES_REQUIRED installed SKIP_RETURN_CODE 77)
+endforeach()
+
 foreach(program core bayes distributions graph workflow flow estimator stats)
   add_test(NAME package.api_${program}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_api_program.sh ${program} ${CREDENCE_SHARED_DIR}

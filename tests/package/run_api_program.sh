@@ -7,7 +7,8 @@ if [[ ! -f $shared/api/$program.cpp ]]; then
   exit 77
 fi
 read -ra flags <<<"$5 $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs credence)"
-"$compiler" -std=c++20 -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror \
+"$compiler" -std=c++20 -O2 -Wall -Wextra -Werror \
   "$shared/api/$program.cpp" -o "api_$program" "${flags[@]}"
-mkdir -p "out_$program"
+rm -rf "out_$program"
+mkdir "out_$program"
 "./api_$program" "$shared" "out_$program"

@@ -88,8 +88,8 @@ Inference exact_posterior(double spread) {
 TEST_CASE("checks: planted faults in a scalar distribution") {
   const Gamma gamma(2.5, 1.5);
   CHECK_THAT(planted(gamma, {}), passes());
-  CHECK(fails_in(planted(gamma, {.log_normaliser = 1e-4}), "normalisation", {"1.0001"}));
-  CHECK(fails_in(planted(Poisson(4), {.log_normaliser = -1e-4}), "normalisation", {"0.9999"}));
+  CHECK(fails_in(planted(gamma, {.log_normaliser = 1e-4}), "normalization", {"1.0001"}));
+  CHECK(fails_in(planted(Poisson(4), {.log_normaliser = -1e-4}), "normalization", {"0.9999"}));
   CHECK(fails_in(planted(gamma, {.draw_scale = 1.05}), "cdf", {"too high"}));
   CHECK(fails_in(planted(Normal(0, 1), {.draw_scale = 1.05}), "cdf", {"too dispersed"}));
   CHECK(fails_in(planted(Normal(0, 1), {.draw_scale = 1.05, .has_cdf = false}), "density"));

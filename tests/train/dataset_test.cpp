@@ -166,7 +166,7 @@ TEST_CASE("columns: encoding") {
            parse_csv("age,town,floor,ok\n12,Oslo,1,true\nNA,,2.5,FALSE\n40,Rome,,true\n"))
            .batch(3)
            .begin();
-  const c::Column age = c::numeric("age", {.missing = 30, .centre = 10, .scale = 2});
+  const c::Column age = c::numeric("age", {.missing = 30, .center = 10, .scale = 2});
   const c::Column town = c::categorical("town", {"Rome", "Oslo"});
   CHECK(same(age.encode(batch), tensor({1., 10., 15.})));
   CHECK(same(c::bucketized(age, {1, 15}).encode(batch), tensor({1, 1, 2})));

@@ -112,4 +112,6 @@ TEST_CASE("replicas: chains are the same wherever they run") {
     CHECK(same(spread["x"], alone["x"]));
     CHECK(same(resume(model, spread, {.draws = 5})["x"], resume(model, alone, {.draws = 5})["x"]));
   }
+  CHECK(same(hmc(model, {.warmup = 50, .draws = 5, .strategy = Strategy::mirrored(2)})["x"],
+             hmc(model, {.warmup = 50, .draws = 5})["x"]));
 }

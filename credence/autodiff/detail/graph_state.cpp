@@ -1,4 +1,5 @@
 #include <credence/autodiff/detail/graph_state.hpp>
+#include <credence/autodiff/detail/operation_token.hpp>
 #include <credence/autodiff/detail/variable_state.hpp>
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/detail/fail.hpp>
@@ -102,7 +103,8 @@ Tensor GraphState::after(const Tensor& x, std::vector<int> positions) {
 }
 
 Operation GraphState::operation(const std::string& name, std::vector<int> positions) {
-  return {unique_name(name), after(0, std::move(positions))};
+  std::string unique = unique_name(name);
+  return OperationToken::wrap(std::move(unique), after(0, std::move(positions)));
 }
 
 std::vector<int> GraphState::effects_from(std::size_t start) const {

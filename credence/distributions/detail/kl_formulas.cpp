@@ -1,6 +1,7 @@
 #include <credence/bijectors/detail/triangles.hpp>
 #include <credence/bijectors/detail/vectors.hpp>
 #include <credence/distributions/catalogue.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/kl_formulas.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitives.hpp>

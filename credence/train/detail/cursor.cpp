@@ -137,7 +137,7 @@ class Repeating final : public Cursor {
 
 // The first rows that `choose` leaves of the source's pieces.
 template <class Choose>
-CursorPtr choosing(CursorPtr source, Choose choose) {
+CursorPtr choosing(CursorPtr source, const Choose& choose) {
   return std::make_unique<Counting>(
       std::move(source),
       [choose](Cursor& from, std::int64_t most, std::int64_t& seen) -> std::optional<Batch> {

@@ -22,7 +22,7 @@ class TrainingLoop final : public TrainingRun {
     std::optional<FolderLock> lock;
     if (replica_.is_chief()) lock.emplace(folder_.path());
     // Only the chief needs the folder.
-    const std::optional<Snapshot> saved =
+    std::optional<Snapshot> saved =
         from_chief(replica_.is_chief() ? folder_.newest() : std::nullopt);
     const bool is_resumed = saved && saved->position && iterator_.accepts(*saved->position);
     if (is_resumed) iterator_.variables()[0].assign(*saved->position);
@@ -108,7 +108,8 @@ class TrainingLoop final : public TrainingRun {
       summaries_ = std::move(result.values);
       position_ = iterator_.variables()[0];
       pending_ = iterator_.next();
-    } while (++step_ < last && pending_ && step_ % options_.config.iterations_per_loop != 0);
+      ++step_;
+    } while (step_ < last && pending_ && step_ % options_.config.iterations_per_loop != 0);
     loss_ = total / static_cast<double>(step_ - previous_step_);
     run_hooks(&Hook::after_steps);
   }

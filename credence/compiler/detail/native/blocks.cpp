@@ -3,7 +3,7 @@
 #include <credence/compiler/detail/cost.hpp>
 #include <credence/compiler/detail/native/blocks.hpp>
 #include <credence/compiler/detail/native/lowerings.hpp>
-#include <credence/compiler/threads.hpp>
+#include <credence/compiler/detail/run_blocks.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/lists.hpp>
 #include <credence/tensor/detail/primitives.hpp>

@@ -36,7 +36,7 @@ Value floored_quotient(In x) {
 
 // StableHLO leaves NaN and values out of range to the implementation.
 Value cast(const Value& x, DType to) {
-  const Value plain = convert(x, to);
+  Value plain = convert(x, to);
   if (!is_floating(x.dtype()) || !is_integer(to)) return plain;
   const std::int64_t top = to == DType::int32 ? std::numeric_limits<std::int32_t>::max()
                                               : std::numeric_limits<std::int64_t>::max();

@@ -1,19 +1,13 @@
 #include <cmath>
 #include <credence/bijectors/detail/event_shapes.hpp>
-#include <credence/distributions/chance.hpp>
+#include <credence/distributions/detail/chance.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/tensor/detail/constants.hpp>
 #include <credence/tensor/detail/fail.hpp>
 #include <credence/tensor/detail/primitives.hpp>
 #include <credence/tensor/operations.hpp>
 
-namespace credence {
-
-using detail::fail;
-using detail::infinity;
-using detail::negligible_below;
-using detail::tangent_times;
-using detail::vector_event;
+namespace credence::detail {
 
 NamedParameter Chance::probs_parameter(const Parameter& probs) {
   return {"probs", probs, Constraint::probability};
@@ -84,4 +78,4 @@ Tensor ClassWeights::entropy() const {
   return -sum(where(probs() == 0, 0, probs() * log_probs()), -1);
 }
 
-}  // namespace credence
+}  // namespace credence::detail

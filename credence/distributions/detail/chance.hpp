@@ -4,7 +4,7 @@
 
 #include <credence/distributions/distribution.hpp>
 
-namespace credence {
+namespace credence::detail {
 
 /// A probability of success.
 class Chance {
@@ -57,4 +57,4 @@ class ClassWeights {
   Tensor value_;
 };
 
-}  // namespace credence
+}  // namespace credence::detail

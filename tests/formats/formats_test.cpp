@@ -1,0 +1,51 @@
+// The files beside this one were written once, and must open in every later release.
+#include <credence/credence.hpp>
+#include <filesystem>
+#include <tests/support/files.hpp>
+#include <tests/support/testing.hpp>
+
+namespace {
+
+std::string sample_file(const char* name) {
+  return std::filesystem::path(__FILE__).parent_path() / name;
+}
+
+}  // namespace
+
+TEST_CASE("formats: a checkpoint of version 1") {
+  const Variable w(zeros({2}));
+  const SGD sgd({.learning_rate = 0.5, .momentum = 0.5});
+  Checkpoint({{"w", w}, {"sgd", sgd}}).load(sample_file("checkpoint-v1.safetensors"));
+  CHECK(same(w, tensor({0.5, 1.})));
+  CHECK(same(sgd.slot(w, "velocity"), tensor({-0.5, -1.})));
+  CHECK(sgd.iterations() == 1);
+}
+
+TEST_CASE("formats: a fit of version 1") {
+  const Fit fit = Fit::load(sample_file("fit-v1.safetensors"));
+  CHECK(fit["x"].shape() == Shape{2, 4});
+  CHECK(near(fit.run().statistics["log_density"], Normal(0, 1).log_prob(fit["x"])));
+  CHECK(fit.levels("farm") == std::vector<std::string>{"east", "west"});
+  CHECK(resume(compile([](Model& m) { m.sample("x", Normal(0, 1)); }), fit, {.draws = 1}).draws() ==
+        5);
+}
+
+TEST_CASE("formats: a flow of version 1, with every kind of layer") {
+  const Flow flow = Flow::load(sample_file("flow-v1.safetensors"));
+  const Tensor x = reshape(linspace(0.5, 2, 8), {2, 2, 2});
+  CHECK(near(flow.given(tensor({0.7})).log_prob(x), -30.07508347961891, {1e-9}));
+}
+
+TEST_CASE("formats: an estimator of version 1") {
+  const ScratchFolder folder;
+  std::filesystem::copy(sample_file("estimator-v1.safetensors"),
+                        folder.path() + "/checkpoint-1.safetensors");
+  const LinearRegressor model(
+      {columns::numeric("x"), columns::hashed("x", 3)},
+      {SGD({.learning_rate = 0.125, .momentum = 0.5}), {.model_dir = folder.path()}});
+  const Dataset rows = Dataset::from_tensors({{"x", tensor({2., 0.})}}, tensor({4., 0.})).batch(1);
+  // One step on the first row gave the bias and its bucket 1, and the slope 2.
+  CHECK(near(model.predict(rows)["predictions"][0], 6));
+  model.train(rows);
+  CHECK(model.global_step() == 2);  // only the second row was left
+}

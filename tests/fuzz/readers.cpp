@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <credence/flows/flow.hpp>
+#include <credence/inference/fit.hpp>
+#include <credence/io/checkpoint.hpp>
+#include <credence/io/csv.hpp>
+#include <credence/io/detail/checksum.hpp>
+#include <credence/io/json.hpp>
+#include <credence/io/npy.hpp>
+#include <credence/io/safetensors.hpp>
+#include <credence/optim/optimizers.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/detail/storage.hpp>
+#include <credence/train/dataset.hpp>
+#include <cstdlib>
+#include <tests/fuzz/readers.hpp>
+
+using namespace credence;
+
+namespace {
+
+template <class F>
+bool accepts(const F& read) {
+  try {
+    read();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The path of a file in memory, which holds `bytes` until the next call.
+std::string file_of(const std::string& bytes) {
+  static const int file = memfd_create("input", 0);
+  if (ftruncate(file, 0) != 0 || pwrite(file, bytes.data(), bytes.size(), 0) < 0) std::abort();
+  return fmt::format("/proc/self/fd/{}", file);
+}
+
+void read_table(const std::string& path) {
+  accepts([&] {
+    for (const Batch& batch : Dataset::from_csv(path).batch(3)) batch.rows();
+  });
+  const Table table = read_csv(path);
+  for (const std::string& name : table.columns()) {
+    accepts([&] { table[name]; });
+    accepts([&] { table.factor(name); });
+  }
+}
+
+// With right checksums, damaged tensors reach the code that interprets them.
+void mend_checksums(std::string& bytes) {
+  for (const auto& [name, value] : read_safetensors(file_of(bytes)).tensors) {
+    const std::string key = fmt::format(R"("crc32c/{}":")", name);
+    if (const std::size_t at = bytes.find(key); at != std::string::npos) {
+      const std::uint32_t sum = detail::crc32c(detail::bytes_of(value));
+      bytes.replace(at + key.size(), 8, fmt::format("{:08x}", sum));
+    }
+  }
+}
+
+void read_stored(std::string& bytes) {
+  mend_checksums(bytes);
+  const std::string path = file_of(bytes);
+  accepts([&] { Fit::load(path).summary(); });
+  accepts([&] { Flow::load(path); });
+  accepts([&] {
+    Checkpoint({{"w", Variable(zeros({2}))}, {"sgd", SGD({.momentum = 0.5})}}).load(path);
+  });
+}
+
+}  // namespace
+
+bool testing::read_as(std::string_view format, std::string bytes) {
+  return accepts([&] {
+    if (format == "csv") return read_table(file_of(bytes));
+    if (format == "json") return void(read_json(file_of(bytes)));
+    if (format == "npy") return void(read_npy(file_of(bytes)));
+    if (format == "safetensors") return read_stored(bytes);
+    throw std::invalid_argument("There is no such format.");
+  });
+}
+
+// libFuzzer's entry point. NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  static const char* const format = std::getenv("CREDENCE_FORMAT");  // NOLINT(*-mt-unsafe)
+  testing::read_as(format != nullptr ? format : "", {bytes, size});
+  return 0;
+}

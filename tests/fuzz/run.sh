@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs libFuzzer on the readers of each format. Usage: run.sh BUILD_FOLDER SECONDS [FORMAT...]
+# The sources that read files are compiled again with coverage and sanitizers; the rest is linked.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+library=$PWD/$1/credence work=$1/fuzz seconds=$2
+formats=("${@:3}")
+((${#formats[@]} > 0)) || formats=(csv json npy safetensors)
+cores=$(getconf _NPROCESSORS_ONLN)
+sanitizers='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
+
+mkdir -p "$work"
+export work seconds sanitizers
+compile() {
+  ccache clang++-19 -std=c++20 -O1 -g1 -w -D_GLIBCXX_ASSERTIONS -I. $sanitizers -c "$1" \
+    -o "$work/${1//\//_}.o"
+}
+fuzz() {
+  local corpus=$work/$1 log=$work/$1.log
+  mkdir -p "$corpus"
+  find tests/fuzz/seeds tests/formats -name "*.$1" -exec cp {} "$corpus" \;
+  if CREDENCE_FORMAT=$1 "$work/readers" "$corpus" -max_total_time="$seconds" -timeout=10 \
+    -rss_limit_mb=2048 -malloc_limit_mb=512 -artifact_prefix="$work/$1-" &>"$log"; then
+    echo "$1: $(tail -n 1 "$log")"
+  else
+    tail -n 60 "$log"
+    return 1
+  fi
+}
+export -f compile fuzz
+
+printf '%s\n' tests/fuzz/readers.cpp credence/io/{checkpoint,csv,json,npy,safetensors,table}.cpp \
+  credence/io/detail/{cell,column,csv_*,encoding,files,stored}.cpp credence/inference/fit{,_file}.cpp \
+  credence/flows/{flow_file,registry}.cpp credence/train/dataset_sources.cpp |
+  xargs -n 1 -P "$cores" bash -c 'compile "$1"' _
+clang++-19 $sanitizers "$work"/*.o -o "$work/readers" -L"$library" -Wl,-rpath,"$library" \
+  -lcredence -lfmt
+printf '%s\n' "${formats[@]}" | xargs -n 1 -P "$cores" bash -c 'fuzz "$1"' _
