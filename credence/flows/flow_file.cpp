@@ -102,13 +102,24 @@ class FlowFile {
                                       : Tensor(value.item<std::int64_t>());
   }
 
-  AnyBijector build(const json& node) const {
+  double number_count() const {
+    double count = 0;
+    for (const auto& entry : file_.tensors) count += static_cast<double>(entry.second.size());
+    return count;
+  }
+
+  // `unclaimed` keeps a small file from asking for a huge flow.
+  AnyBijector build(const json& node, double& unclaimed) const {
     detail::DescribedLayer layer{node.at("kind"), {.words = node.at("words")}};
     if (const auto missing = detail::missing_for(layer)) refuse(*missing);
     for (const auto& entry : node.at("settings").items()) {
       layer.spec.settings.set(entry.key(), setting(entry.value()));
     }
-    for (const json& part : node.at("parts")) layer.spec.parts.push_back(build(part));
+    unclaimed -= detail::least_weights(layer);
+    if (!(unclaimed >= 0)) {
+      fail<IoError>("'{}' describes layers with more weights than it holds.", path_);
+    }
+    for (const json& part : node.at("parts")) layer.spec.parts.push_back(build(part, unclaimed));
     return detail::build_layer(layer);
   }
 
@@ -213,8 +224,9 @@ void Flow::save(const std::string& path) const {
 Flow Flow::load(const std::string& path) {
   return with_flow_file(path, [](const FlowFile& file) {
     if (file.tree.contains("obstacle")) file.refuse(file.tree["obstacle"]);
+    double unclaimed = file.number_count();
     Flow flow(Shape(file.tree.at("noise_shape").get<std::vector<std::int64_t>>()),
-              file.build(file.tree.at("bijector")),
+              file.build(file.tree.at("bijector"), unclaimed),
               file.tree.at("dtype") == "float32" ? DType::float32 : DType::float64);
     file.fill(flow.variables());
     return flow;

@@ -242,6 +242,29 @@ std::optional<std::string> missing_for(const DescribedLayer& layer) {
                      map->second);
 }
 
+double least_weights(const DescribedLayer& layer) {
+  const TensorMap& settings = layer.spec.settings;
+  if (!library_kinds().contains(layer.kind) || !settings.contains("features")) return 0;
+  const double features = std::abs(settings["features"].item<double>());
+  if (layer.kind == "LULinear") return features * features;
+  if (!settings.contains("hidden")) return features;
+  const auto map = layer.spec.words.find("map");
+  std::string_view name = map == layer.spec.words.end() ? std::string_view() : map->second;
+  while (name.starts_with(inverse_prefix)) name.remove_prefix(inverse_prefix.size());
+  // A coupling layer's network is the smallest: it maps one half of the features from the other.
+  const double half = std::floor(features / 2);
+  std::vector<double> widths = settings["hidden"].to_vector<double>();
+  widths.push_back((features - half) *
+                   (name == "spline" ? settings["map/bins"].item<double>() : 1));
+  double inputs = half + std::abs(settings["context"].item<double>());
+  double total = 0;
+  for (const double width : widths) {
+    total += (inputs + 1) * std::abs(width);
+    inputs = std::abs(width);
+  }
+  return total;
+}
+
 AnyBijector build_layer(const DescribedLayer& layer) {
   return all_kinds().at(layer.kind).build(layer.spec);
 }

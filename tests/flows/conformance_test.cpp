@@ -36,6 +36,10 @@ std::map<std::string, MakeFlow> every_flow() {
           {"lu_linear", mixed(Mixing::lu_linear)},
           {"own map", [](const Key& key,
                          const FlowOptions& o) { return autoregressive_flow(key, skewing(), o); }},
+          {"own map, inverted",
+           [](const Key& key, const FlowOptions& o) {
+             return coupling_flow(key, inverted(affine()), o);
+           }},
           {"cnf",
            [](const Key& key, const FlowOptions& o) {
              const double error = o.dtype == DType::float32 ? 1e-6 : 1e-11;

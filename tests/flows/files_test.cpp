@@ -1,4 +1,5 @@
 #include <credence/credence.hpp>
+#include <credence/io/detail/stored.hpp>
 #include <tests/support/files.hpp>
 #include <tests/support/testing.hpp>
 
@@ -136,4 +137,25 @@ TEST_CASE("flow files: one that is damaged or of another flow changes nothing") 
   }
   Checkpoint({{"flow", right}}).save(path);
   CHECK_ERROR(IoError, Flow::load(path), "not a flow");
+}
+
+TEST_CASE("flow files: sizes beyond the weights are refused before they are allocated") {
+  const ScratchFolder folder;
+  const std::string path = folder.path() + "/flow.safetensors";
+  nsf(Key(1),
+      {.features = 2, .layers = 2, .hidden = {3}, .mixing = Mixing::lu_linear, .act_norm = true})
+      .save(path);
+  const TensorFile whole = read_safetensors(path);
+  int tried = 0;
+  for (const auto& [name, value] : whole.tensors) {
+    if (!name.ends_with(":features") && !name.ends_with(":hidden") && !name.ends_with(":context") &&
+        !name.ends_with("/bins"))
+      continue;
+    TensorFile file = whole;
+    file.tensors.set(name, full_like(value, 2'000'000'000));
+    detail::write_stored(path, {"flow", "1"}, file);
+    CHECK_ERROR(IoError, Flow::load(path), "more weights than it holds");
+    ++tried;
+  }
+  CHECK(tried >= 11);
 }

@@ -49,15 +49,17 @@ void read_table(const std::string& path) {
   }
 }
 
-// With right checksums, damaged tensors reach the code that interprets them.
+// With right checksums, damaged tensors and metadata reach the code that interprets them.
 void mend_checksums(std::string& bytes) {
-  for (const auto& [name, value] : read_safetensors(file_of(bytes)).tensors) {
-    const std::string key = fmt::format(R"("crc32c/{}":")", name);
+  const auto mend = [&](const std::string& name, std::string_view content) {
+    const std::string key = fmt::format(R"("{}":")", name);
     if (const std::size_t at = bytes.find(key); at != std::string::npos) {
-      const std::uint32_t sum = detail::crc32c(detail::bytes_of(value));
-      bytes.replace(at + key.size(), 8, fmt::format("{:08x}", sum));
+      bytes.replace(at + key.size(), 8, fmt::format("{:08x}", detail::crc32c(content)));
     }
-  }
+  };
+  const TensorFile file = read_safetensors(file_of(bytes));
+  for (const auto& [name, value] : file.tensors) mend("crc32c/" + name, detail::bytes_of(value));
+  for (const auto& [name, text] : file.metadata) mend(name + "_crc32c", text);
 }
 
 void read_stored(std::string& bytes) {

@@ -23,7 +23,7 @@ fuzz() {
     -rss_limit_mb=2048 -malloc_limit_mb=512 -artifact_prefix="$work/$1-" &>"$log"; then
     echo "$1: $(tail -n 1 "$log")"
   else
-    tail -n 60 "$log"
+    grep -v -e NEW -e REDUCE "$log" | tail -n 60
     return 1
   fi
 }

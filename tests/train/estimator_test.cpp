@@ -229,6 +229,23 @@ TEST_CASE("estimator: checkpoints, hooks, and going on") {
   CHECK_ERROR(IoError, timed.train(plane(6).batch(2), {.hooks = {{again}}}), "Another estimator");
 }
 
+TEST_CASE("estimator: hooks log, and stop on request") {
+  const ScratchFolder folder;
+  const LinearRegressor model = regressor({.model_dir = folder.path()});
+  const Dataset batches = plane(8).repeat().batch(4);
+  CHECK((batches.is_endless() && batches.is_batched()));
+  CHECK_FALSE((plane(8).is_endless() || plane(8).is_batched()));
+  std::stop_source source;
+  const Hook asking{.after_steps = [&](const TrainingRun& run) {
+    if (run.step() == 7) source.request_stop();
+  }};
+  Messages messages;
+  model.train(batches, {.hooks = {hooks::logging(3), asking, hooks::stop_on(source.get_token())}});
+  CHECK(model.global_step() == 7);
+  CHECK(mentions(messages.text, {"step 3", "step 6", "loss"}));
+  CHECK_FALSE(mentions(messages.text, {"step 4"}));
+}
+
 TEST_CASE("estimator: bad input loses no checkpoint") {
   const ScratchFolder folder;
   const RunConfig config{.model_dir = folder.path(),

@@ -15,6 +15,9 @@ std::optional<DescribedLayer> describe_layer(const AnyBijector& layer);
 /// Why this program could not build the layer, or none if it can.
 std::optional<std::string> missing_for(const DescribedLayer& layer);
 
+/// A lower bound on the numbers in the layer's own variables; 0 for a registered layer.
+double least_weights(const DescribedLayer& layer);
+
 /// With arbitrary values in its variables.
 AnyBijector build_layer(const DescribedLayer& layer);
 
