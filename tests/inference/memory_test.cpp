@@ -6,6 +6,9 @@
 #include <fstream>
 #include <tests/support/testing.hpp>
 
+// Sanitizers bring their own allocator, which these tests would replace or fail to see.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+
 namespace {
 
 std::atomic<std::int64_t> allocations = 0;
@@ -93,3 +96,5 @@ TEST_CASE("memory: discarded machine code is given back") {
   CHECK(settled > 0);
   CHECK(executable_bytes_after(100, 300) == settled);
 }
+
+#endif

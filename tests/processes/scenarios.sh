@@ -10,8 +10,10 @@ if [[ $scenario == mpi_* ]] && ! { [[ -x $mpiexec ]] && "$worker" has_mpi; }; th
   exit 77
 fi
 
+# Open MPI leaks from plugins that it has unloaded, which no suppression can name.
 three() {
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 \
+  ASAN_OPTIONS=detect_leaks=0 \
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 \
     OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo \
     OMPI_MCA_pml=ob1 OMPI_MCA_plm=isolated OMPI_MCA_odls_base_sigkill_timeout=0 \
     "$mpiexec" --oversubscribe -n 3 "$worker" "$@"
