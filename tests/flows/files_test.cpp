@@ -149,8 +149,9 @@ TEST_CASE("flow files: sizes beyond the weights are refused before they are allo
   int tried = 0;
   for (const auto& [name, value] : whole.tensors) {
     if (!name.ends_with(":features") && !name.ends_with(":hidden") && !name.ends_with(":context") &&
-        !name.ends_with("/bins"))
+        !name.ends_with("/bins")) {
       continue;
+    }
     TensorFile file = whole;
     file.tensors.set(name, full_like(value, 2'000'000'000));
     detail::write_stored(path, {"flow", "1"}, file);

@@ -80,8 +80,9 @@ TEST_CASE("memory: a compiled gradient allocates nothing") {
 TEST_CASE("memory: discarded machine code is given back") {
   if (!has_native_backend()) return;
   const auto executable_bytes_after = [](int first, int last) {
-    for (int i = first; i < last; ++i)
+    for (int i = first; i < last; ++i) {
       function([i](const Tensor& x) { return x * (i + 0.5); })(1.0);
+    }
     std::ifstream maps("/proc/self/maps");
     std::int64_t bytes = 0;
     for (std::string range, rights, rest; maps >> range >> rights && std::getline(maps, rest);) {

@@ -21,10 +21,10 @@ Tensor all_x(const Dataset& dataset) {
 // Some two megabytes, with line breaks inside quotes.
 std::string long_csv(int rows, const std::string& line_end) {
   std::string text = "\xEF\xBB\xBFSurvey" + line_end + "x;note;y" + line_end;
+  const std::string note = "\"a;" + line_end + std::string(200, 'b') + R"(""")";
   for (int i = 0; i < rows; ++i) {
-    text += std::to_string(i) +
-            (i % 3 == 0 ? ";NA;" : ";\"a;" + line_end + std::string(200, 'b') + "\"\"\";") + "0,5" +
-            line_end;
+    text += std::to_string(i) + ";" + (i % 3 == 0 ? "NA" : note) + ";0,5";
+    text += line_end;
   }
   return text;
 }
