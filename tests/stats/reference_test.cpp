@@ -84,7 +84,7 @@ TEST_CASE("stats: the table of SciPy's results") {
   for (const json& row : table["tests"]) {
     const TestResult result = run_row(row);
     INFO(row["options"] << ' ' << row["inputs"].dump().substr(0, 200) << '\n' << result);
-    CHECK(result.test == row["test"]);
+    CHECK(result.test == row["test"].get<std::string>());
     CHECK(near(result.statistic, number_of(row.at("statistic")), {1e-9, 1e-14}));
     // SciPy approximates these two, the first above 140 values.
     const bool is_long_ks = result.test.starts_with("ks_test") && row["inputs"]["x"].size() > 140 &&
