@@ -24,10 +24,18 @@ foreach(source IN LISTS grouped)
   string(REGEX MATCH "([a-z]+)/([a-z])[a-z_0-9]*\\.cpp$" _ ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
 endforeach()
-foreach(folder compiler/detail/stablehlo nn train train/detail flows stats)
+# At most ten to a group, so that an edit costs little. The hot kernels of tensor/ stay apart.
+foreach(folder IN ITEMS autodiff autodiff/detail bijectors/detail compiler/detail
+                        compiler/detail/native compiler/detail/stablehlo distributions/detail flows
+                        inference inference/detail io/detail nn optim stats stats/detail train
+                        train/detail)
   file(GLOB grouped ${folder}/*.cpp)
   string(REPLACE / _ group ${folder})
-  set_source_files_properties(${grouped} PROPERTIES UNITY_GROUP ${group})
+  foreach(source IN LISTS grouped)
+    list(FIND grouped ${source} position)
+    math(EXPR batch "${position} / 10")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group}_${batch})
+  endforeach()
 endforeach()
 set_target_properties(credence PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
@@ -49,8 +57,9 @@ target_link_libraries(credence PRIVATE BLAS::BLAS Boost::headers Eigen3::Eigen f
 set_source_files_properties(compiler/backend.cpp
                             PROPERTIES COMPILE_DEFINITIONS CREDENCE_LLVM=$<BOOL:${CREDENCE_LLVM}>)
 if(CREDENCE_LLVM)
-  set_source_files_properties(compiler/detail/native/jit.cpp
-                              PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIRS}")
+  set_source_files_properties(
+    compiler/detail/native/jit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                              COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIRS}")
   target_link_libraries(credence PRIVATE LLVM)
 endif()
 
