@@ -143,10 +143,12 @@ TEST_CASE("stats: Kendall's tau with ties equals its definition") {
 
 TEST_CASE("stats: p-values keep their precision far into the tails") {
   const Tensor low = arange(60.0);
-  CHECK(near(mann_whitney(low, low + 100, {Alternative::less, Method::exact}).p_value,
-             exp(2 * lgamma(61) - lgamma(121)), {1e-12}));
-  CHECK(near(ks_test_2(low, low + 100).p_value, 2 * exp(2 * lgamma(61) - lgamma(121)), {1e-12}));
-  CHECK(near(kendall(low, low).p_value, 2 * exp(-lgamma(61)), {1e-12}));
+  const double orders = std::tgamma(61);
+  const double splits = std::tgamma(121) / (orders * orders);
+  CHECK(near(mann_whitney(low, low + 100, {Alternative::less, Method::exact}).p_value, 1 / splits,
+             {1e-12}));
+  CHECK(near(ks_test_2(low, low + 100).p_value, 2 / splits, {1e-12}));
+  CHECK(near(kendall(low, low).p_value, 2 / orders, {1e-12}));
   CHECK(near(binomial_test(0, 1000).p_value, std::ldexp(1.0, -999), {1e-12}));
   CHECK(near(ks_test(0.9 + low / 1000, Uniform(0, 1)).p_value, 2 * std::pow(0.1, 60), {0.2}));
   CHECK(near(t_test(1e200 * low).p_value, t_test(1e-200 * low).p_value, {1e-12}));

@@ -12,7 +12,7 @@ class Target {
  public:
   static std::unique_ptr<Target> of(const CompiledModel& model);
   /// Its one site is the vector "x".
-  static std::unique_ptr<Target> of(const CustomDensity& density);
+  static std::unique_ptr<Target> of(const CustomDensity& custom);
 
   virtual ~Target() = default;
 

@@ -56,7 +56,7 @@ class TracedModel {
   // These take the data, then each latent site's unconstrained numbers.
 
   /// Gives the log density, then its gradient for each latent site.
-  Program gradient_program(Density density = Density::joint) const;
+  Program gradient_program(Density which = Density::joint) const;
   /// Gives the value of each site that is kept. It also takes the key and noise of a `Recovery`.
   Program values_program() const;
   /// Gives `outputs`, and takes `more` last.
