@@ -19,3 +19,7 @@ foreach(source IN LISTS sources)
     add_test(NAME example.${name} COMMAND example_${name})
   endif()
 endforeach()
+if(CREDENCE_TESTS AND NOT CREDENCE_LLVM)
+  # Its scan over the series takes the interpreter more than six minutes to sample.
+  set_tests_properties(example.stochastic_volatility PROPERTIES DISABLED TRUE)
+endif()
