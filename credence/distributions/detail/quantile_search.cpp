@@ -1,7 +1,9 @@
 #include <credence/autodiff/control_flow.hpp>
+#include <credence/autodiff/derivatives.hpp>
 #include <credence/autodiff/implicit.hpp>
 #include <credence/distributions/detail/quantile_search.hpp>
 #include <credence/tensor/detail/constants.hpp>
+#include <credence/tensor/detail/storage.hpp>
 #include <credence/tensor/operations.hpp>
 #include <limits>
 
@@ -78,6 +80,26 @@ Tensor search_steps(const Distribution& distribution, const Support& support, co
   return stop_gradient(found.high);
 }
 
+// Where to take the root's derivatives. A bracket that has closed may leave the root on an end of
+// the support, where the tail has none, so its inner side stands in.
+Tensor point_for_slopes(const Search& start, const Search& found, const Tensor& upper) {
+  const Tensor closed = found.high - found.low < 2 * precision_of(found.x).epsilon * abs(found.x);
+  const Tensor from_low = found.high == start.high || (upper && found.low != start.low);
+  return stop_gradient(where(closed, where(from_low, found.low, found.high), found.x));
+}
+
+// The ratio of tail to density at the exact root, over that at `x`, whose log tail falls short of
+// the target by `gap`. Next to a finite end, an ulp in x makes this far from 1. It is exact for a
+// tail that is exponential or a power of the distance, and right to first order otherwise.
+Tensor rounding_factor(const Distribution& distribution, const Tensor& x, const Tensor& upper,
+                       const Tensor& tail, const Tensor& gap) {
+  const auto [density, slope] =
+      jvp([&](const Tensor& at) { return distribution.log_prob(at); }, x, ones_like(x));
+  const Tensor exponent = gap * (1 - where(upper, -slope, slope) * exp(tail - density));
+  const Tensor factor = exp(exponent);
+  return stop_gradient(where(isfinite(exponent) && isfinite(factor), factor, 1));
+}
+
 // Newton's method on the logarithm of the nearer tail, kept within a bracket.
 Tensor search_smooth(const Distribution& distribution, const Support& support, const Tensor& p,
                      const std::optional<Tensor>& guess) {
@@ -126,7 +148,15 @@ Tensor search_smooth(const Distribution& distribution, const Support& support, c
             s.done || settled || exhausted || isnan(residual),
             where(trusted, size, infinity)};
   });
-  return implicit_root(found.x, [&](const Tensor& x) { return log_tail(x) - target; });
+  const Tensor point = point_for_slopes(start, found, upper);
+  const Tensor root = implicit_root(point, [&](const Tensor& x) {
+    const Tensor tail = log_tail(x);
+    if (is_concrete(p)) return tail - target;
+    return tail - target * rounding_factor(distribution, x, upper, tail, target - tail);
+  });
+  const Tensor fixed = stop_gradient(found.x);
+  const Tensor underflowed = fixed == 0 && (start.low == 0 || start.high == 0);
+  return where(underflowed, fixed, where(point == fixed, root, fixed + (root - point)));
 }
 
 }  // namespace
