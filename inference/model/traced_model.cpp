@@ -2,6 +2,7 @@
 #include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/bijectors/vector/vectors.hpp>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/rolling/rolling.hpp>
 #include <credence/distributions/composed/mass.hpp>
 #include <credence/inference/model/marginalization.hpp>
 #include <credence/inference/model/sites/site_transform.hpp>
@@ -235,11 +236,16 @@ std::vector<ValueId> TracedModel::inputs() const {
   return ids;
 }
 
+Program TracedModel::finished(Program program) const {
+  return roll_loops(stabilize_at_boundaries(std::move(program), spans_),
+                    static_cast<int>(data_.size()));
+}
+
 Program TracedModel::extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more) const {
   Program program = program_;
   program.outputs = std::move(outputs);
   program.inputs = joined(inputs(), more);
-  return stabilize_at_boundaries(remove_dead_code(std::move(program), Effects::drop), spans_);
+  return finished(remove_dead_code(std::move(program), Effects::drop));
 }
 
 std::optional<Tensor> TracedModel::fixed_by(const Tensors& data, ValueId id) const {
@@ -278,7 +284,7 @@ Program TracedModel::density_program(Density which) const {
   std::erase_if(density.nodes, [&](const Node& node) {
     return any_marked(recorded, node.outputs) && !any_marked(needed, node.outputs);
   });
-  return stabilize_at_boundaries(remove_dead_code(std::move(density)), spans_);
+  return finished(remove_dead_code(std::move(density)));
 }
 
 Program TracedModel::gradient_program(Density which) const {

@@ -96,6 +96,8 @@ class TracedModel {
  private:
   /// The data, then each latent site's unconstrained numbers.
   std::vector<ValueId> inputs() const;
+  /// A part of the trace, made accurate at the sites' boundaries and with its loops rolled up.
+  Program finished(Program program) const;
 
   Program program_;  // whose outputs are the densities
   std::vector<std::string> data_names_;

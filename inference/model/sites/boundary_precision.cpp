@@ -341,7 +341,7 @@ class NearEnds {
 
 }  // namespace
 
-Program stabilize_at_boundaries(const Program& program, const std::vector<SiteSpan>& sites) {
+Program stabilize_at_boundaries(Program program, const std::vector<SiteSpan>& sites) {
   if (sites.empty()) return program;
   NearEnds pass(program, sites);
   const auto step = [&](const Node& node, const Tensors& operands) {

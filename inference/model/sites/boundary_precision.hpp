@@ -20,6 +20,6 @@ struct SiteSpan {
 /// whose logarithm is known. So 1 - x, log(x) and log1p(-x) keep their digits where x itself has
 /// rounded, underflowed or overflowed, and a matrix is not factored again. A site's own prior is
 /// followed through any formula; the rest of the model only where that costs nothing.
-Program stabilize_at_boundaries(const Program& program, const std::vector<SiteSpan>& sites);
+Program stabilize_at_boundaries(Program program, const std::vector<SiteSpan>& sites);
 
 }  // namespace credence::detail

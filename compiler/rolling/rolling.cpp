@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <credence/autodiff/control/bodies.hpp>
+#include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/rolling/digraph.hpp>
+#include <credence/compiler/rolling/lanes.hpp>
+#include <credence/compiler/rolling/rolling.hpp>
+#include <credence/compiler/rolling/steps.hpp>
+#include <credence/tensor/program/operands.hpp>
+#include <credence/tensor/program/primitives.hpp>
+
+namespace credence::detail {
+namespace rolling {
+namespace {
+
+// Fewer statements than this take a few nanoseconds, and a program is then left as it was written.
+constexpr std::int64_t fewest_rolled = 100;
+
+// One statement of each recurrence and pack, and those that stand alone. They follow what they read,
+// and otherwise keep their order.
+std::vector<int> recording_order(const Dataflow& flow, const Packing& packing) {
+  std::vector<int> leaders(flow.size());
+  std::vector<int> of_recurrences(packing.recurrences.size(), -1);
+  std::vector<int> of_packs(packing.packs.size(), -1);
+  Edges edges;
+  for (int statement = 0; statement < flow.size(); ++statement) {
+    const auto [recurrence, pack, cell] = packing.places[statement];
+    int alone = -1;
+    int& leader = recurrence >= 0 ? of_recurrences[recurrence] : pack >= 0 ? of_packs[pack] : alone;
+    if (leader < 0) leader = statement;
+    leaders[statement] = leader;
+    for (const Use& use : flow.uses_of(statement)) {
+      if (use.maker >= 0) edges.emplace_back(leader, leaders[use.maker]);
+    }
+  }
+  return postorder(flow.size(), edges, leaders);
+}
+
+Program record_rolled(const Dataflow& flow, const Packing& packing) {
+  const Program& program = flow.program;
+  const SuspendRecording suspended;
+  const Rewriter merging = &Trace::append;  // which eliminates common subexpressions
+  Trace trace(Trace::Kind::body, "roll_loops", &merging);
+  Values values(flow);
+  for (const ValueId id : program.inputs) values.define(id, trace.add_input(program.types[id]));
+  for (const auto& [id, value] : program.constants) values.define(id, value);
+  for (const int statement : recording_order(flow, packing)) {
+    const Place& place = packing.places[statement];
+    if (place.recurrence >= 0) {
+      record_recurrence(flow, packing, place.recurrence, values);
+      continue;
+    }
+    const Pack alone{{}, {statement}};
+    const Pack& pack = place.pack >= 0 ? packing.packs[place.pack] : alone;
+    const std::vector<Operand> operands = operands_of(flow, packing, pack);
+    std::vector<Batch> fetched;
+    for (const Operand& operand : operands) fetched.push_back(values.fetch(pack, operand));
+    values.define(pack, run_lanes(flow, pack, operands, fetched));
+  }
+  Tensors outputs;
+  for (const ValueId id : program.outputs) {
+    const Type& type = program.types[id];
+    outputs.push_back(cast(values.fetch({{}, {id}}).value, type.dtype, type.weak));
+  }
+  return remove_dead_code(trace.finish(outputs));
+}
+
+bool roll(Program& program, int bound_inputs);
+
+// A body holds no arrays, so the tables that rolling makes become the first operands of its node.
+bool roll_bodies(Program& program, Node& node) {
+  if (!node.is(scan_p) && !node.is(cond_p) && !node.is(while_p)) return false;
+  std::vector<Program> bodies;
+  bool has_changed = false;
+  for (const Body& body : bodies_of(node.attributes())) {
+    has_changed = roll(bodies.emplace_back(*body), 0) || has_changed;
+  }
+  if (!has_changed) return false;
+  const Tensors tables =
+      bodies.size() == 1 ? lift_constants(bodies[0]) : lift_constants(bodies[0], bodies[1]);
+  Attributes attributes = node.attributes();
+  auto rolled = bodies.begin();
+  for (Body* body : bodies_of(attributes)) *body = as_body(std::move(*rolled++));
+  if (auto* scan = std::get_if<Scan>(&attributes)) scan->captures += std::ssize(tables);
+  if (auto* loop = std::get_if<While>(&attributes)) loop->captures += std::ssize(tables);
+  node.stored_attributes = std::make_shared<const Attributes>(std::move(attributes));
+
+  const ValueIds old = std::exchange(node.inputs, {});
+  const int first = node.is(cond_p) ? 1 : 0;
+  if (first == 1) node.inputs.push_back(old[0]);
+  for (const Tensor& table : tables) {
+    node.inputs.push_back(program.value_count());
+    program.constants.push_back({program.value_count(), table});
+    program.types.push_back(type_of(table));
+  }
+  for (const ValueId id : part(old, first)) node.inputs.push_back(id);
+  return true;
+}
+
+// Returns whether anything has changed.
+bool roll(Program& program, int bound_inputs) {
+  if (program.total_nodes() < fewest_rolled) return false;
+  bool has_changed = false;
+  {
+    const Dataflow flow(program, bound_inputs);
+    const Packing packing = find_packs(flow);
+    has_changed = packing.rolled >= fewest_rolled;
+    if (has_changed) program = record_rolled(flow, packing);
+  }
+  for (Node& node : program.nodes) has_changed = roll_bodies(program, node) || has_changed;
+  return has_changed;
+}
+
+}  // namespace
+}  // namespace rolling
+
+Program roll_loops(Program program, int bound_inputs) {
+  if (std::ranges::none_of(program.types, has_symbol, &Type::shape)) {
+    rolling::roll(program, bound_inputs);
+  }
+  return program;
+}
+
+}  // namespace credence::detail
