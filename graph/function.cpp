@@ -6,6 +6,7 @@
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/lru_cache.hpp>
 #include <credence/compiler/placement.hpp>
+#include <credence/compiler/rolling/rolling.hpp>
 #include <credence/graph/function.hpp>
 #include <credence/replicas/collectives.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -68,8 +69,8 @@ class TracedFunction {
     if (!ready_.load(std::memory_order_acquire)) {
       const std::scoped_lock lock(mutex_);
       if (!executable_) {
-        executable_ = std::make_unique<Executable>(
-            program_, Tensors(), place(program_, options.placement, options.backend, options.name));
+        const Backend backend = place(program_, options.placement, options.backend, options.name);
+        executable_ = std::make_unique<Executable>(roll_loops(program_, 0), Tensors(), backend);
       }
       ready_.store(true, std::memory_order_release);
     }

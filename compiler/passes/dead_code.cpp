@@ -70,9 +70,9 @@ void prune_cond(Node& node, const std::vector<bool>& wanted, Effects effects) {
       Branches{as_body(std::move(if_true)), as_body(std::move(if_false))});
 }
 
-void prune_bodies(Node& node, const std::vector<bool>& wanted, Effects effects) {
-  if (node.is(scan_p)) return prune_scan(node, wanted, effects);
-  if (node.is(cond_p)) return prune_cond(node, wanted, effects);
+void prune_bodies(Node& node, const std::vector<bool>& needed, Effects effects) {
+  if (node.is(scan_p)) return prune_scan(node, pick(needed, node.outputs), effects);
+  if (node.is(cond_p)) return prune_cond(node, pick(needed, node.outputs), effects);
   if (bodies_of(node.attributes()).empty()) return;
   Attributes attributes = node.attributes();
   for (Body* body : bodies_of(attributes)) *body = as_body(remove_dead_code(**body, effects));
@@ -84,17 +84,15 @@ void prune_bodies(Node& node, const std::vector<bool>& wanted, Effects effects) 
 Program remove_dead_code(Program program, Effects effects) {
   std::vector<bool> needed(program.types.size());
   for (const ValueId id : program.outputs) needed[id] = true;
-  std::vector<Node> nodes;
   for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
     if (!any_marked(needed, node->outputs) && (effects == Effects::drop || !node->has_effect())) {
+      node->primitive = nullptr;
       continue;
     }
-    prune_bodies(*node, pick(needed, node->outputs), effects);
+    prune_bodies(*node, needed, effects);
     for (const ValueId id : node->inputs) needed[id] = true;
-    nodes.push_back(std::move(*node));
   }
-  std::ranges::reverse(nodes);
-  program.nodes = std::move(nodes);
+  std::erase_if(program.nodes, [](const Node& node) { return node.primitive == nullptr; });
   std::erase_if(program.constants, [&](const Constant& c) { return !needed[c.id]; });
   return program;
 }

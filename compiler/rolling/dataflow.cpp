@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <credence/compiler/passes/sensitivity.hpp>
+#include <credence/compiler/rolling/check_rows.hpp>
 #include <credence/compiler/rolling/dataflow.hpp>
 #include <credence/compiler/rolling/limits.hpp>
-#include <credence/tensor/kernels/strides.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <map>
 #include <unordered_map>
@@ -10,17 +10,7 @@
 namespace credence::detail::rolling {
 namespace {
 
-using Words = std::vector<std::int64_t>;
-
-struct WordsHash {
-  std::size_t operator()(const Words& words) const {
-    std::uint64_t hash = 0;
-    for (const std::int64_t word : words) hash = mixed(hash, word);
-    return hash;
-  }
-};
-
-bool is_check(const Node& node) { return node.is(check_p) || node.is(check_index_p); }
+bool is_check(const Node& node) { return node.is(check_p) || node.is(check_index_p) || node.is(check_rows_p); }
 
 class DataflowBuilder {
  public:
@@ -28,65 +18,16 @@ class DataflowBuilder {
       : flow_(flow),
         program_(flow.program),
         producers_(program_.types.size()),
+        constants_(program_.types.size()),
         readers_(program_.types.size()),
         chain_lengths_(program_.types.size()) {
-    flow.views.resize(program_.types.size());
-    find_views();
+    for (const Constant& each : program_.constants) constants_[each.id] = &each.value;
+    find_chains();
     find_statements();
     label_statements();
   }
 
  private:
-  int pattern(const Shape& shape, Dims strides, DType dtype) {
-    words_.assign({static_cast<std::int64_t>(dtype)});
-    for (int axis = 0; axis < shape.ndim(); ++axis) {
-      if (shape[axis] == 1) strides[axis] = 0;
-      words_.insert(words_.end(), {shape[axis], strides[axis]});
-    }
-    const int next = static_cast<int>(flow_.patterns.size());
-    const auto [entry, is_new] = pattern_numbers_.try_emplace(words_, next);
-    if (!is_new) return entry->second;
-    flow_.patterns.push_back({shape, strides, dtype});
-    const int type = pattern(shape, row_major_strides(shape), dtype);
-    flow_.patterns[next].type = type;
-    return next;
-  }
-
-  View whole(ValueId id) {
-    const Type& type = program_.types[id];
-    return {id, pattern(type.shape, row_major_strides(type.shape), type.dtype)};
-  }
-
-  View windowed(const View& view, const Window& window, const Shape& shape) {
-    const Pattern& from = flow_.patterns[view.pattern];
-    const Strided at = Strided{view.offset, from.strides}.windowed(window);
-    return {view.base, pattern(shape, at.strides, from.dtype), at.offset};
-  }
-
-  // None if the elements would have to be copied.
-  std::optional<View> reshaped(const View& view, const Shape& shape) {
-    const Pattern& from = flow_.patterns[view.pattern];
-    Dims strides = row_major_strides(shape);
-    if (from.type != view.pattern) {
-      int old = 0;
-      for (int axis = 0; axis < shape.ndim(); ++axis) {
-        if (shape[axis] == 1) continue;
-        while (from.shape[old] == 1) ++old;
-        if (from.shape[old] != shape[axis]) return std::nullopt;
-        strides[axis] = from.strides[old++];
-      }
-    }
-    return View{view.base, pattern(shape, strides, from.dtype), view.offset};
-  }
-
-  std::optional<View> view_made_by(const Node& node) {
-    if (!node.is(slice_p) && !node.is(reshape_p)) return std::nullopt;
-    const Shape& shape = program_.types[node.outputs[0]].shape;
-    if (shape.element_count() == 0) return std::nullopt;
-    const View& source = flow_.views[node.inputs[0]];
-    return node.is(slice_p) ? windowed(source, node.get<Window>(), shape) : reshaped(source, shape);
-  }
-
   bool is_addition(const Node& node) const {
     return (node.is(add_p) || node.is(subtract_p)) &&
            program_.types[node.outputs[0]].dtype != DType::boolean;
@@ -100,21 +41,13 @@ class DataflowBuilder {
     return is_link ? chain_lengths_[id] : 0;
   }
 
-  void find_views() {
-    for (const ValueId id : program_.inputs) flow_.views[id] = whole(id);
-    for (const Constant& constant : program_.constants) {
-      flow_.views[constant.id] = whole(constant.id);
-    }
+  void find_chains() {
     for (const ValueId id : program_.outputs) ++readers_[id];
     for (const Node& node : program_.nodes) {
       for (const ValueId id : node.inputs) ++readers_[id];
     }
     for (const Node& node : program_.nodes) {
-      const std::optional<View> view = view_made_by(node);
-      for (const ValueId id : node.outputs) {
-        flow_.views[id] = view ? *view : whole(id);
-        producers_[id] = &node;
-      }
+      for (const ValueId id : node.outputs) producers_[id] = &node;
       if (!is_addition(node)) continue;
       chain_lengths_[node.outputs[0]] = 1 + std::max(chain_length(node, 0), chain_length(node, 1));
     }
@@ -142,18 +75,30 @@ class DataflowBuilder {
     }
   }
 
+  // Where `node` puts its first operand among zeros, if that is known.
+  std::optional<Window> window_of(const Node& node) const {
+    if (node.is(embed_p)) return node.get<Window>();
+    const Tensor* index = node.is(scatter_p) ? constants_[node.inputs[1]] : nullptr;
+    if (index == nullptr || index->size() != 1 || !is_concrete(*index)) return std::nullopt;
+    const auto& [axis, shape] = node.get<ScatterInto>();
+    if (program_.types[node.inputs[0]].shape != shape.with(axis, 1)) return std::nullopt;
+    Window window{Dims(shape.ndim(), 0), Dims(shape.ndim(), 1), shape};
+    window.starts[axis] = index->item<std::int64_t>();
+    return window;
+  }
+
   // The gradient of x[i] is 0 but for one element, and a sum of many such is a scatter.
   void find_target(Use& term, const View& total) {
     if (flow_.pattern_of(term.value).type != total.pattern) return;
     std::optional<View> target = total;
     for (const Node* node = producers_[term.value]; node != nullptr && target;
          node = producers_[node->inputs[0]]) {
-      if (!node->is(reshape_p) && !node->is(embed_p)) break;
+      const std::optional<Window> window = window_of(*node);
+      if ((!window && !node->is(reshape_p)) || flow_.size_of(node->inputs[0]) == 0) break;
       const Shape& shape = program_.types[node->inputs[0]].shape;
-      if (shape.element_count() == 0) break;
-      target = node->is(embed_p) ? windowed(*target, node->get<Window>(), shape)
-                                 : reshaped(*target, shape);
-      if (!node->is(embed_p)) continue;
+      target = window ? flow_.views.windowed(*target, *window, shape)
+                      : flow_.views.reshaped(*target, shape);
+      if (!window) continue;
       term.value = node->inputs[0];
       term.target = static_cast<int>(flow_.targets.size());
       flow_.targets.push_back(*target);
@@ -170,7 +115,7 @@ class DataflowBuilder {
       if (is_addition(*node)) {
         add_terms(*node, sensitivity[node->outputs[0]] < Sensitivity::discontinuous);
       } else {
-        for (const ValueId id : node->inputs) flow_.uses.push_back({id});
+        for (const ValueId id : flow_.views.inputs_of(*node)) flow_.uses.push_back({id});
       }
       const int count = static_cast<int>(flow_.uses.size()) - first;
       flow_.statements.push_back({&*node, is_addition(*node), first, count});
@@ -201,7 +146,7 @@ class DataflowBuilder {
     words_.assign({reinterpret_cast<std::intptr_t>(primitive), (2 * epoch) + (is_fixed ? 1 : 0)});
     for (const ValueId id : node.outputs) words_.push_back(flow_.views[id].pattern);
     if (!statement.is_sum) {
-      for (const ValueId id : node.inputs) words_.push_back(flow_.pattern_of(id).type);
+      for (const Use& use : flow_.uses_of(index)) words_.push_back(flow_.pattern_of(use.value).type);
     }
     std::vector<int>& known = labelled_[words_];
     for (const int other : known) {
@@ -258,10 +203,10 @@ class DataflowBuilder {
   Dataflow& flow_;
   const Program& program_;
   std::vector<const Node*> producers_;
+  std::vector<const Tensor*> constants_;
   std::vector<int> readers_;
   std::vector<int> chain_lengths_;
   Words words_;
-  std::unordered_map<Words, int, WordsHash> pattern_numbers_;
   std::unordered_map<Words, std::vector<int>, WordsHash> labelled_;
 };
 
@@ -295,7 +240,7 @@ bool same_attributes(const Attributes& a, const Attributes& b) {
 
 }  // namespace
 
-Dataflow::Dataflow(const Program& source, int bound) : program(source), bound_inputs(bound) {
+Dataflow::Dataflow(const Program& source, int bound) : program(source), bound_inputs(bound), views(source) {
   const DataflowBuilder builder(*this);
 }
 
@@ -305,7 +250,7 @@ std::int64_t Dataflow::largest_value(int statement) const {
     largest = std::max(largest, program.types[id].size());
   }
   for (const Use& use : uses_of(statement)) {
-    largest = std::max(largest, program.types[use.value].size());
+    largest = std::max(largest, size_of(use.value));
   }
   return largest;
 }

@@ -3,28 +3,12 @@
 // is one sum, whatever its length.
 #pragma once
 
-#include <credence/tensor/program/program.hpp>
+#include <credence/compiler/rolling/views.hpp>
 #include <span>
 #include <unordered_set>
 #include <vector>
 
 namespace credence::detail::rolling {
-
-/// How a value's elements lie in a flat array. The strides are 0 along axes of size 1.
-struct Pattern {
-  Shape shape;
-  Dims strides;
-  DType dtype = DType::float64;
-  int type = -1;  ///< the row-major pattern of this shape and dtype
-};
-
-/// Some elements of `base`, which is an input, a constant or the result of a statement.
-struct View {
-  ValueId base = -1;
-  int pattern = -1;
-  std::int64_t offset = 0;
-  bool operator==(const View&) const = default;
-};
 
 /// An operand of a statement.
 struct Use {
@@ -54,14 +38,14 @@ struct Dataflow {
     return {uses.data() + statements[statement].first_use,
             static_cast<std::size_t>(statements[statement].use_count)};
   }
-  const Pattern& pattern_of(ValueId id) const { return patterns[views[id].pattern]; }
+  const Pattern& pattern_of(ValueId id) const { return views.pattern(views[id].pattern); }
+  std::int64_t size_of(ValueId id) const { return pattern_of(id).shape.element_count(); }
   /// The most elements in one result or operand of `statement`.
   std::int64_t largest_value(int statement) const;
 
   const Program& program;
   int bound_inputs;
-  std::vector<Pattern> patterns;
-  std::vector<View> views;            ///< of every value
+  Views views;
   std::vector<Statement> statements;  ///< those that are needed, in the program's order
   std::vector<Use> uses;
   std::vector<View> targets;
@@ -72,11 +56,6 @@ bool attributes_may_differ(const Node& node);
 
 /// Whether one call of a batching rule can do the work of `statements`, which have one label.
 bool can_batch(const Dataflow& flow, std::span<const int> statements);
-
-inline std::uint64_t mixed(std::uint64_t hash, std::uint64_t part) {
-  hash = (hash ^ (hash >> 29) ^ 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9;
-  return (hash ^ (hash >> 32)) + (part * 0x94d049bb133111eb);
-}
 
 /// A hash of a statement's label, and of `key(use)` for its operands. A sum's terms count once for
 /// each key, so that sums of different lengths are alike.

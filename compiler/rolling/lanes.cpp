@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <credence/compiler/rolling/check_rows.hpp>
 #include <credence/compiler/rolling/lanes.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -8,36 +9,6 @@
 
 namespace credence::detail::rolling {
 namespace {
-
-using Messages = std::vector<Attributes>;
-
-// A `check` in each row, with its own message.
-constexpr Primitive check_rows_p{
-    .name = "check_rows",
-    .infer = [](const InferCall&) { return Types(); },
-    .kernel =
-        [](const KernelCall& call) {
-          const bool* holds = call.read<bool>(0);
-          const std::int64_t at = std::find(holds, holds + call.input(0).size(), false) - holds;
-          if (at == call.input(0).size()) return;
-          const Shape shape = drop_first(call.input(0).shape, 1);
-          const std::int64_t row = at / shape.element_count();
-          const Type condition = call.input(0).with_shape(shape);
-          const Type value = call.input(1).with_shape(shape);
-          const std::array<const void*, 2> rows{holds + (row * condition.bytes()),
-                                                call.read<char>(1) + (row * value.bytes())};
-          check_p.kernel({{check_p, call.payload<Messages>()[row]},
-                          {&condition, &value},
-                          {},
-                          rows.data(),
-                          nullptr});
-        },
-    .batch =
-        [](const BatchCall& call) {
-          const Tensors rows{moveaxis(call.repeated(0), 0, 1), moveaxis(call.repeated(1), 0, 1)};
-          return apply_all(call.primitive, rows, call.attributes);
-        },
-    .effect = true};
 
 Shape lanes_of(const std::vector<Batch>& operands) {
   Shape lanes;
@@ -55,12 +26,11 @@ Batch unlisted(const Tensor& list, const Shape& lanes) {
 }
 
 void check_lanes(const Dataflow& flow, const Pack& pack, const std::vector<Batch>& operands) {
-  auto messages = std::make_shared<Messages>();
+  std::vector<Attributes> messages;
   for (const std::int64_t member : pack.cells) {
-    messages->push_back(flow.statements[member].node->attributes());
+    messages.push_back(flow.statements[member].node->attributes());
   }
-  const Tensors rows{listed(operands[0], pack.lanes), listed(operands[1], pack.lanes)};
-  apply_all(check_rows_p, rows, Payload{"messages", std::move(messages)});
+  check_rows(listed(operands[0], pack.lanes), listed(operands[1], pack.lanes), std::move(messages));
 }
 
 // Lookups in a shared table are one lookup by a longer index, as `take` records it.

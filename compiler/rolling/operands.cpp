@@ -49,7 +49,7 @@ class OperandFinder {
  private:
   // Operands that stay apart each keep their own strides, and a sum keeps its order.
   bool is_worth_a_block(std::int64_t count, int use) const {
-    const std::int64_t size = flow_.program.types[flow_.uses[use].value].size();
+    const std::int64_t size = flow_.size_of(flow_.uses[use].value);
     return count > most_unrolled || (count > members_ && is_worth_packing(count, size));
   }
 

@@ -56,15 +56,9 @@ class Packer {
     std::vector<int> order(flow_.size());
     std::iota(order.begin(), order.end(), 0);
     if (packing_.recurrences.empty()) return order;
-    Edges edges;
-    for (const int statement : order) {
-      for (const Use& use : flow_.uses_of(statement)) {
-        if (use.maker >= 0) edges.emplace_back(units[statement], units[use.maker]);
-      }
-    }
     std::vector<int> ranks(flow_.size());
     int next = 0;
-    for (const int unit : postorder(flow_.size(), edges, units)) ranks[unit] = next++;
+    for (const int unit : in_running_order(flow_, units)) ranks[unit] = next++;
     std::ranges::stable_sort(order, {}, [&](int statement) { return ranks[units[statement]]; });
     return order;
   }
@@ -73,11 +67,7 @@ class Packer {
   // within a stage: the stretch of the program between one chain and the next. Equal depths within
   // a stage keep the members of a class independent.
   void classify(const std::vector<bool>& is_chained) {
-    std::vector<int> units(flow_.size());
-    for (int statement = 0; statement < flow_.size(); ++statement) {
-      const int recurrence = packing_.places[statement].recurrence;
-      units[statement] = recurrence < 0 ? statement : any_first_member(recurrence);
-    }
+    const std::vector<int> units = leaders(packing_);
     const std::vector<int> order = statement_order(units);
     std::vector<int> stages(flow_.size());
     for (auto statement = order.rbegin(); statement != order.rend(); ++statement) {
@@ -115,13 +105,6 @@ class Packer {
       if (number == std::ssize(classes_)) classes_.push_back({stages[unit], depths[unit]});
       classes_[class_of_[statement] = number].members.push_back(statement);
     }
-  }
-
-  int any_first_member(int recurrence) {
-    first_members_.resize(packing_.recurrences.size(), -1);
-    int& member = first_members_[recurrence];
-    if (member < 0) member = any_member(packing_.recurrences[recurrence][0]);
-    return member;
   }
 
   // What a pack relies on is not left to a hash.
@@ -206,7 +189,7 @@ class Packer {
       const std::span<const Use> own = flow_.uses_of(member);
       for (std::size_t i = 0; i < std::min(first.size(), own.size()); ++i) {
         if (flow_.views[own[i].value] == flow_.views[first[i].value]) continue;
-        size = std::max(size, flow_.program.types[own[i].value].size());
+        size = std::max(size, flow_.size_of(own[i].value));
       }
     }
     const bool fits = size <= most_unrolled * most_unrolled || count * size <= most_packed_elements;
@@ -231,10 +214,32 @@ class Packer {
   std::vector<Class> classes_;
   std::vector<int> class_of_;
   std::vector<int> positions_;  // of each statement in its class
-  std::vector<int> first_members_;
 };
 
 }  // namespace
+
+std::vector<int> leaders(const Packing& packing) {
+  std::vector<int> of_recurrences(packing.recurrences.size(), -1);
+  std::vector<int> of_packs(packing.packs.size(), -1);
+  std::vector<int> all;
+  for (const auto& [recurrence, pack, cell] : packing.places) {
+    int alone = -1;
+    int& leader = recurrence >= 0 ? of_recurrences[recurrence] : pack >= 0 ? of_packs[pack] : alone;
+    if (leader < 0) leader = static_cast<int>(all.size());
+    all.push_back(leader);
+  }
+  return all;
+}
+
+std::vector<int> in_running_order(const Dataflow& flow, const std::vector<int>& units) {
+  Edges edges;
+  for (int statement = 0; statement < flow.size(); ++statement) {
+    for (const Use& use : flow.uses_of(statement)) {
+      if (use.maker >= 0) edges.emplace_back(units[statement], units[use.maker]);
+    }
+  }
+  return postorder(flow.size(), edges, units);
+}
 
 Packing find_packs(const Dataflow& flow) { return Packer(flow).run(); }
 

@@ -31,6 +31,13 @@ struct Packing {
 
 Packing find_packs(const Dataflow& flow);
 
+/// For each statement, the first of its recurrence or pack, or else itself.
+std::vector<int> leaders(const Packing& packing);
+
+/// The distinct `units`, which are `leaders`. Each follows what it reads, and otherwise they keep
+/// their order.
+std::vector<int> in_running_order(const Dataflow& flow, const std::vector<int>& units);
+
 /// Calls `visit(cell, statement)` for each lane of `pack` that is no hole.
 template <class Visit>
 void for_each_member(const Pack& pack, Visit visit) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/passes/passes.hpp>
-#include <credence/compiler/rolling/digraph.hpp>
 #include <credence/compiler/rolling/lanes.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/compiler/rolling/steps.hpp>
@@ -15,26 +14,6 @@ namespace {
 // Fewer statements than this take a few nanoseconds, and a program is then left as it was written.
 constexpr std::int64_t fewest_rolled = 100;
 
-// One statement of each recurrence and pack, and those that stand alone. They follow what they read,
-// and otherwise keep their order.
-std::vector<int> recording_order(const Dataflow& flow, const Packing& packing) {
-  std::vector<int> leaders(flow.size());
-  std::vector<int> of_recurrences(packing.recurrences.size(), -1);
-  std::vector<int> of_packs(packing.packs.size(), -1);
-  Edges edges;
-  for (int statement = 0; statement < flow.size(); ++statement) {
-    const auto [recurrence, pack, cell] = packing.places[statement];
-    int alone = -1;
-    int& leader = recurrence >= 0 ? of_recurrences[recurrence] : pack >= 0 ? of_packs[pack] : alone;
-    if (leader < 0) leader = statement;
-    leaders[statement] = leader;
-    for (const Use& use : flow.uses_of(statement)) {
-      if (use.maker >= 0) edges.emplace_back(leader, leaders[use.maker]);
-    }
-  }
-  return postorder(flow.size(), edges, leaders);
-}
-
 Program record_rolled(const Dataflow& flow, const Packing& packing) {
   const Program& program = flow.program;
   const SuspendRecording suspended;
@@ -43,7 +22,7 @@ Program record_rolled(const Dataflow& flow, const Packing& packing) {
   Values values(flow);
   for (const ValueId id : program.inputs) values.define(id, trace.add_input(program.types[id]));
   for (const auto& [id, value] : program.constants) values.define(id, value);
-  for (const int statement : recording_order(flow, packing)) {
+  for (const int statement : in_running_order(flow, leaders(packing))) {
     const Place& place = packing.places[statement];
     if (place.recurrence >= 0) {
       record_recurrence(flow, packing, place.recurrence, values);

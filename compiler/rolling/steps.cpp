@@ -177,7 +177,7 @@ class ScanRecorder {
       Memory& memory = memories_[place->pack][std::ranges::find(outputs, view.base) - outputs.begin()];
       const std::int64_t lag = (cell / per_step) - (place->cell / memory.cells);
       const auto [entry, is_new] = numbers.try_emplace({&memory, view.pattern, lag > 0}, reads.size());
-      if (is_new) reads.push_back({&memory, &flow_.patterns[view.pattern], none});
+      if (is_new) reads.push_back({&memory, &flow_.views.pattern(view.pattern), none});
       Reads& own = reads[choices.cells[cell] = entry->second];
       own.places.cells[cell] = (place->cell * (memory.type.size() / memory.cells)) + view.offset;
       own.longest_lag = std::max(own.longest_lag, lag);
@@ -260,15 +260,15 @@ class ScanRecorder {
       const std::int64_t first_cell = (place / size) - (cell / per_step * memory.cells);
       // The first window holds whole results, of which a lane may read a part.
       const View& view = flow_.views[id];
-      const bool is_whole = flow_.program.types[id].size() == size &&
-                            reads.pattern == &flow_.patterns[reads.pattern->type];
+      const bool is_whole = flow_.size_of(id) == size &&
+                            reads.pattern == &flow_.views.pattern(reads.pattern->type);
       const ValueId whole = is_whole ? id : view.base;
-      const Shape& shape = flow_.program.types[whole].shape;
-      const bool fits = is_whole || (&flow_.patterns[view.pattern] == reads.pattern &&
+      const Shape& shape = flow_.pattern_of(whole).shape;
+      const bool fits = is_whole || (&flow_.views.pattern(view.pattern) == reads.pattern &&
                                      view.offset == place % size && shape.element_count() == size);
       if (first_cell < 0 || !fits) continue;
       const auto& known = memory.first_window;
-      if (!known.empty() && flow_.program.types[known.begin()->second].shape != shape) continue;
+      if (!known.empty() && flow_.pattern_of(known.begin()->second).shape != shape) continue;
       const ValueId held = memory.first_window.try_emplace(first_cell, whole).first->second;
       if (flow_.views[held] == flow_.views[whole]) outside.cells[cell] = hole;
     }

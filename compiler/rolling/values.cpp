@@ -46,7 +46,7 @@ Batch Values::fetch(Grid ids) {
     cell = (entry->second << offset_bits) + offset + view.offset;
   }
   const auto read = [&](std::size_t source, const Grid& offsets) {
-    return reader_.read(tensors_[sources[source].first], flow_.patterns[sources[source].second],
+    return reader_.read(tensors_[sources[source].first], flow_.views.pattern(sources[source].second),
                         offsets);
   };
   if (sources.size() == 1) return read(0, ids);
@@ -67,7 +67,7 @@ Batch Values::fetch(Grid ids) {
     parts.push_back(part.lanes.ndim() > 0 ? part.value
                                           : reshaped(part.value, Shape{1} + part.element()));
   }
-  const Pattern& row = flow_.patterns[flow_.patterns[sources[0].second].type];
+  const Pattern& row = flow_.views.pattern(flow_.views.pattern(sources[0].second).type);
   for (std::int64_t& cell : ids.cells) {
     if (cell == hole) continue;
     cell = (std::ranges::lower_bound(distinct, cell) - distinct.begin()) * row.shape.element_count();
@@ -105,7 +105,7 @@ Batch Values::scatter(const Pack& pack, const Operand& operand, const Tensor& te
     const View& view = flow_.targets[flow_.uses[operand.uses.cells[i]].target];
     offsets.push_back((operand.owners[i] * element.element_count()) + view.offset);
   }
-  const Tensor at = reader_.positions(flow_.patterns[flow_.targets[target].pattern], offsets);
+  const Tensor at = reader_.positions(flow_.views.pattern(flow_.targets[target].pattern), offsets);
   const Tensor totals = apply(scatter_p, {reshaped(terms, {terms.size()}), at},
                               ScatterInto{0, {cells * element.element_count()}});
   return {reshaped(totals, pack.lanes + element), pack.lanes};

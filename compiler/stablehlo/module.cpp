@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/rolling/check_rows.hpp>
 #include <credence/compiler/stablehlo/lowerings.hpp>
 #include <credence/compiler/stablehlo/module.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -21,7 +22,7 @@ const Lowerings& all_lowerings() {
 }
 
 Program drop_checks(Program program) {
-  std::erase_if(program.nodes, [](const Node& node) { return node.is(check_p); });
+  std::erase_if(program.nodes, [](const Node& node) { return node.is(check_p) || node.is(check_rows_p); });
   for (Node& node : program.nodes) {
     if (node.is(check_index_p)) {
       node.primitive = &cast_p;

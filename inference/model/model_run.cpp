@@ -23,6 +23,11 @@ void ModelRun::begin_site(const char* function, const std::string& name) {
   }
 }
 
+void ModelRun::add(Site site) {
+  has_discrete_site_ = has_discrete_site_ || site.kind == Site::Kind::discrete;
+  sites_.push_back(std::move(site));
+}
+
 Tensor ModelRun::log_density() const {
   Tensor total = zeros({});
   for (const Site& site : sites_) {

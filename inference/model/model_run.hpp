@@ -59,9 +59,10 @@ class ModelRun {
 
   /// Claims `name`. Throws if it is taken, or if the site is inside a loop, branch or transform.
   void begin_site(const char* function, const std::string& name);
-  void add(Site site) { sites_.push_back(std::move(site)); }
+  void add(Site site);
 
   const std::vector<Site>& sites() const { return sites_; }
+  bool has_discrete_site() const { return has_discrete_site_; }
   /// The sum over all sites, as a float64 scalar.
   Tensor log_density() const;
 
@@ -72,6 +73,7 @@ class ModelRun {
   std::size_t depth_;  // of the stack of traces, outside any loop or branch of the model
   std::set<std::string> names_;
   std::vector<Site> sites_;
+  bool has_discrete_site_ = false;
 };
 
 }  // namespace credence::detail

@@ -185,17 +185,18 @@ TracedModel::TracedModel(const AnyModel& model, const TensorMap& data, Space spa
   for (Constant& constant : program_.constants) {
     constant.value = Tensor(read_value(constant.value, "compile"));
   }
+  slicer_ = Slicer(program_);
   if (trace.guards().empty()) return;
-  Program guarded = program_;
-  guarded.inputs = data_;
-  guarded.outputs.clear();
+  std::vector<ValueId> guarded;
+  for (const Guard& guard : trace.guards()) guarded.push_back(guard.id);
+  ProgramSlice checks = slicer_.slice(program_, data_, guarded);
   for (const auto& [id, value] : trace.guards()) {
-    if (guards_.contains(id)) continue;
+    const auto [entry, is_new] = guards_.try_emplace(checks.find(id));
+    if (!is_new) continue;
     // A guard may be a view of the data, which need not outlive the model that it is bound to.
-    guards_[id] = copy_elements(value.impl().data, value.size(), value.dtype(), value.shape());
-    guarded.outputs.push_back(id);
+    entry->second = copy_elements(value.impl().data, value.size(), value.dtype(), value.shape());
   }
-  guard_program_ = remove_dead_code(std::move(guarded), Effects::drop);
+  guard_program_ = std::move(checks.program);
 }
 
 bool TracedModel::accepts(const TensorMap& data) const {
@@ -212,7 +213,7 @@ bool TracedModel::accepts(const TensorMap& data) const {
     });
   };
   // Nothing runs after a mismatch, since a later value may be computed on the strength of it.
-  bool holds = agree(data_, leaves);
+  bool holds = agree(guard_program_.inputs, leaves);
   Interpreter(guard_program_).run(leaves, [&](const Node& node, const Tensors& operands) {
     if (!holds) return Tensors(node.outputs.size());
     Tensors results = replay(node, operands);
@@ -236,28 +237,27 @@ std::vector<ValueId> TracedModel::inputs() const {
   return ids;
 }
 
-Program TracedModel::finished(Program program) const {
-  return roll_loops(stabilize_at_boundaries(std::move(program), spans_),
+Program TracedModel::finished(Program program, const std::vector<SiteSpan>& spans) const {
+  return roll_loops(stabilize_at_boundaries(std::move(program), spans),
                     static_cast<int>(data_.size()));
 }
 
-Program TracedModel::extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more) const {
-  Program program = program_;
-  program.outputs = std::move(outputs);
-  program.inputs = joined(inputs(), more);
-  return finished(remove_dead_code(std::move(program), Effects::drop));
+Program TracedModel::extract(const std::vector<ValueId>& outputs,
+                             const std::vector<ValueId>& more) const {
+  ProgramSlice part = slicer_.slice(program_, joined(inputs(), more), outputs);
+  std::vector<SiteSpan> spans;
+  for (const auto& [map, prior, end, value, factor] : spans_) {
+    if (part.first_from(map) == part.first_from(end)) continue;
+    spans.push_back({part.first_from(map), part.first_from(prior), part.first_from(end),
+                     part.find(value), part.find(factor)});
+  }
+  return finished(std::move(part.program), spans);
 }
 
 std::optional<Tensor> TracedModel::fixed_by(const Tensors& data, ValueId id) const {
-  const std::vector<bool> used = dependencies(program_, {id});
-  if (std::ranges::any_of(part(program_.inputs, data_.size()),
-                          [&](ValueId input) { return used[input]; })) {
-    return std::nullopt;
-  }
-  Program program = program_;
-  program.inputs = data_;
-  program.outputs = {id};
-  return interpret(remove_dead_code(std::move(program), Effects::drop), data)[0];
+  const Program program = slicer_.slice(program_, data_, {id}).program;
+  if (program.inputs.size() > data_.size()) return std::nullopt;
+  return interpret(program, data)[0];
 }
 
 Program TracedModel::density_program(Density which) const {
@@ -284,7 +284,7 @@ Program TracedModel::density_program(Density which) const {
   std::erase_if(density.nodes, [&](const Node& node) {
     return any_marked(recorded, node.outputs) && !any_marked(needed, node.outputs);
   });
-  return finished(remove_dead_code(std::move(density)));
+  return finished(remove_dead_code(std::move(density)), spans_);
 }
 
 Program TracedModel::gradient_program(Density which) const {

@@ -2,6 +2,7 @@
 
 #include <credence/autodiff/state/variable.hpp>
 #include <credence/compiler/executable.hpp>
+#include <credence/compiler/passes/slicer.hpp>
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/model/model_run.hpp>
 #include <credence/inference/model/sites/boundary_precision.hpp>
@@ -79,7 +80,7 @@ class TracedModel {
   /// Those that cannot be drawn stay as they were given. None if no site can be drawn.
   std::optional<Program> prior_program() const;
   /// Gives `outputs`, and takes `more` last.
-  Program extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more = {}) const;
+  Program extract(const std::vector<ValueId>& outputs, const std::vector<ValueId>& more = {}) const;
 
   const Type& type_at(ValueId id) const { return program_.types[id]; }
   /// The value at `id`, if `data` alone decides it.
@@ -97,7 +98,7 @@ class TracedModel {
   /// The data, then each latent site's unconstrained numbers.
   std::vector<ValueId> inputs() const;
   /// A part of the trace, made accurate at the sites' boundaries and with its loops rolled up.
-  Program finished(Program program) const;
+  Program finished(Program program, const std::vector<SiteSpan>& spans) const;
 
   Program program_;  // whose outputs are the densities
   std::vector<std::string> data_names_;
@@ -110,6 +111,7 @@ class TracedModel {
   Program guard_program_;                               // from the data to those
   std::vector<std::pair<Variable, Tensor>> variables_;  // as they were when it was traced
   std::int64_t dimension_ = 0;
+  Slicer slicer_;
 };
 
 /// A user's function, which only the thread that holds the lock may run.

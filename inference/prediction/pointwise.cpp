@@ -54,7 +54,7 @@ PointwiseLikelihoods::PointwiseLikelihoods(const AnyModel& model, const Fit& fit
 
 Executable PointwiseLikelihoods::code_for(std::vector<ValueId> outputs) const {
   const SuspendRecording suspended;
-  return {traced_->extract(std::move(outputs)), data_, Backend::automatic};
+  return {traced_->extract(outputs), data_, Backend::automatic};
 }
 
 Tensors PointwiseLikelihoods::at_draws(const Executable& code) const {
