@@ -27,6 +27,17 @@ void grouped(cr::Model& m, const cr::TensorMap& d) {
   m.observe("y", cr::Bernoulli::from_logits(logits), d["y"]);
 }
 
+// The same, with a site for each row.
+void unrolled(cr::Model& m, const cr::TensorMap& d) {
+  const Tensor alpha = m.sample("alpha", cr::Normal(0, 2), {groups});
+  const Tensor beta = m.sample("beta", cr::Normal(0, 1), {groups});
+  const std::vector<int> group = d["group"].to_vector<int>();
+  for (int i = 0; i < std::ssize(group); ++i) {
+    const Tensor logit = alpha[group[i]] + beta[group[i]] * d["x"][i];
+    m.observe(fmt::format("y{}", i), cr::Bernoulli::from_logits(logit), d["y"][i]);
+  }
+}
+
 void smoothing(cr::Model& m, const cr::TensorMap& d) {
   const Tensor gain = m.sample("gain", cr::Uniform(0, 1));
   const Tensor sigma = m.sample("sigma", cr::HalfNormal(1));
@@ -47,12 +58,12 @@ Tensor simulate(const cr::Shape& shape) {
 
 void run(const std::string& name, std::int64_t rows) {
   const std::map<std::string, cr::AnyModel> models{
-      {"logistic", logistic}, {"grouped", grouped}, {"scan", smoothing}};
+      {"logistic", logistic}, {"grouped", grouped}, {"unrolled", unrolled}, {"scan", smoothing}};
   if (!models.contains(name)) throw std::invalid_argument("There is no model '" + name + "'.");
   cr::TensorMap data{
       {"x", simulate(name == "logistic" ? cr::Shape{rows, predictors} : cr::Shape{rows})}};
   if (name != "scan") data.set("y", cr::Bernoulli(0.3).sample(cr::Key(2), {rows}));
-  if (name == "grouped") {
+  if (name == "grouped" || name == "unrolled") {
     data.set("group", cr::floor(groups * cr::random_uniform(cr::Key(3), {rows})));
   }
   double data_bytes = 0;
@@ -79,7 +90,7 @@ void run(const std::string& name, std::int64_t rows) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument("usage: scaling logistic|grouped|scan ROWS");
+  if (argc != 3) throw std::invalid_argument("usage: scaling logistic|grouped|unrolled|scan ROWS");
   run(argv[1], std::stoll(argv[2]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

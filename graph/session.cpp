@@ -210,7 +210,8 @@ class Session::State {
     // Initial values are needed once, which is too seldom to pay for compiling them.
     const bool is_constant = extracted.read.empty() && feeds.empty();
     const bool once = is_constant && backend_ == Backend::automatic;
-    detail::Executable executable(detail::roll_loops(extracted.program, 0), {}, once ? Backend::interpreter : backend_);
+    detail::Executable executable(detail::roll_loops(extracted.program, 0), {},
+                                  once ? Backend::interpreter : backend_);
     const auto plan = std::make_shared<Plan>(Plan{std::move(extracted), std::move(executable)});
     for (const Variable& each : plan->extracted.written) {
       if (!each.state().in_graph) {

@@ -22,8 +22,8 @@ class Slicer {
   Slicer() = default;
   explicit Slicer(const Program& program);
 
-  /// What `outputs` need of the program that this was made for, without its other effects. The slice
-  /// takes `inputs`, and then any other inputs of the program that it needs.
+  /// What `outputs` need of the program that this was made for, without its other effects. The
+  /// slice takes `inputs`, and then any other inputs of the program that it needs.
   ProgramSlice slice(const Program& program, const std::vector<ValueId>& inputs,
                      const std::vector<ValueId>& outputs) const;
 

@@ -10,7 +10,9 @@
 namespace credence::detail::rolling {
 namespace {
 
-bool is_check(const Node& node) { return node.is(check_p) || node.is(check_index_p) || node.is(check_rows_p); }
+bool is_check(const Node& node) {
+  return node.is(check_p) || node.is(check_index_p) || node.is(check_rows_p);
+}
 
 class DataflowBuilder {
  public:
@@ -134,7 +136,8 @@ class DataflowBuilder {
     for (const ValueId id : leaves) ++counts[flow_.views[id].pattern];
     std::vector<bool> distinct(program_.types.size());
     for (const ValueId id : leaves) {
-      distinct[id] = program_.types[id].size() > 1 && counts[flow_.views[id].pattern] < fewest_lanes;
+      distinct[id] =
+          program_.types[id].size() > 1 && counts[flow_.views[id].pattern] < fewest_lanes;
     }
     return distinct;
   }
@@ -146,7 +149,8 @@ class DataflowBuilder {
     words_.assign({reinterpret_cast<std::intptr_t>(primitive), (2 * epoch) + (is_fixed ? 1 : 0)});
     for (const ValueId id : node.outputs) words_.push_back(flow_.views[id].pattern);
     if (!statement.is_sum) {
-      for (const Use& use : flow_.uses_of(index)) words_.push_back(flow_.pattern_of(use.value).type);
+      for (const Use& use : flow_.uses_of(index))
+        words_.push_back(flow_.pattern_of(use.value).type);
     }
     std::vector<int>& known = labelled_[words_];
     for (const int other : known) {
@@ -240,7 +244,8 @@ bool same_attributes(const Attributes& a, const Attributes& b) {
 
 }  // namespace
 
-Dataflow::Dataflow(const Program& source, int bound) : program(source), bound_inputs(bound), views(source) {
+Dataflow::Dataflow(const Program& source, int bound)
+    : program(source), bound_inputs(bound), views(source) {
   const DataflowBuilder builder(*this);
 }
 

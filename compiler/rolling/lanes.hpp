@@ -15,6 +15,7 @@ Batch merge_block(const Statement& statement, const Batch& block, int axis, std:
 
 /// The results of `pack`, from one merged value for each of its `operands`.
 std::vector<Batch> run_lanes(const Dataflow& flow, const Pack& pack,
-                             const std::vector<Operand>& operands, const std::vector<Batch>& values);
+                             const std::vector<Operand>& operands,
+                             const std::vector<Batch>& values);
 
 }  // namespace credence::detail::rolling

@@ -204,7 +204,8 @@ class Packer {
 
   void add(Pack pack) {
     const int number = static_cast<int>(packing_.packs.size());
-    for_each_member(pack, [&](int cell, int member) { packing_.places[member] = {-1, number, cell}; });
+    for_each_member(pack,
+                    [&](int cell, int member) { packing_.places[member] = {-1, number, cell}; });
     packing_.rolled += std::ssize(pack.cells);
     request_operands(packing_.packs.emplace_back(std::move(pack)));
   }

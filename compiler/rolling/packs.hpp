@@ -48,7 +48,8 @@ void for_each_member(const Pack& pack, Visit visit) {
 
 /// One of the statements in `pack`.
 inline int any_member(const Pack& pack) {
-  return static_cast<int>(*std::ranges::find_if(pack.cells, [](auto cell) { return cell != hole; }));
+  return static_cast<int>(
+      *std::ranges::find_if(pack.cells, [](auto cell) { return cell != hole; }));
 }
 
 }  // namespace credence::detail::rolling

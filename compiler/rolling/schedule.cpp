@@ -16,7 +16,8 @@ using Verdict = Schedule::Verdict;
 constexpr int fewest_steps = 8;
 // Unrolled, a chain of this many operations compiles in some 20 ms, and runs no slower than a loop.
 constexpr std::size_t longest_unrolled_chain = 200;
-// A loop has more to lose where it stacks large operands or does work in vain, so it must save more.
+// A loop has more to lose where it stacks large operands or does work in vain, so it must save
+// more.
 constexpr std::size_t longest_costly_chain = 2000;
 // With up to this many statements of each class in a step, the step is scalar code in registers.
 constexpr int widest_scalar_step = 16;
@@ -253,7 +254,8 @@ class Scheduler {
                     std::vector<Slot>& slots) {
     std::vector<std::int64_t> lengths;
     for (const std::vector<int>& chain : all) lengths.push_back(renumber_steps(chain));
-    const std::int64_t full = std::reduce(lengths.begin(), lengths.end()) / std::ranges::max(lengths);
+    const std::int64_t full =
+        std::reduce(lengths.begin(), lengths.end()) / std::ranges::max(lengths);
     std::int64_t width = 2 * full >= std::ssize(all) ? std::ssize(all) : full;
     if (!side_by_side) width = 1;
     std::set<std::pair<std::int64_t, std::int64_t>> ends;

@@ -14,11 +14,11 @@ namespace {
 
 // One result of one pack, and what the loop carries of it.
 struct Memory {
-  Type type;           // of all its lanes in one step
-  std::int64_t cells;  // how many those are
-  std::int64_t window_rows = 0;                   // the latest steps, newest first
+  Type type;                                       // of all its lanes in one step
+  std::int64_t cells;                              // how many those are
+  std::int64_t window_rows = 0;                    // the latest steps, newest first
   std::map<std::int64_t, ValueId> first_window{};  // by cell
-  bool has_history = false;                       // all steps, each in its own row
+  bool has_history = false;                        // all steps, each in its own row
   Tensor now{};
   Tensor window{};
   Tensor history{};
@@ -111,7 +111,8 @@ class ScanRecorder {
       const std::vector<Batch> results = run_lanes(flow_, packs_[i], operands_[i], operands);
       for (std::size_t j = 0; j < results.size(); ++j) {
         Memory& memory = memories_[i][j];
-        memory.now = cast(broadcast_to(results[j].value, memory.type.shape), memory.type.dtype, false);
+        memory.now =
+            cast(broadcast_to(results[j].value, memory.type.shape), memory.type.dtype, false);
         outputs.push_back(memory.now);
       }
     }
@@ -174,9 +175,11 @@ class ScanRecorder {
       }
       const View& view = flow_.views[flow_.uses[use].value];
       const ValueIds& outputs = flow_.statements[flow_.uses[use].maker].node->outputs;
-      Memory& memory = memories_[place->pack][std::ranges::find(outputs, view.base) - outputs.begin()];
+      Memory& memory =
+          memories_[place->pack][std::ranges::find(outputs, view.base) - outputs.begin()];
       const std::int64_t lag = (cell / per_step) - (place->cell / memory.cells);
-      const auto [entry, is_new] = numbers.try_emplace({&memory, view.pattern, lag > 0}, reads.size());
+      const auto [entry, is_new] =
+          numbers.try_emplace({&memory, view.pattern, lag > 0}, reads.size());
       if (is_new) reads.push_back({&memory, &flow_.views.pattern(view.pattern), none});
       Reads& own = reads[choices.cells[cell] = entry->second];
       own.places.cells[cell] = (place->cell * (memory.type.size() / memory.cells)) + view.offset;
@@ -260,8 +263,8 @@ class ScanRecorder {
       const std::int64_t first_cell = (place / size) - (cell / per_step * memory.cells);
       // The first window holds whole results, of which a lane may read a part.
       const View& view = flow_.views[id];
-      const bool is_whole = flow_.size_of(id) == size &&
-                            reads.pattern == &flow_.views.pattern(reads.pattern->type);
+      const bool is_whole =
+          flow_.size_of(id) == size && reads.pattern == &flow_.views.pattern(reads.pattern->type);
       const ValueId whole = is_whole ? id : view.base;
       const Shape& shape = flow_.pattern_of(whole).shape;
       const bool fits = is_whole || (&flow_.views.pattern(view.pattern) == reads.pattern &&

@@ -46,8 +46,8 @@ Batch Values::fetch(Grid ids) {
     cell = (entry->second << offset_bits) + offset + view.offset;
   }
   const auto read = [&](std::size_t source, const Grid& offsets) {
-    return reader_.read(tensors_[sources[source].first], flow_.views.pattern(sources[source].second),
-                        offsets);
+    return reader_.read(tensors_[sources[source].first],
+                        flow_.views.pattern(sources[source].second), offsets);
   };
   if (sources.size() == 1) return read(0, ids);
 
@@ -70,7 +70,8 @@ Batch Values::fetch(Grid ids) {
   const Pattern& row = flow_.views.pattern(flow_.views.pattern(sources[0].second).type);
   for (std::int64_t& cell : ids.cells) {
     if (cell == hole) continue;
-    cell = (std::ranges::lower_bound(distinct, cell) - distinct.begin()) * row.shape.element_count();
+    cell =
+        (std::ranges::lower_bound(distinct, cell) - distinct.begin()) * row.shape.element_count();
   }
   if (row.shape.element_count() == 0) return read(0, {{}, {0}});
   return reader_.read(apply_all(concatenate_p, parts, OnAxis{0})[0], row, ids);

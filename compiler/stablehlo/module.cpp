@@ -22,7 +22,8 @@ const Lowerings& all_lowerings() {
 }
 
 Program drop_checks(Program program) {
-  std::erase_if(program.nodes, [](const Node& node) { return node.is(check_p) || node.is(check_rows_p); });
+  std::erase_if(program.nodes,
+                [](const Node& node) { return node.is(check_p) || node.is(check_rows_p); });
   for (Node& node : program.nodes) {
     if (node.is(check_index_p)) {
       node.primitive = &cast_p;

@@ -103,8 +103,7 @@ bool check_observation(const detail::ModelRun& run, const std::string& name,
 
 // Only a discrete site, or one that comes after it, can be part of a sum over cases.
 void add_with_mass(detail::ModelRun& run, Site site, const std::function<detail::Mass()>& mass_of) {
-  const bool may_be_summed = site.kind == Site::Kind::discrete ||
-run.has_discrete_site();
+  const bool may_be_summed = site.kind == Site::Kind::discrete || run.has_discrete_site();
   if (may_be_summed && !run.knows_unknowns() && !site.log_density.has_value()) {
     if (const detail::Mass mass = mass_of(); !mass.is_plain()) {
       for (const Tensor& field : {mass.log, mass.factor, mass.order}) {

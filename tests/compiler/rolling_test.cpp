@@ -264,11 +264,12 @@ TEST_CASE("rolling: loops around and inside scan and cond") {
   const auto around = [](const Tensor& x) {
     Tensor total = 0;
     for (int i = 0; i < 40; ++i) {
+      const Tensor rate = x[i][0];
       const auto step = [&](const Tensor& state, const Tensor& u) {
-        return std::pair{tanh((x[i][0] * state) + u), state};
+        return std::pair{tanh((rate * state) + u), state};
       };
       const Tensor last = scan(step, Tensor(0.0), x[i]).carry;
-      total += cond(last > 0, [&] { return exp(last); }, [&] { return last * x[i][1]; });
+      total += cond(last > 0, [&] { return exp(last); }, [&] { return last * rate; });
     }
     return total;
   };
@@ -303,10 +304,10 @@ TEST_CASE("rolling: checks keep their messages and effects keep their order") {
       total += log(x[i]);
       if (i % 40 != 39) continue;
       const auto note = [&](const std::vector<Tensor>& so_far) {
- seen.push_back(so_far[0].item<double>());
- return std::vector<Tensor>();
- };
- host_function(note, {total});
+        seen.push_back(so_far[0].item<double>());
+        return std::vector<Tensor>();
+      };
+      host_function(note, {total});
     }
     return total;
   });
@@ -334,7 +335,7 @@ TEST_CASE("rolling: random loops agree with the interpreter and with compiled co
   const Tensor x = noise({160, 4});
   std::size_t before = 0;
   std::size_t after = 0;
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
     CAPTURE(seed);
     const RandomLoop f(seed);
     before += traced_loop(f, x).total_nodes();

@@ -1,0 +1,126 @@
+"""Time gradients beside Stan's on ten posteriors from posteriordb, on one pinned core.
+
+EXE is the program that `posteriors.cpp` in the folder of spellings builds. It times each way in
+which a model is written, and the first of them is compared with NAME.stan. Both engines take the
+gradient within 0.1 of the origin of the unconstrained space.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+MODELS = sorted(path.stem for path in HERE.glob("*.stan"))
+
+
+def load_posteriors() -> ModuleType:
+    """The script for the reference posteriors, which knows how to build and run Stan."""
+    sys.dont_write_bytecode = True
+    spec = importlib.util.spec_from_file_location(
+        "posteriors", HERE.parent / "posteriors/compare.py"
+    )
+    assert spec is not None and spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+posteriors = load_posteriors()
+
+
+def starting_point(stan: Path, data: Path, folder: Path, seed: int = 1) -> dict[str, Any]:
+    """The parameters' values at a random start, which Stan writes as a draw."""
+    import numpy as np
+
+    output = folder / "start.csv"
+    words = f"sample num_warmup=0 num_samples=1 algorithm=fixed_param init=0.1 random seed={seed}"
+    files = "data", f"file={data}", "output", f"file={output}", "sig_figs=18"
+    posteriors.run(stan, *words.split(), *files)
+    names, row = (line.split(",") for line in output.read_text().splitlines() if line[0] != "#")
+    values: dict[str, list[float]] = {}
+    shapes: dict[str, list[int]] = {}
+    for column, text in zip(names, row, strict=True):
+        name, *index = column.split(".")
+        values.setdefault(name, []).append(float(text))
+        shapes[name] = [int(i) for i in index]
+    return {
+        name: np.reshape(values[name], shape, order="F").tolist()
+        for name, shape in shapes.items()
+        if not name.endswith("__")
+    }
+
+
+def stan_microseconds(stan: Path, data: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        point = Path(folder, "point.json")
+        point.write_text(json.dumps(starting_point(stan, data, Path(folder))))
+        env = os.environ | posteriors.STAN_MALLOC
+        return float(posteriors.run(stan, "time_gradient", data, point, env=env)) / 1000
+
+
+def credence_timings(exe: Path, data: Path, name: str) -> list[tuple[float, float]]:
+    """Each spelling's microseconds for a gradient, and seconds to trace and compile."""
+    # Its status also tells whether the spellings are close to each other, which the table shows.
+    printed = subprocess.run([exe, data, name], capture_output=True, text=True).stdout
+    lines = [line for line in printed.splitlines() if line.startswith(f"{name}/")]
+    found = [re.search(r"(\S+) us .* compile +(\S+) s", line) for line in lines]
+    if not found or None in found:
+        raise RuntimeError(f"{name}: a spelling failed:\n{printed}")
+    return [(float(match[1]), float(match[2])) for match in found if match]
+
+
+def parse_arguments() -> argparse.Namespace:
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "credence-peers")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("executable", type=Path, metavar="EXE")
+    add("data", type=Path, metavar="FOLDER", help="with NAME.json for each model")
+    add("--models", nargs="+", choices=MODELS, default=MODELS, metavar="NAME")
+    add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
+    add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
+    add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
+    args = parser.parse_args()
+    if not args.cmdstan:
+        parser.error("set CMDSTAN or pass --cmdstan")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    cache = args.cache.resolve()
+    cache.mkdir(parents=True, exist_ok=True)
+    stans = {
+        name: posteriors.build_stan(name, args.cmdstan, cache, HERE)[0] for name in args.models
+    }
+    os.sched_setaffinity(0, {args.core})
+    posteriors.print_header("model", "Stan µs", "speed", "each spelling, µs", "compile s")
+    ratios = []
+    for name, stan in stans.items():
+        theirs = stan_microseconds(stan, args.data.resolve() / f"{name}.json")
+        ours = credence_timings(args.executable.resolve(), args.data, name)
+        ratios.append(theirs / ours[0][0])
+        posteriors.print_row(
+            name,
+            f"{theirs:,.1f}",
+            f"{ratios[-1]:.1f}",
+            ", ".join(f"{gradient:,.2f}" for gradient, _ in ours),
+            ", ".join(f"{seconds:.2f}" for _, seconds in ours),
+        )
+    posteriors.print_row("geometric mean", "", f"{statistics.geometric_mean(ratios):.1f}", "", "")
+
+
+if __name__ == "__main__":
+    main()
