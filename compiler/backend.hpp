@@ -8,8 +8,8 @@ namespace credence {
 
 /// What runs a traced program.
 enum class Backend : std::uint8_t {
-  automatic,    ///< native code where the library has it and the program is not huge
-  native,       ///< the same at any size; a `ValueError` in a build without LLVM
+  automatic,    ///< native code where the library has it
+  native,       ///< the same, but a `ValueError` in a build without LLVM
   interpreter,  ///< the eager kernels, one node after another
 };
 
@@ -21,7 +21,7 @@ struct Explanation {
   std::string traced;     ///< as it was recorded
   std::string prelude;    ///< the work on data and constants alone, which runs once
   std::string optimized;  ///< what is left to do at each call, after the passes
-  std::string loops;      ///< how that is fused; empty for the interpreter
+  std::string loops;      ///< what of that is not native code and why, then how it is fused
   std::string llvm_ir;    ///< empty for the interpreter
 };
 

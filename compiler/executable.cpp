@@ -59,7 +59,7 @@ Executable::Executable(const Program& program, const Tensors& data, Backend back
 Executable::Executable(std::shared_ptr<const Code> code, const Tensors& data)
     : code_(std::move(code)),
       runner_(code_->runner.get()),
-      bound_(interpret(code_->stages.prelude, joined(code_->arrays, data))) {
+      bound_(runner_->lay_out(interpret(code_->stages.prelude, joined(code_->arrays, data)))) {
   for (const Tensor& x : bound_) bound_addresses_.push_back(x.impl().data);
 }
 
@@ -92,6 +92,7 @@ Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),
                           .optimized = to_string(code_->stages.main)};
   code_->runner->explain(explanation);
+  if (const std::string why = why_not_native(); !why.empty()) explanation.loops.insert(0, why + "\n");
   return explanation;
 }
 

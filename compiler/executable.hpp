@@ -29,6 +29,9 @@ class Executable {
   /// Roughly how many nanoseconds a call takes as native code.
   double cost() const;
 
+  /// Which part does not run as native code, and why. Empty if all of it does.
+  std::string why_not_native() const { return runner_->why_not_native(); }
+
   /// Every stage but the traced program, which is not kept.
   Explanation explain() const;
 

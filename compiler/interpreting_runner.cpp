@@ -7,8 +7,8 @@ namespace {
 
 class InterpretingRunner final : public Runner {
  public:
-  InterpretingRunner(const Program& program, int bound_inputs)
-      : interpreter_(program), types_(program.types_of(program.inputs)), bound_(bound_inputs) {}
+  InterpretingRunner(const Program& program, int bound_inputs, std::string reason)
+      : interpreter_(program), types_(program.types_of(program.inputs)), bound_(bound_inputs), reason_(std::move(reason)) {}
 
   std::size_t workspace_bytes() const override { return 0; }
 
@@ -26,16 +26,21 @@ class InterpretingRunner final : public Runner {
 
   void explain(Explanation& /*explanation*/) const override {}
 
+  std::string why_not_native() const override {
+    return "The whole program is interpreted, which is much slower than native code, since " + reason_ + ".";
+  }
+
  private:
   Interpreter interpreter_;
   std::vector<Type> types_;
   int bound_;
+  std::string reason_;
 };
 
 }  // namespace
 
-std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs) {
-  return std::make_unique<InterpretingRunner>(program, bound_inputs);
+std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs, std::string reason) {
+  return std::make_unique<InterpretingRunner>(program, bound_inputs, std::move(reason));
 }
 
 }  // namespace credence::detail

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <credence/compiler/loops/plan.hpp>
+#include <credence/compiler/loops/scheduling.hpp>
 #include <map>
 
 namespace credence::detail {
@@ -11,63 +11,93 @@ constexpr std::int64_t most_stack_bytes = 256;
 // A cache line, and the widest vector. `allocate_bytes` aligns the workspace itself likewise.
 constexpr std::int64_t alignment = 64;
 
-// The steps between which a buffer holds its value.
+// The loops between which a buffer holds its value.
 struct LiveRange {
   int first = -1;
   int last = -1;
-  bool stored = false;
 };
 
-std::vector<LiveRange> live_ranges(Plan& plan) {
+std::vector<LiveRange> live_ranges(const Plan& plan) {
   std::vector<LiveRange> live(plan.buffers.size());
-  for (int step = 0; step < std::ssize(plan.steps); ++step) {
-    for (const int index : plan.steps[step]) {
-      const Op& op = plan.ops[index];
-      for (const Access& read : op.reads) {
-        ++plan.buffers[read.buffer].readers;
-        LiveRange& range = live[read.buffer];
-        range.last = step;
-        range.stored = range.stored || range.first != step;
-      }
-      for (const Access& write : op.writes) {
-        LiveRange& range = live[write.buffer];
-        if (range.first < 0) range.first = step;
-        range.last = step;
-        range.stored = range.stored || !op.yields_elements();
-      }
-    }
+  for (int index = 0; index < std::ssize(plan.loops); ++index) {
+    for_each_op(plan.loops[index], [&](const Op& op) {
+      for_each_access(op, [&](const Access& access) {
+        LiveRange& range = live[access.buffer];
+        range = {range.first < 0 ? index : range.first, index};
+      });
+    });
   }
   return live;
 }
+
+// First-fit allocation.
+class Arena {
+ public:
+  std::int64_t take(std::int64_t bytes) {
+    auto gap = std::ranges::find_if(
+        gaps_, [&](const auto& each) { return each.second - each.first >= bytes; });
+    if (gap == gaps_.end()) {
+      const bool extends = !gaps_.empty() && gaps_.rbegin()->second == size_;
+      gap = extends ? std::prev(gaps_.end()) : gaps_.emplace(size_, size_).first;
+      size_ = gap->second = gap->first + bytes;
+    }
+    const auto [start, stop] = *gap;
+    gaps_.erase(gap);
+    if (start + bytes < stop) gaps_.emplace(start + bytes, stop);
+    return start;
+  }
+
+  void give_back(std::int64_t start, std::int64_t bytes) {
+    std::int64_t stop = start + bytes;
+    if (const auto after = gaps_.extract(stop)) stop = after.mapped();
+    const auto next = gaps_.lower_bound(start);
+    if (next != gaps_.begin() && std::prev(next)->second == start) start = std::prev(next)->first;
+    gaps_[start] = stop;
+  }
+
+  std::int64_t size() const { return size_; }
+
+ private:
+  std::map<std::int64_t, std::int64_t> gaps_;  // from where each starts to where it stops
+  std::int64_t size_ = 0;
+};
 
 }  // namespace
 
 void assign_buffers(Plan& plan) {
   const std::vector<LiveRange> live = live_ranges(plan);
   std::vector<int> large;
+  std::vector<int> between_pieces;
   for (int index = 0; index < std::ssize(plan.buffers); ++index) {
     Buffer& buffer = plan.buffers[index];
-    if (buffer.place != Buffer::Place::registers || !live[index].stored) continue;
-    buffer.place =
-        buffer.bytes() <= most_stack_bytes ? Buffer::Place::stack : Buffer::Place::workspace;
-    if (buffer.place == Buffer::Place::workspace) large.push_back(index);
+    if (buffer.place != Buffer::Place::workspace) continue;
+    if (buffer.bytes() > most_stack_bytes) {
+      large.push_back(index);
+    } else if (plan.loops[live[index].first].piece != plan.loops[live[index].last].piece) {
+      between_pieces.push_back(index);
+    } else {
+      buffer.place = Buffer::Place::stack;
+    }
   }
   std::ranges::stable_sort(large, {}, [&](int index) { return live[index].first; });
 
-  std::map<std::int64_t, int> taken;  // the live buffers by offset; allocation is first fit
-  const auto padded = [&](int index) {
-    return (plan.buffers[index].bytes() + alignment - 1) / alignment * alignment;
+  const auto padded = [&](int index, std::int64_t multiple) {
+    return (plan.buffers[index].bytes() + multiple - 1) / multiple * multiple;
   };
+  Arena arena;
+  std::multimap<int, int> taken;  // the live buffers, by the last loop that needs them
   for (const int index : large) {
-    std::erase_if(taken, [&](auto entry) { return live[entry.second].last < live[index].first; });
-    std::int64_t offset = 0;
-    for (const auto& [start, other] : taken) {
-      if (offset + padded(index) <= start) break;
-      offset = start + padded(other);
+    while (!taken.empty() && taken.begin()->first < live[index].first) {
+      const int dead = taken.extract(taken.begin()).mapped();
+      arena.give_back(plan.buffers[dead].position, padded(dead, alignment));
     }
-    taken.emplace(offset, index);
-    plan.buffers[index].position = offset;
-    plan.workspace_bytes = std::max(plan.workspace_bytes, offset + padded(index));
+    plan.buffers[index].position = arena.take(padded(index, alignment));
+    taken.emplace(live[index].last, index);
+  }
+  plan.workspace_bytes = arena.size();
+  for (const int index : between_pieces) {
+    plan.buffers[index].position = plan.workspace_bytes;
+    plan.workspace_bytes += padded(index, sizeof(double));
   }
 }
 

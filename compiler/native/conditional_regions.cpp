@@ -6,7 +6,7 @@
 
 namespace credence::detail::ir {
 
-ConditionalRegions::ConditionalRegions(const Plan& plan, const std::vector<const Op*>& ops) {
+ConditionalRegions::ConditionalRegions(const Plan& plan, const std::vector<Op>& ops) {
   std::map<int, int> needed_in;  // by buffer, the innermost region that holds all its readers
   const auto need = [&](int buffer, int region) {
     int& known = needed_in.try_emplace(buffer, region).first->second;
@@ -16,7 +16,7 @@ ConditionalRegions::ConditionalRegions(const Plan& plan, const std::vector<const
     }
   };
   for (int position = static_cast<int>(ops.size()) - 1; position >= 0; --position) {
-    const Op& op = *ops[position];
+    const Op& op = ops[position];
     const int result = op.writes[0].buffer;
     const bool is_map = op.kind == Op::Kind::map;
     const bool may_skip = is_map && plan.buffers[result].place == Buffer::Place::registers &&

@@ -9,7 +9,7 @@
 
 namespace credence::detail::ir {
 
-/// The ops of one loop, as a tree by what they are needed for.
+/// The ops of one stage, as a tree by what they are needed for.
 struct ConditionalRegions {
   struct Region {
     std::vector<int> members;  ///< positions among the ops, in order
@@ -24,7 +24,7 @@ struct ConditionalRegions {
     bool is_worth_a_branch() const { return cost >= least_cost_to_branch; }
   };
 
-  ConditionalRegions(const Plan& plan, const std::vector<const Op*>& ops);
+  ConditionalRegions(const Plan& plan, const std::vector<Op>& ops);
 
   std::vector<Region> all{1};  ///< the first is always needed, and each follows its parent
   /// For each `where`, the regions of its second and third operands.

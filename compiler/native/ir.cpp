@@ -1,6 +1,8 @@
 #include <bit>
+#include <charconv>
 #include <credence/compiler/native/ir.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <optional>
 
 namespace credence::detail::ir {
 namespace {
@@ -26,6 +28,12 @@ std::string repeated(Kind kind, const std::string& element) {
 
 std::string typed_list(const std::vector<Value>& values) {
   return join(values, ", ", [](const Value& x) { return x.typed(); });
+}
+
+std::optional<std::int64_t> known_integer(const Value& x) {
+  std::int64_t number = 0;
+  const auto parsed = std::from_chars(x.name.data(), x.name.data() + x.name.size(), number);
+  return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -100,6 +108,15 @@ Pointer Builder::stack_array(DType dtype, std::int64_t count) {
   return stack_slot(count == 1 ? element : fmt::format("[{} x {}]", count, element));
 }
 
+Pointer Builder::aligned_array(DType dtype, std::int64_t count) {
+  return stack_slot(fmt::format("[{} x {}], align 64", count, memory_text({dtype})));
+}
+
+void Builder::mark_lifetime(std::string_view which, const Pointer& slot) {
+  declarations_.insert(fmt::format("declare void @llvm.lifetime.{}.p0(i64, ptr)", which));
+  statement(fmt::format("call void @llvm.lifetime.{}.p0(i64 -1, ptr {})", which, slot.name));
+}
+
 Pointer Builder::table_of(const std::vector<Pointer>& pointers) {
   Pointer table = stack_slot(fmt::format("[{} x ptr]", pointers.size()));
   for (std::size_t i = 0; i < pointers.size(); ++i) {
@@ -114,6 +131,10 @@ Pointer Builder::advance(const Pointer& base, DType dtype, const Value& count) {
   if (count.name == "0") return base;
   return {assign(
       fmt::format("getelementptr {}, ptr {}, {}", memory_text({dtype}), base.name, count.typed()))};
+}
+
+Pointer Builder::choose(const Value& condition, const Pointer& if_true, const Pointer& if_false) {
+  return {assign(fmt::format("select {}, ptr {}, ptr {}", condition.typed(), if_true.name, if_false.name))};
 }
 
 Pointer Builder::entry(const Pointer& table, std::int64_t position) {
@@ -163,11 +184,10 @@ void Builder::fail_unless(const Value& condition) {
   start(after);
 }
 
-void Builder::unless(const Value& condition, const std::function<void()>& other) {
+void Builder::unless(const Value& condition, const std::function<void()>& other, Odds odds) {
   const std::string otherwise = new_label();
   const std::string after = new_label();
-  // A hint that `other` is rare, so that LLVM lays out and allocates registers for the usual path.
-  constexpr int odds_of_skipping = 9;
+  const int odds_of_skipping = odds == Odds::seldom ? 9 : 9999;
   statement(
       fmt::format(R"(br {}, label %{}, label %{}, !prof !{{!"branch_weights", i32 {}, i32 1}})",
                   condition.typed(), after, otherwise, odds_of_skipping));
@@ -178,17 +198,19 @@ void Builder::unless(const Value& condition, const std::function<void()>& other)
 }
 
 Value Builder::replace_unless(const Value& condition, const Value& usual,
-                              const std::function<Value()>& other) {
+                              const std::function<Value()>& other, Odds odds) {
   const Pointer result = stack_slot(memory_text(usual.kind));
   store(result, usual);
-  unless(condition, [&] { store(result, other()); });
+  unless(condition, [&] { store(result, other()); }, odds);
   return load(result, usual.kind);
 }
 
 void Builder::repeat(std::int64_t stop, std::int64_t step,
-                     const std::function<void(const Value&)>& body) {
-  if (stop == 0) return;
-  if (stop == step) return body(index(0));
+                     const std::function<void(const Value&)>& body, bool unrolled) {
+  if (unrolled || stop <= step) {
+    for (std::int64_t i = 0; i < stop; i += step) body(index(i));
+    return;
+  }
   const Pointer counter = stack_slot("i64");
   const std::string top = new_label();
   const std::string after = new_label();
@@ -203,10 +225,16 @@ void Builder::repeat(std::int64_t stop, std::int64_t step,
   start(after);
 }
 
-std::string Builder::add_function(const Builder& other, std::string_view parameters) {
-  std::string name = fmt::format("@f{}", next_name_++);
-  functions_ += fmt::format("define internal void {}({}) #0 {{\nentry:\n{}{}}}\n", name, parameters,
-                            other.allocas_, other.body_);
+Builder Builder::new_function() {
+  Builder other;
+  other.prefix_ = fmt::format("{}p{}", prefix_, next_name_++);
+  return other;
+}
+
+std::string Builder::add_function(const Builder& other, std::string_view result, std::string_view parameters) {
+  std::string name = fmt::format("@{}f{}", prefix_, next_name_++);
+  functions_ += fmt::format("define internal {} {}({}) #0 {{\nentry:\n{}{}}}\n{}", result, name,
+                            parameters, other.allocas_, other.body_, other.functions_);
   declarations_.insert(other.declarations_.begin(), other.declarations_.end());
   return name;
 }
@@ -250,6 +278,22 @@ Value select(const Value& condition, const Value& a, const Value& b) {
 
 Value operator-(const Value& x) {
   return x.kind.is_floating() ? x.builder->value(x.kind, "fneg " + x.typed()) : x.like(0) - x;
+}
+
+Value scaled(const Value& position, std::int64_t factor) {
+  Builder& b = *position.builder;
+  if (const auto known = known_integer(position); known || factor == 0) {
+    return b.index(known.value_or(0) * factor);
+  }
+  return factor == 1 ? position : position * b.index(factor);
+}
+
+Value offset_by(const Value& position, const Value& offset) {
+  const std::optional<std::int64_t> first = known_integer(position);
+  const std::optional<std::int64_t> second = known_integer(offset);
+  if (first && second) return position.builder->index(*first + *second);
+  if (first == 0) return offset;
+  return second == 0 ? position : position + offset;
 }
 
 Value lane(const Value& vector, int position) {

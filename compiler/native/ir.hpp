@@ -42,6 +42,10 @@ struct Pointer {
   std::string name;
 };
 
+/// How often a branch is taken, so that LLVM lays out code and allocates registers for the other
+/// path. It leaves one that is nearly never taken as a branch, however little that skips.
+enum class Odds : std::uint8_t { seldom, nearly_never };
+
 class Builder {
  public:
   /// Appends an instruction, and returns the name of its result.
@@ -63,9 +67,15 @@ class Builder {
   /// Stack space for the whole function.
   Pointer stack_slot(std::string_view type);
   Pointer stack_array(DType dtype, std::int64_t count);
+  /// The same on a cache line of its own.
+  Pointer aligned_array(DType dtype, std::int64_t count);
+  /// Stack space whose lifetimes do not overlap is shared.
+  void begin_lifetime(const Pointer& slot) { mark_lifetime("start", slot); }
+  void end_lifetime(const Pointer& slot) { mark_lifetime("end", slot); }
   /// An array of these pointers, on the stack.
   Pointer table_of(const std::vector<Pointer>& pointers);
   Pointer advance(const Pointer& base, DType dtype, const Value& count);
+  Pointer choose(const Value& condition, const Pointer& if_true, const Pointer& if_false);
   /// Entry `position` of an array of pointers.
   Pointer entry(const Pointer& table, std::int64_t position);
   Value load(const Pointer& from, Kind kind);
@@ -79,20 +89,25 @@ class Builder {
   /// Goes to the label "failed" if `condition` is false.
   void fail_unless(const Value& condition);
   /// Emits `other()`, to run only if `condition` is false.
-  void unless(const Value& condition, const std::function<void()>& other);
+  void unless(const Value& condition, const std::function<void()>& other, Odds odds = Odds::seldom);
   /// `usual` if `condition` holds, and otherwise `other()`, which runs only then.
   Value replace_unless(const Value& condition, const Value& usual,
-                       const std::function<Value()>& other);
+                       const std::function<Value()>& other, Odds odds = Odds::seldom);
   /// Emits `body(i)` for i = 0, `step`, and so on below `stop`, which is a multiple of `step`.
-  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body);
+  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body, bool unrolled = false);
 
-  /// Adds what `other` has written to the module, as a function without a result, and names it.
-  std::string add_function(const Builder& other, std::string_view parameters);
+  /// A builder for another function of this module.
+  Builder new_function();
+  /// Adds what `other` has written to the module, as a function, and names it.
+  std::string add_function(const Builder& other, std::string_view result, std::string_view parameters);
   /// The module, whose main function has the given header and attributes.
   std::string finish(std::string_view header, std::string_view attributes) const;
 
  private:
+  void mark_lifetime(std::string_view which, const Pointer& slot);
+
   int next_name_ = 0;
+  std::string prefix_;  // of the functions that this one adds
   std::string allocas_;
   std::string body_;
   std::string functions_;
@@ -107,6 +122,10 @@ Value convert(std::string_view instruction, const Value& x, DType to);
 /// An intrinsic whose operands and result are of one kind.
 Value call(const std::string& name, const std::vector<Value>& arguments);
 Value select(const Value& condition, const Value& a, const Value& b);
+
+/// Arithmetic on int64 positions, which writes no instruction where the result is known.
+Value scaled(const Value& position, std::int64_t factor);
+Value offset_by(const Value& position, const Value& offset);
 
 Value lane(const Value& vector, int position);
 /// The vector whose lanes are the scalars `element(i)`.

@@ -79,8 +79,7 @@ class Jit {
 
   std::shared_ptr<void> load(const std::string& text) {
     if (std::shared_ptr<void> code = cache_.find(text)) return code;
-    if (is_exiting()) return decline("the program is exiting, and has shut LLVM down");
-    if (!can_map_code()) return decline("this process is denied executable memory");
+    if (const std::optional<std::string> reason = why_no_code()) return decline(*reason);
     require_room(llvm_fixed_bytes + (llvm_bytes_per_ir_byte * static_cast<double>(text.size())),
                  "compiling a program");
     const std::string name = fmt::format("credence_{}", next_name_++);
@@ -91,7 +90,7 @@ class Jit {
   }
 
  private:
-  std::shared_ptr<void> decline(const char* reason) {
+  std::shared_ptr<void> decline(const std::string& reason) {
     if (!has_declined_.test_and_set()) {
       log_message(LogKind::warning,
                   fmt::format("No native code can be made, since {}. Programs are interpreted, "

@@ -1,286 +1,257 @@
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <credence/compiler/native/accumulators.hpp>
 #include <credence/compiler/native/conditional_regions.hpp>
 #include <credence/compiler/native/loops.hpp>
 #include <credence/compiler/native/lowerings.hpp>
+#include <credence/tensor/program/chain_rule.hpp>
 #include <credence/tensor/program/primitives.hpp>
-#include <map>
-#include <numeric>
 #include <set>
 
 namespace credence::detail::ir {
 namespace {
 
-// An innermost loop shorter than this cannot fill an AVX2 vector of float64.
-constexpr std::int64_t shortest_vector_loop = 4;
-// Interchange makes accesses strided, which pays only for a loop that fills two such vectors.
-constexpr std::int64_t shortest_interchanged_loop = 8;
+using Place = Buffer::Place;
 
-// A nest of up to this many elements, such as a 4 x 4 matrix, is fully unrolled. Its addresses are
-// then constants, which LLVM needs to keep small buffers in registers.
-constexpr std::int64_t most_unrolled_elements = 16;
-// Unrolling copies each op for each iteration. This bounds the copies, and so the compile time.
-constexpr std::int64_t most_unrolled_ops = 100;
+// LLVM keeps a small buffer in registers only if each access to it is at a fixed place.
+constexpr std::int64_t most_unrolled_stores = 16;
+// The float64 lanes of an AVX-512 register.
+constexpr int permuted_lanes = 8;
 
-// Truth values come from comparing numbers, so a loop over them has no more lanes than for float32.
-constexpr std::size_t narrowest_lane_bytes = 4;
-// Interleaving two or four registers hides the latency of running totals and of polynomials, but
-// lengthens the remainder. The width is doubled if the loop has the first of these trip counts, and
-// doubled again if it then has the second, which leaves at least 4 and 6 iterations.
-constexpr std::array<std::int64_t, 2> trip_counts_to_interleave{8, 12};
-
-std::vector<int> positions(int start, int count) {
-  std::vector<int> all(count);
-  std::iota(all.begin(), all.end(), start);
-  return all;
+// Whether `op` reduces along all of a stage's inner loops, so that a register can hold its total.
+bool totals_a_stage(const Loop& loop, const Op& op) {
+  return op.kind == Op::Kind::reduce && !op.in_place && loop.outer.empty() &&
+         op.writes[0].lane_stride() != 0 && op.writes[0].is_one_column();
 }
 
-int padded_lanes(int lanes) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
+// Stores `lanes` copies of `x` at every multiple of `pitch` below `stop`.
+void fill(Builder& b, const Pointer& to, const Tensor& x, int lanes, std::int64_t pitch,
+          std::int64_t stop) {
+  b.repeat(
+      stop, pitch, [&](const Value& i) { b.store(b.advance(to, x.dtype(), i), b.literal(x, lanes)); },
+      stop <= most_unrolled_stores * pitch);
 }
 
-// Horizontal reduction: combines the halves of `x` until it has `lanes` lanes.
-Value reduce_lanes(const Primitive& reduction, Value x, int lanes) {
-  for (int half = x.kind.lanes / 2; half >= lanes; half /= 2) {
-    const Value low = shuffle_lanes(x, x, positions(0, half));
-    x = combine(reduction, low, shuffle_lanes(x, x, positions(half, half)));
+// The entries at `indices` of the table whose two halves are given.
+Value permute(const Value& low, const Value& high, const Value& indices) {
+  const int lanes = indices.kind.lanes;
+  if (lanes == permuted_lanes) {
+    return low.builder->intrinsic(low.kind, "x86.avx512.vpermi2var.pd.512", {low, indices, high});
   }
-  return x;
-}
-
-// The loops, outermost first. The innermost is vectorised, so a short one is interchanged with a
-// long one.
-LoopNest order_loops(const LoopNest& given) {
-  LoopNest nest = merge_loops(given);
-  const int longest =
-      static_cast<int>(std::max_element(nest.sizes.begin(), nest.sizes.end()) - nest.sizes.begin());
-  if (nest.sizes.back() < shortest_vector_loop &&
-      nest.sizes[longest] >= shortest_interchanged_loop) {
-    std::swap(nest.sizes[longest], nest.sizes.back());
-    for (Dims& strides : nest.strides) std::swap(strides[longest], strides.back());
-  }
-  return nest;
+  const Value first = permute(low, high, some_lanes(indices, 0, lanes / 2));
+  const Value second = permute(low, high, some_lanes(indices, lanes / 2, lanes / 2));
+  std::vector<int> all(lanes);
+  for (int i = 0; i < lanes; ++i) all[i] = i;
+  return shuffle_lanes(first, second, all);
 }
 
 class LoopWriter {
  public:
-  LoopWriter(const EmitContext& context, const std::vector<const Op*>& ops,
-             const Tile* tile = nullptr)
-      : context_(context), b_(context.builder), tile_(tile), regions_(context.plan, ops) {
-    LoopNest nest{ops[0]->domain, {}};
-    if (tile != nullptr) nest.sizes[tile->axis] = tile->length;
-    const auto stream = [&](const Access& access) {
-      const auto found = std::ranges::find(accesses_, access);
-      if (found != accesses_.end()) return static_cast<int>(found - accesses_.begin());
-      accesses_.push_back(access);
-      nest.strides.push_back(access.at.strides);
-      return nest.strides.size() - 1;
-    };
-    std::map<int, const Op*> writers;
-    for (const Op* op : ops) {
-      Member member{.op = op};
-      for (std::size_t i = 0; i < op->reads.size(); ++i) {
-        const auto writer = writers.find(op->reads[i].buffer);
-        const bool direct = writer != writers.end() && flows_in_registers(*writer->second, *op, i);
-        member.reads.push_back(direct ? in_registers : stream(op->reads[i]));
-      }
-      if (buffer(op->writes[0]).place != Buffer::Place::registers) {
-        member.write = stream(op->writes[0]);
-      }
-      writers[op->writes[0].buffer] = op;
-      if (op->kind == Op::Kind::reduce) reduced_.insert(op->reads[0].buffer);
-      members_.push_back(std::move(member));
-    }
-    nest_ = order_loops(nest);
-    lanes_ = choose_lanes();
-    const std::int64_t elements = Shape(nest_.sizes).element_count();
-    const std::int64_t trip_count =
-        elements / nest_.sizes.back() * ((nest_.sizes.back() + lanes_ - 1) / lanes_);
-    is_unrolled_ = elements <= most_unrolled_elements &&
-                   (trip_count == 1 || trip_count * std::ssize(members_) <= most_unrolled_ops);
-    for (Member& member : members_) {
-      if (member.op->kind == Op::Kind::reduce) plan_accumulator(member);
-    }
-  }
-
-  void run() {
-    Cursors cursors;
-    for (const Access& access : accesses_) {
-      Value offset = b_.index(access.at.offset);
-      if (tile_ != nullptr) {
-        offset = offset + tile_->first * b_.index(access.at.strides[tile_->axis]);
-      }
-      cursors.push_back(
-          buffer(access).place == Buffer::Place::literal
-              ? Pointer()
-              : b_.advance(context_.addresses[access.buffer], buffer(access).dtype, offset));
-    }
-    emit_level(0, cursors);
-  }
-
- private:
-  static constexpr int in_registers = -1;
-  // For each access to memory, its address at the start of the loops that are still to come.
-  using Cursors = std::vector<Pointer>;
-
-  struct Member {
-    const Op* op = nullptr;
-    std::vector<int> reads;  // positions in `accesses_`
-    int write = in_registers;
-    // A reduction keeps running totals in vector registers across the loops from this level in.
-    int level = -1;
-    Pointer totals;
-    Kind total_kind;
-  };
-
-  const Buffer& buffer(const Access& access) const { return context_.plan.buffers[access.buffer]; }
-  DType dtype(int stream) const { return buffer(accesses_[stream]).dtype; }
-  std::int64_t step(int stream) const { return nest_.strides[stream].back(); }
-  int depth() const { return nest_.sizes.size(); }
-
-  int choose_lanes() const {
-    std::size_t widest = narrowest_lane_bytes;
-    for (const Member& member : members_) {
-      const Op& op = *member.op;
-      const bool adds_up = op.kind == Op::Kind::reduce || op.kind == Op::Kind::scatter;
-      widest = std::max(widest, itemsize(buffer(adds_up ? op.reads[0] : op.writes[0]).dtype));
-    }
-    std::int64_t lanes = context_.vector_bytes / static_cast<int>(widest);
-    const bool is_remainder = tile_ != nullptr && tile_->is_remainder;
-    for (const std::int64_t length : trip_counts_to_interleave) {
-      if (nest_.sizes.back() >= length * lanes && !is_remainder) lanes *= 2;
-    }
-    return static_cast<int>(std::min(lanes, nest_.sizes.back()));
-  }
-
-  void plan_accumulator(Member& member) {
-    int level = depth();
-    while (level > 0 && nest_.strides[member.write][level - 1] == 0) --level;
-    if (level == depth()) return;
-    member.level = level;
-    const bool widen = member.op->node->is(sum_p) && dtype(member.write) == DType::float32;
-    // One register for each, since there may be dozens.
-    const DType total = widen ? DType::float64 : dtype(member.write);
-    const int most_lanes = context_.vector_bytes / static_cast<int>(itemsize(total));
-    member.total_kind = {total, std::min(padded_lanes(lanes_), most_lanes)};
-    const int bytes = member.total_kind.lanes * static_cast<int>(itemsize(member.total_kind.dtype));
-    member.totals = b_.stack_slot(member.total_kind.dtype == DType::boolean
-                                      ? "<" + std::to_string(bytes) + " x i8>"
-                                      : member.total_kind.text());
-  }
-
-  Cursors moved(Cursors cursors, int level, const Value& count) {
-    for (int i = 0; i < std::ssize(cursors); ++i) {
-      const std::int64_t stride = nest_.strides[i][level];
-      if (stride != 0) cursors[i] = b_.advance(cursors[i], dtype(i), count * b_.index(stride));
-    }
-    return cursors;
-  }
-
-  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body) {
-    if (!is_unrolled_) return b_.repeat(stop, step, body);
-    for (std::int64_t i = 0; i < stop; i += step) body(b_.index(i));
-  }
-
-  // Whether to move a vector at once. LLVM keeps a small buffer in registers only if each access is
-  // to a single element at a fixed place, and then makes shuffles of those.
-  bool is_contiguous(int stream) const {
-    return step(stream) == 1 &&
-           !(is_unrolled_ && buffer(accesses_[stream]).place == Buffer::Place::stack);
-  }
-
-  void emit_level(int level, const Cursors& cursors) {
-    for (const Member& member : members_) {
-      if (member.level == level) b_.store(member.totals, identity(member, member.total_kind.lanes));
-    }
-    if (level + 1 < depth()) {
-      repeat(nest_.sizes[level], 1,
-             [&](const Value& i) { emit_level(level + 1, moved(cursors, level, i)); });
-    } else {
-      emit_row(cursors);
-    }
-    for (const Member& member : members_) {
-      if (member.level == level) finish_totals(member, cursors);
-    }
-  }
-
-  void emit_row(const Cursors& cursors) {
-    // Loop-invariant loads are hoisted here, as LLVM cannot tell that no store aliases them.
-    uniforms_.clear();
-    for (const Member& member : members_) {
-      for (std::size_t i = 0; i < member.reads.size(); ++i) {
-        const int stream = member.reads[i];
-        const bool is_table = member.op->kind == Op::Kind::gather && i == 0;
-        if (stream == in_registers || is_table || step(stream) != 0) continue;
-        if (!uniforms_.contains(stream)) uniforms_[stream] = load(stream, cursors[stream], 1);
-      }
-    }
-    const std::int64_t size = nest_.sizes.back();
-    const auto rest = static_cast<int>(size % lanes_);
-    repeat(size - rest, lanes_,
-           [&](const Value& i) { emit_body(moved(cursors, depth() - 1, i), lanes_); });
-    if (rest > 0) emit_body(moved(cursors, depth() - 1, b_.index(size - rest)), rest);
-  }
-
-  void emit_body(const Cursors& cursors, int lanes) {
-    registers_.clear();
-    emit_region(0, cursors, lanes);
-  }
-
-  // What operand `index` of a `where` alone needs.
-  void emit_arm(const Member& choice, int index, int region, const Cursors& cursors, int lanes) {
-    if (!regions_.all[region].is_worth_a_branch()) return emit_region(region, cursors, lanes);
-    const int made = choice.op->reads[index].buffer;
-    const Kind kind{context_.plan.buffers[made].dtype, lanes};
-    const Value condition = operand(choice, 0, cursors, lanes);
-    const Value unused = index == 1 ? equal(condition, condition.like(0)) : condition;
-    registers_[made] = b_.replace_unless(all_lanes(unused), b_.constant(kind, 0), [&] {
-      emit_region(region, cursors, lanes);
-      return registers_.at(made);
+  LoopWriter(const EmitContext& context, const Loop& loop, const std::optional<Span>& span)
+      : context_(context), b_(context.builder), loop_(loop), span_(span) {
+    for (const Stage& stage : loop.stages) regions_.emplace_back(context.plan, stage.ops);
+    for_each_op(loop, [&](const Op& op) {
+      if (op.kind == Op::Kind::reduce) reduced_.insert(op.reads[0].buffer);
+      plan_totals(op);
     });
   }
 
-  void emit_region(int region, const Cursors& cursors, int lanes) {
-    for (const int position : regions_.all[region].members) {
-      const Member& member = members_[position];
-      const Op& op = *member.op;
-      if (const auto arms = regions_.arms.find(position); arms != regions_.arms.end()) {
-        for (const int i : {0, 1}) emit_arm(member, i + 1, arms->second.at(i), cursors, lanes);
+  void run() { emit_level(0); }
+
+ private:
+  // Totals across the lanes, which run over the outer loops from this level in.
+  struct Totals {
+    const Op* op;
+    int level;
+    Accumulators slots;
+  };
+
+  const Buffer& buffer(const Access& access) const { return context_.plan.buffers[access.buffer]; }
+  DType dtype(const Access& access) const { return buffer(access).dtype; }
+  const Tensor& initial(const Op& op) const {
+    return context_.plan.buffers[op.initial.value()].value;
+  }
+
+  void plan_totals(const Op& op) {
+    const Access& write = op.writes[0];
+    const bool reduces = op.kind == Op::Kind::reduce;
+    if (reduces ? write.lane_stride() != 0
+                : op.kind != Op::Kind::scatter || op.lookup < Op::Lookup::replicated) {
+      return;
+    }
+    int level = loop_.outer.size();
+    while (level > 0 && write.at.strides[level - 1] == 0) --level;
+    const bool is_single = reduces && (!loop_.outer.empty() || write.is_one_column());
+    const bool widens = op.node->is(sum_p) && dtype(write) == DType::float32;
+    const DType total = widens ? DType::float64 : dtype(write);
+    // One register for each, since there may be dozens.
+    const int lanes = std::min(static_cast<int>(std::bit_ceil<unsigned>(loop_.lanes)),
+                               context_.vector_bytes / static_cast<int>(itemsize(total)));
+    totals_.push_back({&op,
+                       level,
+                       {b_, *op.node->primitive, initial(op), Kind{total, lanes},
+                        is_single ? 1 : buffer(write).size}});
+  }
+
+  const Accumulators& totals_of(const Op& op) const {
+    return std::ranges::find(totals_, &op, &Totals::op)->slots;
+  }
+
+  // Calls `body` for the positions along `axis`, which are a multiple of `step`, and gives the rest.
+  Span along(int axis, std::int64_t size, int step, const std::function<void(const Value&)>& body) {
+    const Span whole = span_ && loop_.blocks.axis == axis ? *span_ : Span{b_.index(0), size};
+    const std::int64_t rest = whole.length % step;
+    b_.repeat(
+        whole.length - rest, step, [&](const Value& i) { body(offset_by(whole.first, i)); },
+        loop_.is_unrolled);
+    return {offset_by(whole.first, b_.index(whole.length - rest)), rest};
+  }
+
+  void emit_level(int level) {
+    for (const Totals& totals : totals_) {
+      if (totals.level == level) totals.slots.begin();
+    }
+    if (level < loop_.outer.size()) {
+      along(level, loop_.outer[level], 1, [&](const Value& i) {
+        indices_.push_back(i);
+        emit_level(level + 1);
+        indices_.pop_back();
+      });
+    } else {
+      emit_rows();
+    }
+    for (const auto& [op, own_level, slots] : totals_) {
+      if (own_level != level) continue;
+      const bool overwrites = level == 0 && op->kind == Op::Kind::reduce && !op->in_place;
+      slots.end(address(op->writes[0]), dtype(op->writes[0]), overwrites);
+    }
+  }
+
+  void emit_rows() {
+    // Loop-invariant loads are hoisted here, as LLVM cannot tell that no store aliases them.
+    uniforms_.clear();
+    std::set<int> written;
+    for_each_op(loop_, [&](const Op& op) {
+      for (const Access& read : op.reads) {
+        if (read.lane_stride() == 0 && &read != op.table() && !written.contains(read.buffer) &&
+            (!loop_.outer.empty() || read.is_one_column())) {
+          uniforms_[&read] = load(read, address(read), 1);
+        }
       }
+      written.insert(op.writes[0].buffer);
+    });
+    const Span rest = along(loop_.outer.size(), loop_.rows, loop_.lanes,
+                            [&](const Value& row) { emit_strip(row, loop_.lanes); });
+    if (rest.length > 0) emit_strip(rest.first, static_cast<int>(rest.length));
+  }
+
+  void emit_strip(const Value& row, int lanes) {
+    row_ = row;
+    lanes_ = lanes;
+    tiles_.clear();
+    for_each_op(loop_, [&](const Op& op) {
+      const Buffer& tile = buffer(op.writes[0]);
+      if (tile.place != Place::tile || tiles_.contains(op.writes[0].buffer)) return;
+      const Pointer& start = tiles_[op.writes[0].buffer] = b_.aligned_array(tile.dtype, tile.size);
+      b_.begin_lifetime(start);
+      if (op.initial && !totals_a_stage(loop_, op)) {
+        fill(b_, start, initial(op), lanes, std::bit_ceil<unsigned>(loop_.lanes), tile.size);
+      }
+    });
+    for (stage_ = 0; stage_ < loop_.stages.size(); ++stage_) emit_stage();
+    for (const auto& entry : tiles_) b_.end_lifetime(entry.second);
+    row_.reset();
+  }
+
+  void emit_stage() {
+    const std::vector<Op>& ops = loop_.stages[stage_].ops;
+    for (const Op& op : ops) {
+      if (!totals_a_stage(loop_, op)) continue;
+      stage_totals_[&op] = b_.aligned_array(dtype(op.writes[0]), std::bit_ceil<unsigned>(lanes_));
+      b_.store(stage_totals_[&op], b_.literal(initial(op), lanes_));
+    }
+    emit_inner(0);
+    for (const Op& op : ops) {
+      if (!totals_a_stage(loop_, op)) continue;
+      const Access& write = op.writes[0];
+      store(write, address(write), b_.load(stage_totals_[&op], {dtype(write), lanes_}));
+    }
+  }
+
+  void emit_inner(int level) {
+    const Stage& stage = loop_.stages[stage_];
+    if (level == stage.sizes.size()) {
+      registers_.clear();
+      return emit_region(0);
+    }
+    const auto body = [&](const Value& i) {
+      indices_.push_back(i);
+      emit_inner(level + 1);
+      indices_.pop_back();
+    };
+    b_.repeat(stage.sizes[level], 1, body, stage.is_unrolled);
+  }
+
+  // What operand `index` of a `where` alone needs.
+  void emit_arm(const Op& choice, int index, int region) {
+    if (!regions_[stage_].all[region].is_worth_a_branch()) return emit_region(region);
+    const Access& made = choice.reads[index];
+    const Value condition = operand(choice, 0);
+    const Value unused = index == 1 ? equal(condition, condition.like(0)) : condition;
+    const Value result =
+        b_.replace_unless(all_lanes(unused), b_.constant({dtype(made), lanes_}, 0), [&] {
+          emit_region(region);
+          return registers_.at(made.buffer);
+        });
+    registers_[made.buffer] = result;
+  }
+
+  void emit_region(int region) {
+    const ConditionalRegions& regions = regions_[stage_];
+    for (const int position : regions.all[region].members) {
+      const Op& op = loop_.stages[stage_].ops[position];
+      if (const auto arms = regions.arms.find(position); arms != regions.arms.end()) {
+        for (const int i : {0, 1}) emit_arm(op, i + 1, arms->second.at(i));
+      }
+      const Access& write = op.writes[0];
       if (op.kind == Op::Kind::scatter) {
-        scatter(member, cursors, lanes);
+        scatter(op);
       } else if (op.kind == Op::Kind::reduce) {
-        accumulate(member, cursors, operand(member, 0, cursors, lanes));
+        accumulate(op, operand(op, 0));
       } else {
-        const Value result = element(member, cursors, lanes);
-        registers_[op.writes[0].buffer] = result;
-        if (member.write != in_registers) store(member.write, cursors[member.write], result);
+        const Value result = element(op);
+        registers_[write.buffer] = result;
+        if (buffer(write).place != Place::registers) store(write, address(write), result);
       }
     }
   }
 
-  Value element(const Member& member, const Cursors& cursors, int lanes) {
-    const Op& op = *member.op;
-    if (op.kind == Op::Kind::gather) return gather(member, cursors, lanes);
+  Value element(const Op& op) {
+    if (op.kind == Op::Kind::gather) return gather(op);
     std::vector<Value> operands;
-    for (int i = 0; i < std::ssize(op.reads); ++i) {
-      operands.push_back(operand(member, i, cursors, lanes));
-    }
-    if (op.kind == Op::Kind::copy) {
-      return convert("fptrunc", operands[0], buffer(op.writes[0]).dtype);
-    }
-    if (may_overflow(*op.node, operands[0].kind.dtype)) check_overflow(*op.node, operands);
-    return lower(*op.node, operands, rounding_of(op));
+    for (int i = 0; i < std::ssize(op.reads); ++i) operands.push_back(operand(op, i));
+    if (op.kind == Op::Kind::copy) return convert("fptrunc", operands[0], dtype(op.writes[0]));
+    const Node& node = *op.node;
+    if (may_overflow(node, operands[0].kind.dtype)) check_overflow(node, operands);
+    const auto lowered = [&] { return lower(node, operands, rounding_of(op)); };
+    const bool tests_for_zero =
+        node.is(tangent_times_p) || node.is(tangents_times_p) || node.is(chain_times_p);
+    if (!tests_for_zero || !context_.plan.is_step || loop_.rows > 1) return lowered();
+    // Each step of a recurrence waits for the last. The test matters only if the plain product is
+    // NaN, and as a branch it is not waited for.
+    const Value product = operands[0] * operands[1];
+    return b_.replace_unless(equal(product, product), product, lowered, Odds::nearly_never);
   }
 
   // FMA contraction leaves a product unrounded. So no other reader may see it, and nothing may
   // depend on whether its sum is exactly 0 or exactly whole.
   Rounding rounding_of(const Op& op) const {
-    if (op.sensitivity == Sensitivity::discontinuous) return Rounding::eager;
+    // Among the scalars of a huge program, a call compiles many times faster than a polynomial.
+    const bool prefers_calls = context_.plan.pieces > 1 && loop_.rows == 1;
+    if (op.sensitivity == Sensitivity::discontinuous || prefers_calls) return Rounding::eager;
     const Buffer& result = buffer(op.writes[0]);
     if (op.sensitivity > Sensitivity::smooth || result.readers != 1 ||
-        result.place == Buffer::Place::output) {
+        result.place == Place::output) {
       return Rounding::separate;
     }
     // Fusing makes a tangent's product wait for its test, which pays only in a running total.
@@ -307,138 +278,200 @@ class LoopWriter {
     });
   }
 
-  Pointer at_lane(int stream, const Pointer& first, int i) {
-    return b_.advance(first, dtype(stream), b_.index(i * step(stream)));
+  // How far the loops that are open, other than that over the rows, have moved `access`.
+  Value column(const Access& access) const {
+    Value offset = b_.index(access.at.offset);
+    for (int axis = 0; axis < std::ssize(indices_); ++axis) {
+      offset = offset_by(offset, scaled(indices_[axis], access.at.strides[axis]));
+    }
+    return offset;
   }
 
-  Value load(int stream, const Pointer& from, int lanes) {
-    const Buffer& source = buffer(accesses_[stream]);
-    if (source.place == Buffer::Place::literal) return b_.literal(source.value, lanes);
-    if (step(stream) == 0) return splat(b_.load(from, {source.dtype}), lanes);
-    if (is_contiguous(stream)) return b_.load(from, {source.dtype, lanes});
+  // Of the first lane.
+  Pointer address(const Access& access) const {
+    const Buffer& source = buffer(access);
+    if (source.place == Place::literal) return {};
+    if (source.place == Place::tile) {
+      return b_.advance(tiles_.at(access.buffer), source.dtype, column(access));
+    }
+    const Pointer& start = context_.addresses.at(access.buffer);
+    if (!row_) return b_.advance(start, source.dtype, column(access));
+    const Value down = scaled(*row_, access.row_stride);
+    const Value across = column(access);
+    // Whichever changes less often goes first, so that it can be hoisted.
+    const bool rows_are_outside = loop_.outer.empty();
+    return b_.advance(b_.advance(start, source.dtype, rows_are_outside ? down : across),
+                      source.dtype, rows_are_outside ? across : down);
+  }
+
+  Pointer at_lane(const Access& access, const Pointer& first, int i) {
+    return b_.advance(first, dtype(access), b_.index(i * access.lane_stride()));
+  }
+
+  // Whether to move a vector at once. LLVM keeps a small buffer in registers only if each access is
+  // to a single element at a fixed place, and then makes shuffles of those.
+  bool is_contiguous(const Access& access) const {
+    return access.lane_stride() == 1 &&
+           !(loop_.is_unrolled && buffer(access).place == Place::stack);
+  }
+
+  Value load(const Access& access, const Pointer& from, int lanes) {
+    const Buffer& source = buffer(access);
+    if (source.place == Place::literal) return b_.literal(source.value, lanes);
+    if (access.lane_stride() == 0) return splat(b_.load(from, {source.dtype}), lanes);
+    if (is_contiguous(access)) return b_.load(from, {source.dtype, lanes});
     return from_lanes(lanes,
-                      [&](int i) { return b_.load(at_lane(stream, from, i), {source.dtype}); });
+                      [&](int i) { return b_.load(at_lane(access, from, i), {source.dtype}); });
   }
 
-  void store(int stream, const Pointer& to, const Value& x) {
-    if (is_contiguous(stream)) return b_.store(to, x);
+  void store(const Access& access, const Pointer& to, const Value& x) {
+    if (is_contiguous(access)) return b_.store(to, x);
     for (int i = 0; i < x.kind.lanes; ++i) {
       const Value part = lane(x, i);
-      b_.store(at_lane(stream, to, i), part);
+      b_.store(at_lane(access, to, i), part);
     }
   }
 
-  Value operand(const Member& member, int index, const Cursors& cursors, int lanes) {
-    const int stream = member.reads[index];
-    if (stream == in_registers) return registers_.at(member.op->reads[index].buffer);
-    return step(stream) == 0 ? splat(uniforms_.at(stream), lanes)
-                             : load(stream, cursors[stream], lanes);
-  }
-
-  bool has_uniform_index(const Member& member) const {
-    return member.reads[1] != in_registers && step(member.reads[1]) == 0;
-  }
-
-  // Where lane `i` of a gather or scatter meets its table.
-  Pointer table_entry(const Member& member, int table, const Cursors& cursors, int i) {
-    const int stream = member.reads[1];
-    Value index;
-    if (stream == in_registers) {
-      index = lane(registers_.at(member.op->reads[1].buffer), i);
-    } else {
-      index = step(stream) == 0 ? uniforms_.at(stream)
-                                : load(stream, at_lane(stream, cursors[stream], i), 1);
+  Value operand(const Op& op, int index) {
+    const Access& read = op.reads[index];
+    if (const auto made = registers_.find(read.buffer); made != registers_.end()) {
+      return made->second;
     }
-    const Value offset = index * b_.index(member.op->index_stride);
-    return b_.advance(at_lane(table, cursors[table], i), dtype(table), offset);
+    if (buffer(read).place == Place::literal) return load(read, {}, lanes_);
+    const auto uniform = uniforms_.find(&read);
+    return uniform != uniforms_.end() ? splat(uniform->second, lanes_)
+                                      : load(read, address(read), lanes_);
   }
 
-  Value gather(const Member& member, const Cursors& cursors, int lanes) {
-    const int table = member.reads[0];
-    if (buffer(accesses_[table]).place == Buffer::Place::literal) return load(table, {}, lanes);
-    if (has_uniform_index(member)) {
-      return load(table, table_entry(member, table, cursors, 0), lanes);
+  // For each lane of a gather or scatter, how far its index moves the table.
+  std::function<Value(int)> jumps(const Op& op) {
+    const Access& read = op.reads[1];
+    if (registers_.contains(read.buffer) || read.lane_stride() == 0) {
+      return [&op, all = operand(op, 1)](int i) { return scaled(lane(all, i), op.index_stride); };
     }
-    return from_lanes(
-        lanes, [&](int i) { return load(table, table_entry(member, table, cursors, i), 1); });
-  }
-
-  void scatter(const Member& member, const Cursors& cursors, int lanes) {
-    const Value updates = convert("fpext", operand(member, 0, cursors, lanes), dtype(member.write));
-    const auto add = [&](int first_lane, const Value& x) {
-      const Pointer entry = table_entry(member, member.write, cursors, first_lane);
-      store(member.write, entry, load(member.write, entry, x.kind.lanes) + x);
+    return [this, &op, &read, first = address(read)](int i) {
+      return scaled(load(read, at_lane(read, first, i), 1), op.index_stride);
     };
-    if (has_uniform_index(member) && step(member.write) != 0) return add(0, updates);
-    for (int i = 0; i < lanes; ++i) add(i, lane(updates, i));  // lanes may share an entry
   }
 
-  Value identity(const Member& member, int lanes) {
-    const Value first = b_.literal(context_.plan.buffers[member.op->initial.value()].value, lanes);
-    return convert("fpext", first, member.total_kind.dtype);
-  }
-
-  void accumulate(const Member& member, const Cursors& cursors, const Value& x) {
-    const Primitive& reduction = *member.op->node->primitive;
-    const int lanes = x.kind.lanes;
-    if (member.level < 0) {
-      const Pointer& at = cursors[member.write];
-      return store(member.write, at,
-                   combine(reduction, load(member.write, at, lanes),
-                           convert("fpext", x, dtype(member.write))));
+  Value gather(const Op& op) {
+    const Access& table = op.reads[0];
+    if (buffer(table).place == Place::literal) return load(table, {}, lanes_);
+    const Pointer first = address(table);
+    if (op.lookup == Op::Lookup::by_entry && lanes_ >= permuted_lanes &&
+        std::has_single_bit<unsigned>(lanes_)) {
+      const auto half = [&](int start) {
+        return from_lanes(permuted_lanes, [&](int i) {
+          if (start + i >= op.index_bound) return b_.constant({}, 0);
+          const Value offset = b_.index((start + i) * op.index_stride);
+          return b_.load(b_.advance(first, DType::float64, offset), {});
+        });
+      };
+      const Value low = half(0);
+      const Value high = half(permuted_lanes);
+      return permute(low, high, operand(op, 1));
     }
-    Value wide = convert("fpext", x, member.total_kind.dtype);
-    if (const int whole = std::max(padded_lanes(lanes), member.total_kind.lanes); lanes < whole) {
-      std::vector<int> padded = positions(0, lanes);
-      padded.resize(whole, lanes);
-      wide = shuffle_lanes(wide, identity(member, lanes), padded);
-    }
-    wide = reduce_lanes(reduction, wide, member.total_kind.lanes);
-    b_.store(member.totals, combine(reduction, b_.load(member.totals, member.total_kind), wide));
+    const auto jump = jumps(op);
+    const auto entry = [&](int i) {
+      const Value offset = jump(i);
+      return b_.advance(at_lane(table, first, i), dtype(table), offset);
+    };
+    if (op.lookup == Op::Lookup::by_vector) return load(table, entry(0), lanes_);
+    return from_lanes(lanes_, [&](int i) { return load(table, entry(i), 1); });
   }
 
-  void finish_totals(const Member& member, const Cursors& cursors) {
-    const Primitive& reduction = *member.op->node->primitive;
-    Value total = reduce_lanes(reduction, b_.load(member.totals, member.total_kind), 1);
-    total = convert("fptrunc", total, dtype(member.write));
-    const Pointer& at = cursors[member.write];
-    b_.store(at, member.level == 0 ? total : combine(reduction, b_.load(at, total.kind), total));
+  void scatter(const Op& op) {
+    const Access& table = op.writes[0];
+    const Value updates = convert("fpext", operand(op, 0), dtype(table));
+    if (op.lookup == Op::Lookup::by_entry) {
+      const Value indices = operand(op, 1);
+      for (std::int64_t i = 0; i < op.index_bound; ++i) {
+        const Value own = select(equal(indices, b_.integer(indices.kind, i)), updates,
+                                 updates.like(0));
+        totals_of(op).add(offset_by(column(table), b_.index(i * op.index_stride)), own);
+      }
+      return;
+    }
+    const auto jump = jumps(op);
+    if (op.lookup == Op::Lookup::replicated) {
+      const Value first = column(table);
+      for (int i = 0; i < lanes_; ++i) {
+        const Value entry = offset_by(first, jump(i));
+        totals_of(op).add_to_lane(entry, i, lane(updates, i));
+      }
+      return;
+    }
+    const Pointer first = address(table);
+    const auto add = [&](int first_lane, const Value& x) {
+      const Value offset = jump(first_lane);
+      const Pointer entry = b_.advance(at_lane(table, first, first_lane), dtype(table), offset);
+      store(table, entry, load(table, entry, x.kind.lanes) + x);
+    };
+    if (op.lookup == Op::Lookup::by_vector) return add(0, updates);
+    for (int i = 0; i < lanes_; ++i) add(i, lane(updates, i));  // lanes may share an entry
+  }
+
+  void accumulate(const Op& op, const Value& x) {
+    const Access& write = op.writes[0];
+    if (write.lane_stride() == 0) {
+      const bool is_single = !loop_.outer.empty() || write.is_one_column();
+      return totals_of(op).add(is_single ? b_.index(0) : column(write), x);
+    }
+    const Primitive& reduction = *op.node->primitive;
+    const Value wide = convert("fpext", x, dtype(write));
+    if (totals_a_stage(loop_, op)) {
+      const Pointer& total = stage_totals_.at(&op);
+      return b_.store(total, combine(reduction, b_.load(total, wide.kind), wide));
+    }
+    const Pointer at = address(write);
+    store(write, at, combine(reduction, load(write, at, lanes_), wide));
   }
 
   const EmitContext& context_;
   Builder& b_;
-  const Tile* tile_;
-  ConditionalRegions regions_;
-  std::vector<Member> members_;
-  std::vector<Access> accesses_;
-  std::set<int> reduced_;  // the buffers that reductions read
-  LoopNest nest_;
+  const Loop& loop_;
+  const std::optional<Span>& span_;
+  std::vector<ConditionalRegions> regions_;  // by stage
+  std::set<int> reduced_;                    // the buffers that reductions read
+  std::vector<Totals> totals_;
+
+  // Where the code that is being written stands.
+  std::vector<Value> indices_;  // of the outer or inner loops
+  std::optional<Value> row_;
   int lanes_ = 1;
-  bool is_unrolled_ = false;
-  std::map<int, Value> uniforms_;   // by position in `accesses_`
+  std::size_t stage_ = 0;
+  std::map<const Access*, Value> uniforms_;
+  std::map<int, Pointer> tiles_;  // by buffer
+  std::map<const Op*, Pointer> stage_totals_;
   std::map<int, Value> registers_;  // by buffer
 };
 
 }  // namespace
 
-void emit_initializers(const EmitContext& context, const std::vector<const Op*>& ops) {
-  for (const Op* op : ops) {
-    if (!op->initial) continue;
-    const int output = op->writes[0].buffer;
-    const Op fill{.domain = {context.plan.buffers[output].size},
-                  .reads = {{*op->initial, {0, {0}}}},
-                  .writes = {{output, {0, {1}}}}};
-    LoopWriter(context, {&fill}).run();
-  }
+void emit_initializer(const EmitContext& context, const Op& op) {
+  Builder& b = context.builder;
+  const Buffer& output = context.plan.buffers[op.writes[0].buffer];
+  const Pointer& to = context.addresses.at(op.writes[0].buffer);
+  const Tensor& value = context.plan.buffers[op.initial.value()].value;
+  const bool is_tiny = output.place == Place::stack && output.size <= most_unrolled_stores;
+  const int lanes = is_tiny ? 1 : context.vector_bytes / static_cast<int>(itemsize(output.dtype));
+  const auto rest = static_cast<int>(output.size % lanes);
+  fill(b, to, value, lanes, lanes, output.size - rest);
+  if (rest == 0) return;
+  b.store(b.advance(to, output.dtype, b.index(output.size - rest)), b.literal(value, rest));
 }
 
-void emit_tile(const EmitContext& context, const std::vector<const Op*>& ops, const Tile& tile) {
-  LoopWriter(context, ops, &tile).run();
+void emit_initializers(const EmitContext& context, const Loop& loop) {
+  for_each_op(loop, [&](const Op& op) {
+    if (op.initial && !op.in_place && !totals_a_stage(loop, op) &&
+        context.plan.buffers[op.writes[0].buffer].place != Place::tile) {
+      emit_initializer(context, op);
+    }
+  });
 }
 
-void emit_loops(const EmitContext& context, const std::vector<const Op*>& ops) {
-  emit_initializers(context, ops);
-  LoopWriter(context, ops).run();
+void emit_loop(const EmitContext& context, const Loop& loop, const std::optional<Span>& span) {
+  LoopWriter(context, loop, span).run();
 }
 
 }  // namespace credence::detail::ir

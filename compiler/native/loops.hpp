@@ -2,6 +2,7 @@
 
 #include <credence/compiler/loops/plan.hpp>
 #include <credence/compiler/native/ir.hpp>
+#include <map>
 #include <vector>
 
 namespace credence::detail::ir {
@@ -10,7 +11,7 @@ namespace credence::detail::ir {
 struct EmitContext {
   Builder& builder;
   const Plan& plan;
-  std::vector<Pointer> addresses;
+  std::map<int, Pointer> addresses;  ///< of the buffers that are in memory
   int vector_bytes;
   /// Has the kernel of an elementwise node run on one element of each operand, at these addresses
   /// and followed by the result's, so that it words their failure. It may go to the label "failed".
@@ -18,21 +19,20 @@ struct EmitContext {
       report_overflow;
 };
 
-/// `length` consecutive positions along one axis of a domain: one strip of a strip-mined loop.
-struct Tile {
-  int axis;
+/// `length` consecutive positions along the axis that a loop's blocks divide.
+struct Span {
   Value first;
   std::int64_t length;
-  bool is_remainder = false;  ///< so short a part that small code matters more than its speed
 };
 
-/// Initialises the outputs that `ops` accumulate into.
-void emit_initializers(const EmitContext& context, const std::vector<const Op*>& ops);
+/// Gives the output of `op` the value from which it accumulates.
+void emit_initializer(const EmitContext& context, const Op& op);
 
-/// `emit_loops` for a part of the domain, and without the initialisers.
-void emit_tile(const EmitContext& context, const std::vector<const Op*>& ops, const Tile& tile);
+/// That for each op of `loop` that needs it.
+void emit_initializers(const EmitContext& context, const Loop& loop);
 
-/// Writes one vectorised loop nest for `ops`, which share a domain.
-void emit_loops(const EmitContext& context, const std::vector<const Op*>& ops);
+/// Writes `loop` or a part of it, without the initialisers.
+void emit_loop(const EmitContext& context, const Loop& loop,
+               const std::optional<Span>& span = std::nullopt);
 
 }  // namespace credence::detail::ir

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/native/loops.hpp>
 #include <credence/compiler/native/module.hpp>
@@ -21,37 +22,45 @@ const Type* scalar_type(DType dtype) {
   return &types.at(static_cast<std::size_t>(dtype));
 }
 
-class ModuleWriter {
- public:
-  explicit ModuleWriter(int vector_bytes) : vector_bytes_(vector_bytes) {}
+// Those of every function, which returns 0, or 1 as soon as a kernel has failed.
+constexpr std::string_view function_parameters =
+    "ptr %bound, ptr %inputs, ptr %outputs, ptr noalias %workspace, ptr %caller, ptr %context";
 
-  Module run(const Plan& plan, int bound_inputs) && {
-    Pointers inputs;
-    Pointers outputs;
-    for (int i = 0; i < std::ssize(plan.program->inputs); ++i) {
-      inputs.push_back(i < bound_inputs ? b_.entry({"%bound"}, i)
-                                        : b_.entry({"%inputs"}, i - bound_inputs));
+// How to find the memory that a plan reads and writes.
+struct PlanMemory {
+  std::function<Pointer(std::int64_t)> input;
+  std::function<Pointer(std::int64_t)> output;
+  Pointer workspace;
+};
+
+// Writes one function: the main one, or a piece of a plan.
+class FunctionWriter {
+ public:
+  FunctionWriter(Builder& builder, int vector_bytes, std::vector<KernelSite>& sites)
+      : b_(builder), vector_bytes_(vector_bytes), sites_(sites) {}
+
+  // The first `bound_inputs` inputs, and after them the packings, are in the table `%bound`.
+  void run(const Plan& plan, std::span<const Loop> loops, int bound_inputs) {
+    const auto input = [&](std::int64_t i) {
+      return i < bound_inputs ? b_.entry({"%bound"}, i) : b_.entry({"%inputs"}, i - bound_inputs);
+    };
+    const auto output = [&](std::int64_t i) { return b_.entry({"%outputs"}, i); };
+    bound_inputs_ = bound_inputs;
+    if (!loops.empty() && loops.front().piece != loops.back().piece) {
+      call_pieces(plan, bound_inputs, {"%inputs"}, {"%outputs"}, {"%workspace"});
+    } else {
+      emit_loops(plan, loops, {input, output, {"%workspace"}});
     }
-    for (int i = 0; i < std::ssize(plan.program->outputs); ++i) {
-      outputs.push_back(b_.entry({"%outputs"}, i));
-    }
-    emit(plan, inputs, outputs, {"%workspace"});
     b_.statement("ret i32 0");
     b_.start("failed");
     b_.statement("ret i32 1");
-    const std::string attributes =
-        fmt::format(R"(nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}")",
-                    8 * vector_bytes_);
-    return {b_.finish("i32 @main(ptr %bound, ptr %inputs, ptr %outputs, ptr noalias %workspace, "
-                      "ptr %caller, ptr %context)",
-                      attributes),
-            std::move(sites_)};
   }
 
  private:
   // An unfused op, with the addresses of what it reads and writes.
   struct UnfusedOp {
     const Op& op;
+    const Plan& plan;
     const Program& program;
     Pointers inputs;
     Pointers outputs;
@@ -64,24 +73,51 @@ class ModuleWriter {
     }
   };
 
-  Pointer address(const Buffer& buffer, const Pointers& inputs, const Pointers& outputs,
-                  const Pointer& workspace) {
+  Pointer address(const Buffer& buffer, const PlanMemory& memory) {
     switch (buffer.place) {
       case Buffer::Place::input:
-        return inputs[buffer.position];
+        return memory.input(buffer.position);
+      case Buffer::Place::packed:
+        return b_.entry({"%bound"}, bound_inputs_ + buffer.position);
       case Buffer::Place::output:
-        return outputs[buffer.position];
+        return memory.output(buffer.position);
       case Buffer::Place::workspace:
-        return b_.advance(workspace, DType::boolean, b_.index(buffer.position));
-      case Buffer::Place::stack:
-        return b_.stack_array(buffer.dtype, buffer.size);
+        return b_.advance(memory.workspace, DType::boolean, b_.index(buffer.position));
       default:
-        return {};
+        return b_.stack_array(buffer.dtype, buffer.size);
     }
   }
 
+  void call_pieces(const Plan& plan, int bound_inputs, const Pointer& inputs,
+                   const Pointer& outputs, const Pointer& workspace) {
+    for (auto first = plan.loops.begin(); first != plan.loops.end();) {
+      const auto last = std::find_if(first, plan.loops.end(),
+                                     [&](const Loop& loop) { return loop.piece != first->piece; });
+      Builder piece = b_.new_function();
+      FunctionWriter(piece, vector_bytes_, sites_).run(plan, {first, last}, bound_inputs);
+      const Value status = b_.value(
+          {DType::int32},
+          fmt::format("call i32 {}(ptr %bound, ptr {}, ptr {}, ptr {}, ptr %caller, ptr %context)",
+                      b_.add_function(piece, "i32", function_parameters), inputs.name, outputs.name,
+                      workspace.name));
+      b_.fail_unless(equal(status, status.like(0)));
+      first = last;
+    }
+  }
+
+  // The body of a loop or branch.
   void emit(const Plan& plan, const Pointers& inputs, const Pointers& outputs,
             const Pointer& workspace) {
+    if (plan.pieces > 1) {
+      const Pointer sources = b_.table_of(inputs);
+      return call_pieces(plan, 0, sources, b_.table_of(outputs), workspace);
+    }
+    emit_loops(plan, plan.loops,
+               {[&](std::int64_t i) { return inputs[i]; },
+                [&](std::int64_t i) { return outputs[i]; }, workspace});
+  }
+
+  void emit_loops(const Plan& plan, std::span<const Loop> loops, const PlanMemory& memory) {
     const auto report_overflow = [&](Builder& b, const Node& node, DType operands,
                                      const Pointers& elements) {
       const DType result = plan.program->types[node.outputs[0]].dtype;
@@ -91,17 +127,23 @@ class ModuleWriter {
                 elements);
     };
     EmitContext context{b_, plan, {}, vector_bytes_, report_overflow};
-    for (const Buffer& buffer : plan.buffers) {
-      context.addresses.push_back(address(buffer, inputs, outputs, workspace));
-    }
-    for (const std::vector<int>& step : plan.steps) {
-      std::vector<const Op*> ops;
-      ops.reserve(step.size());
-      for (const int index : step) ops.push_back(&plan.ops[index]);
-      if (ops[0]->kind == Op::Kind::unfused) {
-        emit_unfused(context, *ops[0]);
-      } else if (!emit_parallel_loop(context, ops)) {
-        emit_loops(context, ops);
+    const auto locate = [&](const Access& access) {
+      const Buffer& buffer = plan.buffers[access.buffer];
+      if (buffer.is_in_memory() && !context.addresses.contains(access.buffer)) {
+        context.addresses[access.buffer] = address(buffer, memory);
+      }
+    };
+    for (const Loop& loop : loops) {
+      for_each_op(loop, [&](const Op& op) { for_each_access(op, locate); });
+      if (const Op* op = loop.unfused()) {
+        emit_unfused(context, *op);
+        continue;
+      }
+      emit_initializers(context, loop);
+      if (loop.blocks.count > 0) {
+        emit_parallel_loop(context, loop);
+      } else {
+        emit_loop(context, loop);
       }
     }
   }
@@ -109,15 +151,15 @@ class ModuleWriter {
   void emit_unfused(const EmitContext& context, const Op& op) {
     const auto addresses = [&](const std::vector<Access>& accesses) {
       Pointers found;
-      for (const auto& [buffer, at] : accesses) {
-        found.push_back(b_.advance(context.addresses[buffer], context.plan.buffers[buffer].dtype,
-                                   b_.index(at.offset)));
+      for (const Access& access : accesses) {
+        found.push_back(b_.advance(context.addresses.at(access.buffer), context.plan.buffers[access.buffer].dtype,
+                                   b_.index(access.at.offset)));
       }
       return found;
     };
     const Node& node = *op.node;
     const Pointers written = addresses(op.writes);
-    const UnfusedOp unfused{op, *context.plan.program, addresses(op.reads),
+    const UnfusedOp unfused{op, context.plan, *context.plan.program, addresses(op.reads),
                             part(written, 0, node.outputs.size()),
                             part(written, node.outputs.size())};
     if (node.is(scan_p)) return emit_scan(unfused);
@@ -134,6 +176,34 @@ class ModuleWriter {
 
   void copy_carries(const UnfusedOp& loop, const Pointers& to, const Pointers& from) {
     for (std::size_t i = 0; i < to.size(); ++i) b_.copy(to[i], from[i], loop.output_bytes(i));
+  }
+
+  // Runs a step, and leaves the next carries where it found the last. A large carry that the step
+  // does not update in place trades places with its successor instead, if `is_odd` tells the turn.
+  void emit_step(const UnfusedOp& loop, const Pointers& before, const Pointers& after,
+                 const Pointers& results, const std::optional<Value>& is_odd) {
+    const Plan& step = *loop.op.bodies.back();
+    const std::size_t count = step.updates_in_place.size();
+    Pointers carries = part(loop.scratch, 0, count);
+    Pointers next = part(loop.scratch, count, count);
+    std::vector<std::size_t> copied;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (is_odd && alternates(loop, i)) {
+        const Pointer current = b_.choose(*is_odd, next[i], carries[i]);
+        next[i] = b_.choose(*is_odd, carries[i], next[i]);
+        carries[i] = current;
+      } else if (!step.updates_in_place[i]) {
+        copied.push_back(i);
+      }
+    }
+    emit(step, joined(before, carries, after), joined(next, results), loop.scratch.back());
+    for (const std::size_t i : copied) b_.copy(carries[i], next[i], loop.output_bytes(i));
+  }
+
+  static bool alternates(const UnfusedOp& loop, std::size_t carry) {
+    const Buffer& buffer = loop.plan.buffers[loop.op.writes[loop.outputs.size() + carry].buffer];
+    return buffer.place == Buffer::Place::workspace &&
+           !loop.op.bodies.back()->updates_in_place[carry];
   }
 
   void emit_scan(const UnfusedOp& unfused) {
@@ -153,20 +223,20 @@ class ModuleWriter {
     copy_carries(unfused, carries, part(unfused.inputs, scan.captures));
     b_.repeat(scan.length, 1, [&](const Value& step) {
       const Value row = scan.reverse ? b_.index(scan.length - 1) - step : step;
-      const Pointers inputs =
-          joined(part(unfused.inputs, 0, scan.captures), carries,
-                 rows(unfused.inputs, body.inputs, scan.captures + scan.carries, row));
-      const Pointers outputs = joined(next, rows(unfused.outputs, body.outputs, scan.carries, row));
-      emit(unfused.op.bodies[0], inputs, outputs, unfused.scratch.back());
-      copy_carries(unfused, carries, next);
+      const Pointers sequences = rows(unfused.inputs, body.inputs, scan.captures + scan.carries, row);
+      const Pointers results = rows(unfused.outputs, body.outputs, scan.carries, row);
+      emit_step(unfused, part(unfused.inputs, 0, scan.captures), sequences, results,
+                convert("trunc", step, DType::boolean));
     });
-    copy_carries(unfused, part(unfused.outputs, 0, scan.carries), carries);
+    for (int i = 0; i < scan.carries; ++i) {
+      const bool is_swapped = scan.length % 2 == 1 && alternates(unfused, i);
+      b_.copy(unfused.outputs[i], (is_swapped ? next : carries)[i], unfused.output_bytes(i));
+    }
   }
 
   void emit_while(const UnfusedOp& unfused) {
     const int captures = unfused.op.node->get<While>().captures;
     const Pointers carries = part(unfused.scratch, 0, unfused.outputs.size());
-    const Pointers next = part(unfused.scratch, carries.size(), carries.size());
     const Pointers inputs = joined(part(unfused.inputs, 0, captures), carries);
     const Pointer holds = b_.stack_slot("i8");
     const std::array labels{b_.new_label(), b_.new_label(), b_.new_label()};
@@ -175,11 +245,10 @@ class ModuleWriter {
     copy_carries(unfused, carries, part(unfused.inputs, captures));
     b_.jump(test);
     b_.start(test);
-    emit(unfused.op.bodies[0], inputs, {holds}, unfused.scratch.back());
+    emit(*unfused.op.bodies[0], inputs, {holds}, unfused.scratch.back());
     b_.branch(b_.load(holds, {DType::boolean}), body, after);
     b_.start(body);
-    emit(unfused.op.bodies[1], inputs, next, unfused.scratch.back());
-    copy_carries(unfused, carries, next);
+    emit_step(unfused, part(unfused.inputs, 0, captures), {}, {}, std::nullopt);
     b_.jump(test);
     b_.start(after);
     copy_carries(unfused, unfused.outputs, carries);
@@ -191,7 +260,7 @@ class ModuleWriter {
     b_.branch(b_.load(unfused.inputs[0], {DType::boolean}), branches[0], branches[1]);
     for (std::size_t i = 0; i < branches.size(); ++i) {
       b_.start(branches[i]);
-      emit(unfused.op.bodies[i], part(unfused.inputs, 1), unfused.outputs, unfused.scratch.back());
+      emit(*unfused.op.bodies[i], part(unfused.inputs, 1), unfused.outputs, unfused.scratch.back());
       b_.jump(after);
     }
     b_.start(after);
@@ -236,15 +305,21 @@ class ModuleWriter {
     b.fail_unless(equal(status, status.like(0)));
   }
 
+  Builder& b_;
   int vector_bytes_;
-  Builder b_;
-  std::vector<KernelSite> sites_;
+  std::vector<KernelSite>& sites_;
+  int bound_inputs_ = 0;
 };
 
 }  // namespace
 
 Module write_module(const Plan& plan, int bound_inputs, int vector_bytes) {
-  return ModuleWriter(vector_bytes).run(plan, bound_inputs);
+  Builder main;
+  std::vector<KernelSite> sites;
+  FunctionWriter(main, vector_bytes, sites).run(plan, plan.loops, bound_inputs);
+  const std::string attributes = fmt::format(
+      R"(nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}")", 8 * vector_bytes);
+  return {main.finish(fmt::format("i32 @main({})", function_parameters), attributes), std::move(sites)};
 }
 
 }  // namespace credence::detail::ir

@@ -1,7 +1,9 @@
 #include <atomic>
+#include <credence/compiler/loops/cost.hpp>
 #include <credence/compiler/native/jit.hpp>
 #include <credence/compiler/native/lowerings.hpp>
 #include <credence/compiler/native/module.hpp>
+#include <credence/compiler/native/process_state.hpp>
 #include <credence/compiler/runner.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
 #include <exception>
@@ -12,7 +14,7 @@ namespace {
 class NativeRunner final : public Runner {
  public:
   NativeRunner(const Program& program, int bound_inputs)
-      : plan_(make_plan(program, ir::is_inlinable)),
+      : plan_(make_plan(program, {ir::is_inlinable, ir::host_vector_bytes()}, bound_inputs)),
         module_(ir::write_module(plan_, bound_inputs, ir::host_vector_bytes())),
         code_(ir::load_module(module_.text)) {}
 
@@ -34,6 +36,13 @@ class NativeRunner final : public Runner {
     explanation.loops = to_string(plan_);
     explanation.llvm_ir = module_.text;
   }
+
+  Tensors lay_out(Tensors bound) const override {
+    for (const Packing& packing : plan_.packings) bound.push_back(pack(packing, bound[packing.input]));
+    return bound;
+  }
+
+  std::string why_not_native() const override { return describe_slow_calls(plan_); }
 
  private:
   struct Context {
@@ -67,8 +76,8 @@ class NativeRunner final : public Runner {
 
 std::unique_ptr<const Runner> make_native_runner(const Program& program, int bound_inputs) {
   auto runner = std::make_unique<NativeRunner>(program, bound_inputs);
-  if (!runner->is_loaded()) return make_interpreting_runner(program, bound_inputs);
-  return runner;
+  if (runner->is_loaded()) return runner;
+  return make_interpreting_runner(program, bound_inputs, ir::why_no_code().value_or("no code could be made"));
 }
 
 }  // namespace credence::detail

@@ -4,8 +4,8 @@
 
 namespace credence::detail::ir {
 
-/// Writes a long loop nest as blocks that threads can share, and tells whether it has. The blocks
-/// are fixed by the shapes, and their totals are combined in order.
-bool emit_parallel_loop(const EmitContext& context, const std::vector<const Op*>& ops);
+/// Writes `loop` as its blocks, which threads can share, and without the initialisers. The totals of
+/// the blocks are combined in order.
+void emit_parallel_loop(const EmitContext& context, const Loop& loop);
 
 }  // namespace credence::detail::ir

@@ -39,4 +39,10 @@ void watch_for_exit() {
 
 bool is_exiting() { return exit_has_begun; }
 
+std::optional<std::string> why_no_code() {
+  if (is_exiting()) return "the program is exiting, and has shut LLVM down";
+  if (!can_map_code()) return "this process is denied executable memory";
+  return std::nullopt;
+}
+
 }  // namespace credence::detail::ir

@@ -16,7 +16,7 @@ Program remove_dead_code(Program program, Effects effects = Effects::keep);
 using IsLatent = std::function<bool(const Scope&)>;
 
 /// Rewrites a log density, before it is differentiated, to use what is known of its data: see
-/// sums.hpp, segments.hpp and short_axes.hpp in structure/. Its first `bound_inputs` inputs are
+/// sums.hpp and segments.hpp in structure/. Its first `bound_inputs` inputs are
 /// bound data. The result has one more output, and agrees with `program` up to rounding wherever
 /// that is finite. The logarithm of a latent site's exponential is exact, even if that overflows.
 Program exploit_structure(const Program& program, int bound_inputs, const IsLatent& is_latent);

@@ -1,7 +1,6 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/passes/sensitivity.hpp>
 #include <credence/compiler/structure/segments.hpp>
-#include <credence/compiler/structure/short_axes.hpp>
 #include <credence/compiler/structure/sums.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -38,7 +37,6 @@ Program exploit_structure(const Program& program, int bound_inputs, const IsLate
     inputs.push_back(trace.add_input(type, std::ssize(inputs) < bound_inputs));
   }
   const std::vector<Sensitivity> sensitivity = sensitivities(program);
-  ShortAxisUnroller short_axes;
   std::optional<Tensor> all_reduced;
   const auto improve = [&](const Node& node, const Tensor& x) -> std::optional<Tensor> {
     const Type& type = program.types[node.outputs[0]];
@@ -46,7 +44,7 @@ Program exploit_structure(const Program& program, int bound_inputs, const IsLate
     if (node.primitive->name == "log") return log_of_exp(x, own, is_latent);
     if (x.size() < 2) return std::nullopt;
     if (!node.is(sum_p) || type.size() != 1 || type.dtype != DType::float64) {
-      return short_axes.unroll(node, x, type.shape);
+      return std::nullopt;
     }
     if (is_data(x) || own > Sensitivity::singular) return std::nullopt;
     std::optional<Tensor> reduced = reduced_sum(x);
