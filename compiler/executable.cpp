@@ -1,6 +1,7 @@
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/passes/scans.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
@@ -40,7 +41,7 @@ struct Executable::Code {
   Code(const Program& program, int bound_inputs, Backend backend)
       : result_types(program.types_of(program.outputs)) {
     const DefaultFloatingPoint arithmetic;
-    Simplified simplified = simplify(remove_dead_code(program), bound_inputs);
+    Simplified simplified = simplify(undo_histories(distribute_scans(remove_dead_code(program))), bound_inputs);
     arrays = std::move(simplified.arrays);
     stages = split_stages(simplified.program, static_cast<int>(arrays.size()) + bound_inputs);
     runner = make_runner(stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);

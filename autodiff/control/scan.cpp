@@ -7,6 +7,7 @@
 #include <credence/tensor/comparison.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/program/interpreter.hpp>
+#include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 #include <cstring>
@@ -74,11 +75,37 @@ Tensors evaluate_scan(const Call& call, std::span<const Tensor> inputs) {
   return results;
 }
 
-// Also stacks the carries that go into each step, from which a derivative recomputes that step.
+// The values by which a step reads a little of a large carry, such as one row or a weighted sum.
+std::vector<ValueId> small_reads(const Scan& scan) {
+  constexpr std::int64_t smallest_large_carry = 16;
+  constexpr std::int64_t least_shrinkage = 4;
+  const Program& body = *scan.body;
+  const auto size_of = [&](ValueId id) {
+    return has_symbol(body.types[id].shape) ? 0 : body.types[id].size();
+  };
+  std::vector<bool> is_large(body.types.size());
+  for (const ValueId id : part(body.inputs, scan.captures, scan.carries)) {
+    is_large[id] = size_of(id) >= smallest_large_carry;
+  }
+  std::vector<ValueId> reads;
+  for (const Node& node : body.nodes) {
+    std::int64_t largest = 0;
+    for (const ValueId id : node.inputs) largest = std::max(largest, is_large[id] ? size_of(id) : 0);
+    for (const ValueId id : node.outputs) {
+      if (largest == 0 || size_of(id) == 0) continue;
+      is_large[id] = size_of(id) * least_shrinkage > largest;
+      if (!is_large[id]) reads.push_back(id);
+    }
+  }
+  return reads;
+}
+
+// Also stacks the small reads of each step and the carries that go into it, from which a derivative
+// recomputes that step. A large carry is then seldom needed, and the compiler drops its history.
 Attributes keep_history(const Attributes& attributes) {
   Scan scan = std::get<Scan>(attributes);
   Program body = *scan.body;
-  body.outputs = joined(body.outputs, part(body.inputs, scan.captures, scan.carries));
+  body.outputs = joined(body.outputs, small_reads(scan), part(body.inputs, scan.captures, scan.carries));
   scan.body = as_body(std::move(body));
   return scan;
 }
@@ -89,16 +116,23 @@ Tangents scan_jvp(const JvpCall& call) {
   const Operands<Tensor> values(scan, call.inputs);
   const Operands<Tangent> tangents(scan, call.tangents);
   const Tensors history = part(call.outputs, call.outputs.size() - scan.carries);
-  const Tensors rows = joined(history, values.sequences);
+  const std::vector<ValueId> reads = small_reads(scan);
+  const Tensors saved = part(call.outputs, call.outputs.size() - scan.carries - reads.size(), reads.size());
+  const Tensors rows = joined(history, values.sequences, saved);
   const Selection carried = Selection::floating(values.carries);
   const Selection moving = Selection::present(tangents.sequences);
   const Selection results = Selection::floating(call.outputs);
 
   const auto step = [&](const Tensors& in) {
-    const Tensors point = joined(values.captures, part(in, carried.size(), rows.size()));
+    const Tensors point = joined(values.captures, part(in, carried.size(), rows.size() - saved.size()));
+    std::map<ValueId, Tensor> known;
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      const Type& type = scan.body->types[reads[i]];
+      known[reads[i]] = cast(in[carried.size() + rows.size() - saved.size() + i], type.dtype, type.weak);
+    }
     const Tangents seeds = joined(tangents.captures, carried.unpack(in),
                                   moving.unpack(in, carried.size() + rows.size()));
-    return results.pack(push_through(*scan.body, point, seeds),
+    return results.pack(push_through(*scan.body, point, seeds, known),
                         scan.body->types_of(scan.body->outputs));
   };
   return results.unpack(record_scan(step, carried.pack(tangents.carries, types_of(values.carries)),

@@ -118,12 +118,26 @@ Tangents pull_cotangents(const Program& program, const Tensors& values,
 }
 
 Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents) {
+  return push_through(program, inputs, tangents, {});
+}
+
+Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents,
+                      const std::map<ValueId, Tensor>& known) {
   const Selection moving = Selection::present(tangents);
   const auto f = [&](const Tensors& watched) {
     const Tangents replaced = moving.unpack(watched);
     Tensors all = inputs;
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = replaced[i].value_or(all[i]);
-    return interpret(program, all);
+    Trace& tape = *active_traces().back();
+    return Interpreter(program).run(all, [&](const Node& node, const Tensors& operands) {
+      Tensors results = replay(node, operands);
+      for (int i = 0; i < node.outputs.size(); ++i) {
+        const auto found = known.find(node.outputs[i]);
+        if (found == known.end()) continue;
+        (tape.owns(results[i]) ? tape.values()[results[i].impl().id] : results[i]) = found->second;
+      }
+      return results;
+    });
   };
   const Tensors seeds = moving.pack(tangents);
   return Tape::record("jvp", f, moving.pack({inputs.begin(), inputs.end()}))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <credence/tensor/program/trace.hpp>
+#include <map>
 #include <string>
 
 namespace credence::detail {
@@ -33,6 +34,10 @@ Tangents pull_cotangents(const Program& program, const Tensors& values,
 
 /// The tangents of the outputs of `program` at `inputs`.
 Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents);
+/// The same where some values are `known` already. The derivative then reads those, and not what
+/// they are computed from.
+Tangents push_through(const Program& program, const Tensors& inputs, const Tangents& tangents,
+                      const std::map<ValueId, Tensor>& known);
 
 /// The cotangents of the inputs of `program`, which is linear in those that `known` leaves out.
 Tangents transpose_program(const Program& program, const Tangents& known,

@@ -17,9 +17,9 @@ using IsLatent = std::function<bool(const Scope&)>;
 
 /// Rewrites a log density, before it is differentiated, to use what is known of its data: see
 /// sums.hpp and segments.hpp in structure/. Its first `bound_inputs` inputs are
-/// bound data. The result has one more output, and agrees with `program` up to rounding wherever
+/// bound data. The result has one more output, and agrees with `density` up to rounding wherever
 /// that is finite. The logarithm of a latent site's exponential is exact, even if that overflows.
-Program exploit_structure(const Program& program, int bound_inputs, const IsLatent& is_latent);
+Program exploit_structure(const Program& density, int bound_inputs, const IsLatent& is_latent);
 
 /// A program for `count` rows along `axis` of the one output of `program`. Their positions are an
 /// int64 input after the first `bound_inputs`. Work that keeps rows apart is done for those alone.

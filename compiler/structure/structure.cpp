@@ -1,4 +1,5 @@
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/passes/scans.hpp>
 #include <credence/compiler/passes/sensitivity.hpp>
 #include <credence/compiler/structure/segments.hpp>
 #include <credence/compiler/structure/sums.hpp>
@@ -27,7 +28,8 @@ std::optional<Tensor> log_of_exp(const Tensor& power, Sensitivity sensitivity,
 
 }  // namespace
 
-Program exploit_structure(const Program& program, int bound_inputs, const IsLatent& is_latent) {
+Program exploit_structure(const Program& density, int bound_inputs, const IsLatent& is_latent) {
+  const Program program = distribute_scans(density);
   // A trace with a rewriter eliminates common subexpressions, so that two uses of one index are
   // one value.
   const Rewriter unchanged = &Trace::append;

@@ -1,0 +1,17 @@
+// Passes that make the steps of a scan do less.
+#pragma once
+
+#include <credence/tensor/program/program.hpp>
+
+namespace credence::detail {
+
+/// Loop distribution: leaves in each scan only what one step needs of the last. Work on the
+/// sequences alone goes before it, and work that feeds only outputs and running sums after it, for
+/// all steps at once. A scan whose steps are independent disappears.
+Program distribute_scans(Program program);
+
+/// Where a scan stacks a large carry that each step changes little, only for a scan in the other
+/// direction to read, that one carries the array instead and undoes the changes.
+Program undo_histories(Program program);
+
+}  // namespace credence::detail
