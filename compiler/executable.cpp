@@ -41,7 +41,8 @@ struct Executable::Code {
   Code(const Program& program, int bound_inputs, Backend backend)
       : result_types(program.types_of(program.outputs)) {
     const DefaultFloatingPoint arithmetic;
-    Simplified simplified = simplify(undo_histories(distribute_scans(remove_dead_code(program))), bound_inputs);
+    Simplified simplified =
+        simplify(undo_histories(distribute_scans(remove_dead_code(program))), bound_inputs);
     arrays = std::move(simplified.arrays);
     stages = split_stages(simplified.program, static_cast<int>(arrays.size()) + bound_inputs);
     runner = make_runner(stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);
@@ -93,7 +94,8 @@ Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),
                           .optimized = to_string(code_->stages.main)};
   code_->runner->explain(explanation);
-  if (const std::string why = why_not_native(); !why.empty()) explanation.loops.insert(0, why + "\n");
+  if (const std::string why = why_not_native(); !why.empty())
+    explanation.loops.insert(0, why + "\n");
   return explanation;
 }
 

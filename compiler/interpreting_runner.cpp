@@ -8,7 +8,10 @@ namespace {
 class InterpretingRunner final : public Runner {
  public:
   InterpretingRunner(const Program& program, int bound_inputs, std::string reason)
-      : interpreter_(program), types_(program.types_of(program.inputs)), bound_(bound_inputs), reason_(std::move(reason)) {}
+      : interpreter_(program),
+        types_(program.types_of(program.inputs)),
+        bound_(bound_inputs),
+        reason_(std::move(reason)) {}
 
   std::size_t workspace_bytes() const override { return 0; }
 
@@ -27,7 +30,8 @@ class InterpretingRunner final : public Runner {
   void explain(Explanation& /*explanation*/) const override {}
 
   std::string why_not_native() const override {
-    return "The whole program is interpreted, which is much slower than native code, since " + reason_ + ".";
+    return "The whole program is interpreted, which is much slower than native code, since " +
+           reason_ + ".";
   }
 
  private:
@@ -39,7 +43,8 @@ class InterpretingRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs, std::string reason) {
+std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs,
+                                                       std::string reason) {
   return std::make_unique<InterpretingRunner>(program, bound_inputs, std::move(reason));
 }
 

@@ -35,7 +35,8 @@ class Runner {
 
 std::unique_ptr<const Runner> make_runner(const Program& program, int bound_inputs,
                                           Backend backend);
-std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs, std::string reason);
+std::unique_ptr<const Runner> make_interpreting_runner(const Program& program, int bound_inputs,
+                                                       std::string reason);
 std::unique_ptr<const Runner> make_native_runner(const Program& program, int bound_inputs);
 
 }  // namespace credence::detail

@@ -90,7 +90,8 @@ std::vector<ValueId> small_reads(const Scan& scan) {
   std::vector<ValueId> reads;
   for (const Node& node : body.nodes) {
     std::int64_t largest = 0;
-    for (const ValueId id : node.inputs) largest = std::max(largest, is_large[id] ? size_of(id) : 0);
+    for (const ValueId id : node.inputs)
+      largest = std::max(largest, is_large[id] ? size_of(id) : 0);
     for (const ValueId id : node.outputs) {
       if (largest == 0 || size_of(id) == 0) continue;
       is_large[id] = size_of(id) * least_shrinkage > largest;
@@ -105,7 +106,8 @@ std::vector<ValueId> small_reads(const Scan& scan) {
 Attributes keep_history(const Attributes& attributes) {
   Scan scan = std::get<Scan>(attributes);
   Program body = *scan.body;
-  body.outputs = joined(body.outputs, small_reads(scan), part(body.inputs, scan.captures, scan.carries));
+  body.outputs =
+      joined(body.outputs, small_reads(scan), part(body.inputs, scan.captures, scan.carries));
   scan.body = as_body(std::move(body));
   return scan;
 }
@@ -117,18 +119,21 @@ Tangents scan_jvp(const JvpCall& call) {
   const Operands<Tangent> tangents(scan, call.tangents);
   const Tensors history = part(call.outputs, call.outputs.size() - scan.carries);
   const std::vector<ValueId> reads = small_reads(scan);
-  const Tensors saved = part(call.outputs, call.outputs.size() - scan.carries - reads.size(), reads.size());
+  const Tensors saved =
+      part(call.outputs, call.outputs.size() - scan.carries - reads.size(), reads.size());
   const Tensors rows = joined(history, values.sequences, saved);
   const Selection carried = Selection::floating(values.carries);
   const Selection moving = Selection::present(tangents.sequences);
   const Selection results = Selection::floating(call.outputs);
 
   const auto step = [&](const Tensors& in) {
-    const Tensors point = joined(values.captures, part(in, carried.size(), rows.size() - saved.size()));
+    const Tensors point =
+        joined(values.captures, part(in, carried.size(), rows.size() - saved.size()));
     std::map<ValueId, Tensor> known;
     for (std::size_t i = 0; i < reads.size(); ++i) {
       const Type& type = scan.body->types[reads[i]];
-      known[reads[i]] = cast(in[carried.size() + rows.size() - saved.size() + i], type.dtype, type.weak);
+      known[reads[i]] =
+          cast(in[carried.size() + rows.size() - saved.size() + i], type.dtype, type.weak);
     }
     const Tangents seeds = joined(tangents.captures, carried.unpack(in),
                                   moving.unpack(in, carried.size() + rows.size()));

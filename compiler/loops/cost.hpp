@@ -26,9 +26,16 @@ int register_lanes(const Plan& plan, const Loop& loop, const Target& target);
 /// The best method for the gather or scatter `op`.
 Op::Lookup cheapest_lookup(const Plan& plan, const Loop& loop, const Op& op, const Target& target);
 
-/// A sentence on the calls by which `plan` leaves its loops for code that is far slower, if they may
-/// take much of its time. Empty if there are none.
+/// Whether loops in line are faster than the kernel of a matrix product, factorisation or solve, as
+/// far as one operand of this size decides.
+bool beats_kernel(const Node& node, std::int64_t rows, std::int64_t columns);
+
+/// A sentence on the calls by which `plan` leaves its loops for code that is far slower, if they
+/// may take much of its time. Empty if there are none.
 std::string describe_slow_calls(const Plan& plan);
+
+/// How many of the accesses of `stage` take an instruction for each lane.
+std::int64_t accesses_by_lane(const Plan& plan, const Stage& stage);
 
 /// Roughly how many instructions a back end writes for it.
 std::int64_t code_size(const Op& op);

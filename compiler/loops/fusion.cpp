@@ -1,7 +1,7 @@
 // List scheduling. Of the ops that are ready, those with the smallest domain go first, and take
-// along every op that they can feed. Large loops thus wait until nothing else can run, by which time
-// the most can join them: a forward pass and its backward pass become one. The same scheduler then
-// groups the ops of each loop into stages.
+// along every op that they can feed. Large loops thus wait until nothing else can run, by which
+// time the most can join them: a forward pass and its backward pass become one. The same scheduler
+// then groups the ops of each loop into stages.
 #include <algorithm>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/compiler/loops/scheduling.hpp>
@@ -10,7 +10,8 @@
 namespace credence::detail {
 namespace {
 
-// With more writers than this, such as the parts of a long `stack`, readers wait for the last alone.
+// With more writers than this, such as the parts of a long `stack`, readers wait for the last
+// alone.
 constexpr std::size_t most_linked_writers = 64;
 // In the units of `code_size`. LLVM's time grows faster than the length of a run without branches.
 constexpr std::int64_t longest_scalar_run = 1000;
@@ -142,8 +143,8 @@ class Fuser {
       largest[op.domain.back()] = std::max(largest[op.domain.back()], ranks.back().first);
     }
     for (std::size_t index = 0; index < ops_.size(); ++index) {
-      if (striped_[index]) ranks[index] = {largest[ranks[index].second.back()],
-                                           {ranks[index].second.back()}};
+      if (striped_[index])
+        ranks[index] = {largest[ranks[index].second.back()], {ranks[index].second.back()}};
     }
     return ranks;
   }

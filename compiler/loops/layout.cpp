@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <credence/compiler/loops/scheduling.hpp>
 
 namespace credence::detail {
@@ -7,9 +6,6 @@ namespace {
 
 // Hardware prefetchers follow this many contiguous columns as well as they do one packed array.
 constexpr std::int64_t most_unpacked_columns = 8;
-
-// The rows of a tile or a packing are padded, so that each vector is aligned.
-std::int64_t pitch_of(int lanes) { return std::bit_ceil(static_cast<unsigned>(lanes)); }
 
 struct Use {
   Loop* loop;
@@ -52,26 +48,25 @@ void lay_out_temporary(Buffer& buffer, const std::vector<Use>& uses) {
     return use.stage == first.stage && use.loop->unfused() == nullptr &&
            (!is_write || use.op->yields_elements());
   };
-  if (first.access == first.op->writes.data() && std::ranges::all_of(uses, stays_in_registers)) return;
+  if (first.access == first.op->writes.data() && std::ranges::all_of(uses, stays_in_registers))
+    return;
   const Loop& loop = *first.loop;
-  if (uses.back().loop == &loop && arrange_by_columns(uses, buffer, pitch_of(loop.lanes), 0)) {
+  if (uses.back().loop == &loop && arrange_by_columns(uses, buffer, 1, 0)) {
     buffer.place = Buffer::Place::tile;
-    buffer.size = buffer.size / loop.rows * pitch_of(loop.lanes);
+    buffer.size /= loop.rows;
     return;
   }
   buffer.place = Buffer::Place::workspace;
-  if (!loop.is_unrolled) arrange_by_columns(uses, buffer, loop.rows, 1);
+  arrange_by_columns(uses, buffer, loop.rows, 1);
 }
 
 class Packer {
  public:
   explicit Packer(Plan& plan) : plan_(plan), first_buffer_(static_cast<int>(plan.buffers.size())) {}
 
-  void pack_if_scattered(const Use& use) {
-    Access& access = *use.access;
-    const Loop& loop = *use.loop;
+  void pack_if_scattered(const Loop& loop, const Op& op, Access& access) {
     if (loop.unfused() != nullptr || !loop.outer.empty() || loop.is_unrolled ||
-        &access == use.op->table() || access.lane_stride() == 0) {
+        &access == op.table() || access.lane_stride() == 0) {
       return;
     }
     const Buffer source = plan_.buffers[access.buffer];
@@ -81,13 +76,13 @@ class Packer {
     for (int axis = strides.size() - 2; axis >= 0; --axis) {
       if (access.at.strides[axis] == 0) continue;
       strides[axis] = columns * loop.lanes;
-      columns *= use.op->domain[axis];
+      columns *= op.domain[axis];
     }
     if (access.lane_stride() == 1 && columns <= most_unpacked_columns) return;
     for (int axis = 0; axis < strides.size(); ++axis) {
       if (access.at.strides[axis] == 0) continue;
       packing.at.strides.push_back(access.at.strides[axis]);
-      packing.domain.push_back(use.op->domain[axis]);
+      packing.domain.push_back(op.domain[axis]);
     }
     strides.back() = 1;
     const auto position = std::ranges::find(plan_.packings, packing) - plan_.packings.begin();
@@ -139,13 +134,30 @@ void choose_layouts(Plan& plan) {
       }
     }
   }
-  Packer packer(plan);
   for (std::size_t index = 0; index < uses.size(); ++index) {
-    if (plan.buffers[index].is_bound) {
-      for (const Use& use : uses[index]) packer.pack_if_scattered(use);
-    } else if (plan.buffers[index].place == Buffer::Place::registers && !uses[index].empty()) {
+    if (plan.buffers[index].place == Buffer::Place::registers && !uses[index].empty()) {
       lay_out_temporary(plan.buffers[index], uses[index]);
     }
+  }
+}
+
+void fit_layouts_to_lanes(Plan& plan) {
+  Packer packer(plan);
+  std::vector<bool> is_widened(plan.buffers.size());
+  for (Loop& loop : plan.loops) {
+    for_each_op(loop, [&](Op& op) {
+      for_each_access(op, [&](Access& access) {
+        Buffer& buffer = plan.buffers[access.buffer];
+        if (buffer.is_bound) return packer.pack_if_scattered(loop, op, access);
+        if (buffer.place != Buffer::Place::tile) return;
+        access.at.offset *= loop.pitch();
+        for (std::int64_t& stride : access.at.strides) stride *= loop.pitch();
+        access.at.strides.back() = 1;
+        if (&access == op.table()) op.index_stride *= loop.pitch();
+        if (!is_widened[access.buffer]) buffer.size *= loop.pitch();
+        is_widened[access.buffer] = true;
+      });
+    });
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/tensor/program/primitives.hpp>
+#include <credence/tensor/program/products.hpp>
 #include <set>
 
 namespace credence::detail {
@@ -28,12 +29,18 @@ constexpr double scattered_lane_cost = 0.6;
 constexpr double dependent_update_cost = 2;
 // To combine the lanes of a register.
 constexpr double horizontal_cost = 2;
+// Its share of the shuffles that transpose a square of registers.
+constexpr double transposed_register_cost = 0.6;
 // To start a loop.
 constexpr double loop_entry_cost = 0.7;
 // A register that is only partly filled is put together from several parts.
 constexpr double partial_register_cost = 1.5;
 // Tiles and the lanes of totals are on the stack, which may be small on a host's threads.
 constexpr std::int64_t most_strip_bytes = 256 << 10;
+
+// Loops in line do not block for the cache, as kernels do from about these sizes.
+constexpr std::int64_t largest_inlined_product = 64;
+constexpr std::int64_t largest_inlined_triangle = 256;
 
 // LLVM IR instructions for each nanosecond of `element_cost`: `exp` has some 25.
 constexpr double instructions_per_cost = 20;
@@ -58,6 +65,10 @@ class LoopCost {
     tile_cost_ = bytes <= near_bytes ? near_access_cost : far_access_cost;
     double cost = loop_entry_cost * static_cast<double>(Shape(loop_.outer).element_count());
     for (const Stage& stage : loop_.stages) {
+      if (stage.transposes) {
+        cost += of_transposition(stage.ops[0]);
+        continue;
+      }
       std::set<int> written;
       for (const Op& op : stage.ops) {
         cost += of_op(op);
@@ -78,7 +89,8 @@ class LoopCost {
     const bool is_scatter = op.kind == Op::Kind::scatter;
     const bool has_one_index = op.reads[1].lane_stride() == 0;
     const bool is_shared = table.lane_stride() == 0 && loop_.lanes >= width_ &&
-                           buffer.dtype == DType::float64 && !op.in_place && !has_one_index && (loop_.outer.empty() || table.is_one_column());
+                           buffer.dtype == DType::float64 && !op.in_place && !has_one_index &&
+                           (loop_.outer.empty() || table.is_one_column());
     const double totals = horizontal_cost * static_cast<double>(buffer.size);
     const bool has_room = buffer.bytes() * width_ <= near_bytes;
     switch (method) {
@@ -101,11 +113,11 @@ class LoopCost {
       default:
         if (!is_scatter) return elements_of(op) * gathered_lane_cost;
         // The smaller the table, the likelier an index is to repeat.
-        return elements_of(op) * (scattered_lane_cost +
-                                  (table.lane_stride() == 0
-                                       ? dependent_update_cost * static_cast<double>(width_) /
-                                             static_cast<double>(op.index_bound + width_)
-                                       : 0));
+        return elements_of(op) *
+               (scattered_lane_cost + (table.lane_stride() == 0
+                                           ? dependent_update_cost * static_cast<double>(width_) /
+                                                 static_cast<double>(op.index_bound + width_)
+                                           : 0));
     }
   }
 
@@ -129,6 +141,14 @@ class LoopCost {
     return bytes;
   }
 
+  double of_transposition(const Op& op) const {
+    const std::int64_t moves = (op.domain[0] + width_ - 1) / width_;
+    const double each_move =
+        op.kind == Op::Kind::scatter ? 2 * scattered_lane_cost : strided_lane_cost;
+    return (static_cast<double>(loop_.rows * moves) * each_move) +
+           (vectors_of(op) * transposed_register_cost);
+  }
+
   double of_op(const Op& op) const {
     if (op.table() != nullptr) return of_lookup(op, op.lookup);
     if (op.kind == Op::Kind::copy) return 0;
@@ -137,7 +157,7 @@ class LoopCost {
 
   double of_access(const Op& op, const Access& access) const {
     const Buffer& buffer = plan_.buffers[access.buffer];
-    const bool is_stored = buffer.place != Buffer::Place::registers;
+    const bool is_stored = buffer.place != Buffer::Place::registers || &access != op.writes.data();
     if (!is_stored || &access == op.table() || access.lane_stride() == 0) return 0;
     if (buffer.place == Buffer::Place::tile) return vectors_of(op) * tile_cost_;
     const bool is_near = buffer.bytes() <= near_bytes;
@@ -164,7 +184,8 @@ class LoopCost {
     if (write.is_one_column()) return horizontal_cost;
     if (loop_.outer.empty()) return (vectors_of(op) * tile_cost_) + (size * horizontal_cost);
     const bool is_per_row = write.at.strides[loop_.outer.size() - 1] != 0;
-    return horizontal_cost * (is_per_row ? elements_of(op) / static_cast<double>(loop_.rows) : size);
+    return horizontal_cost *
+           (is_per_row ? elements_of(op) / static_cast<double>(loop_.rows) : size);
   }
 
   const Plan& plan_;
@@ -193,7 +214,8 @@ double loop_cost(const Plan& plan, const Loop& loop, const Target& target) {
 
 double work_of(const Loop& loop) {
   double work = 0;
-  for_each_op(loop, [&](const Op& op) { work += elements_of(op) * element_cost(primitive_of(op)); });
+  for_each_op(loop,
+              [&](const Op& op) { work += elements_of(op) * element_cost(primitive_of(op)); });
   return work;
 }
 
@@ -204,8 +226,30 @@ Op::Lookup cheapest_lookup(const Plan& plan, const Loop& loop, const Op& op, con
                           [&](Op::Lookup method) { return cost.of_lookup(op, method); });
 }
 
+bool beats_kernel(const Node& node, std::int64_t rows, std::int64_t columns) {
+  return std::max(rows, columns) <=
+         (as_matrix_product(*node.primitive) ? largest_inlined_product : largest_inlined_triangle);
+}
+
+std::int64_t accesses_by_lane(const Plan& plan, const Stage& stage) {
+  if (stage.transposes) return 0;
+  std::int64_t count = 0;
+  for (const Op& op : stage.ops) {
+    for_each_access(op, [&](const Access& access) {
+      const Buffer& buffer = plan.buffers[access.buffer];
+      const bool is_strided = access.lane_stride() != 0 && access.lane_stride() != 1;
+      if (&access == op.table() ? op.reads[1].lane_stride() != 0
+                                : is_strided && buffer.is_in_memory() && !buffer.is_bound) {
+        ++count;
+      }
+    });
+  }
+  return count;
+}
+
 std::int64_t code_size(const Op& op) {
-  const auto own = static_cast<std::int64_t>(instructions_per_cost * element_cost(primitive_of(op)));
+  const auto own =
+      static_cast<std::int64_t>(instructions_per_cost * element_cost(primitive_of(op)));
   std::int64_t size = std::clamp<std::int64_t>(own, 1, most_instructions);
   if (op.kind == Op::Kind::unfused) size = most_instructions;
   for (const auto& body : op.bodies) size += body->pieces > 1 ? body->pieces : code_size(*body);

@@ -15,8 +15,8 @@ using Place = Buffer::Place;
 // Fewer terms than this, each within the range of int32, cannot overflow int64.
 constexpr std::int64_t fewest_terms_to_overflow = std::int64_t{1} << 32;
 
-// An array is updated in place if it has this many elements for each that changes. With fewer, it is
-// better that the updates need not wait for the array.
+// An array is updated in place if it has this many elements for each that changes. With fewer, it
+// is better that the updates need not wait for the array.
 constexpr std::int64_t fewest_elements_per_update = 4;
 
 // The entries of `values` along the axes of `shape` whose size is not 1.
@@ -73,11 +73,11 @@ class Planner {
         setting_(setting),
         sensitivities_(sensitivities(program, setting.of_outputs)),
         views_(program.types.size()),
- last_use_(program.types.size(), -1),
- updates_(program.types.size()) {
+        last_use_(program.types.size(), -1),
+        updates_(program.types.size()) {
     plan_.program = &program;
- plan_.is_step = setting.carries > 0;
- find_updates();
+    plan_.is_step = setting.carries > 0;
+    find_updates();
   }
 
   Plan run() && {
@@ -110,10 +110,12 @@ class Planner {
   }
 
  private:
-  int position_of(const Node& node) const { return static_cast<int>(&node - program_.nodes.data()); }
+  int position_of(const Node& node) const {
+    return static_cast<int>(&node - program_.nodes.data());
+  }
 
-  // Finds the small changes to large arrays: a scatter or an embedding that only one sum reads. That
-  // sum then does its work.
+  // Finds the small changes to large arrays: a scatter or an embedding that only one sum reads.
+  // That sum then does its work.
   void find_updates() {
     std::vector<int> uses(program_.types.size());
     std::vector<const Node*> sparse(program_.types.size());
@@ -136,7 +138,8 @@ class Planner {
       last_use_[id] = static_cast<int>(program_.nodes.size());
     }
     for (const Node& node : program_.nodes) {
-      if (!node.is(add_p) || sensitivities_[node.outputs[0]] == Sensitivity::discontinuous) continue;
+      if (!node.is(add_p) || sensitivities_[node.outputs[0]] == Sensitivity::discontinuous)
+        continue;
       for (const ValueId id : {node.inputs[1], node.inputs[0]}) {
         if (sparse[id] == nullptr || uses[id] != 1 ||
             program_.types[id].shape != program_.types[node.outputs[0]].shape) {
@@ -389,9 +392,9 @@ class Planner {
   Setting setting_;
   std::vector<Sensitivity> sensitivities_;
   std::vector<View> views_;
-  std::vector<int> last_use_;          // for each value, the last node that reads it
-  std::vector<const Node*> updates_;   // for each value that a sum applies in place, its node
-  std::vector<int> needed_until_;      // for each buffer, the last node that reads a view of it
+  std::vector<int> last_use_;         // for each value, the last node that reads it
+  std::vector<const Node*> updates_;  // for each value that a sum applies in place, its node
+  std::vector<int> needed_until_;     // for each buffer, the last node that reads a view of it
   std::vector<Op> ops_;
   std::set<int> widened_;  // the int64 buffers that hold truth values or int32
   Plan plan_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <credence/compiler/loops/plan.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
@@ -36,8 +37,8 @@ std::string listing(const Plan& plan, const std::string& indent) {
     }
     text += fmt::format("{}{}:\n", indent, heading(loop));
     for (const Stage& stage : loop.stages) {
-      const std::string times =
-          stage.sizes.empty() ? "once" : "for " + to_string(Shape(stage.sizes));
+      std::string times = stage.transposes ? "transposing " : "for ";
+      times = stage.sizes.empty() ? "once" : times + to_string(Shape(stage.sizes));
       text += fmt::format("{}    {}: {}\n", indent, times, op_names(stage));
     }
   }
@@ -55,6 +56,8 @@ const Access* Op::table() const {
   if (kind == Kind::gather) return reads.data();
   return kind == Kind::scatter ? writes.data() : nullptr;
 }
+
+int Loop::pitch() const { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes))); }
 
 const Op* Loop::unfused() const {
   const Op& first = stages[0].ops[0];

@@ -2,7 +2,8 @@
 // slices, transposes and broadcasts are no longer work to do, but the strides with which other work
 // reads. Every choice of how the work is done is recorded here, and the back end makes none.
 //
-// A loop has one axis that is vectorised, whose positions are called rows, and has one of two forms:
+// A loop has one axis that is vectorised, whose positions are called rows, and has one of two
+// forms:
 //
 //   for each position of `outer`             for each strip of `lanes` rows
 //     for each strip of `lanes` rows           for each stage
@@ -117,6 +118,8 @@ struct Stage {
   Dims sizes;  ///< of the loops inside a strip
   std::vector<Op> ops;
   bool is_unrolled = false;
+  /// Its one op moves whole rows, each of adjacent elements, between memory and a tile.
+  bool transposes = false;
 };
 
 /// A cut along one axis of a loop's domain, which threads can share. It is fixed by the shapes.
@@ -135,6 +138,8 @@ struct Loop {
   Blocks blocks;
   int piece = 0;  ///< which function holds it, if the plan is too large for one
 
+  /// The lanes that each column of a tile has room for.
+  int pitch() const;
   /// The op that this stands for, if it is no loop but a call or control flow.
   const Op* unfused() const;
   /// Whether `access` stays on one entry for all the positions that `blocks` divides.

@@ -96,8 +96,11 @@ Plan with_rows_along(Plan plan, std::vector<Op> ops, const std::vector<int>& axe
     for_each_access(ops[i], [&](Access& access) { move_last(access.at.strides); });
   }
   plan.loops = fuse(plan.buffers, std::move(ops), striped);
-  vectorize(plan, target);
+  order_axes(plan, target);
   choose_layouts(plan);
+  transpose_through_tiles(plan);
+  vectorize(plan, target);
+  fit_layouts_to_lanes(plan);
   return plan;
 }
 

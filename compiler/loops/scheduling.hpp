@@ -5,7 +5,7 @@
 
 namespace credence::detail {
 
-/// Gives `plan` the loops for `ops`. It runs the next three steps for several choices of the axes
+/// Gives `plan` the loops for `ops`. It runs the next six steps for several choices of the axes
 /// to vectorise, and keeps the result that the cost model finds cheapest.
 void schedule(Plan& plan, std::vector<Op> ops, const Target& target);
 
@@ -14,12 +14,21 @@ void schedule(Plan& plan, std::vector<Op> ops, const Target& target);
 std::vector<Loop> fuse(const std::vector<Buffer>& buffers, std::vector<Op> ops,
                        const std::vector<bool>& striped);
 
-/// Orders and coalesces the axes of each loop, and chooses its lanes, unrolling, lookups and blocks.
-void vectorize(Plan& plan, const Target& target);
+/// Coalesces and orders the axes of each loop that has no inner ones.
+void order_axes(Plan& plan, const Target& target);
 
 /// Keeps in registers and tiles what need not be stored, and lays out the rest so that
-/// neighbouring rows are neighbours in memory.
+/// neighbouring rows are neighbours in memory. Tiles have one lane for now.
 void choose_layouts(Plan& plan);
+
+/// Where neighbouring rows must stay apart, moves them through a tile.
+void transpose_through_tiles(Plan& plan);
+
+/// Chooses the lanes, unrolling, lookups and blocks of each loop.
+void vectorize(Plan& plan, const Target& target);
+
+/// Gives tiles their lanes, and packs bound data in the order in which the strips read it.
+void fit_layouts_to_lanes(Plan& plan);
 
 /// Shares the loops among functions of bounded size, if there are too many for one.
 void cut_into_pieces(Plan& plan);

@@ -3,7 +3,6 @@
 #include <bit>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/compiler/loops/scheduling.hpp>
-#include <map>
 
 namespace credence::detail {
 namespace {
@@ -14,6 +13,8 @@ constexpr std::int64_t most_unrolled_elements = 16;
 // Unrolling copies each op for each iteration. These bound the copies, and so the compile time.
 constexpr std::int64_t most_unrolled_ops = 100;
 constexpr std::int64_t most_unrolled_stage_ops = 40;
+// The same for the loads and stores of single lanes, on which LLVM spends the most.
+constexpr std::int64_t most_lane_accesses = 128;
 
 // Interleaving two or four registers hides the latency of running totals and of polynomials, but
 // lengthens the remainder. The width is doubled if the loop has the first of these trip counts, and
@@ -50,16 +51,6 @@ class Vectorizer {
  public:
   Vectorizer(const Plan& plan, const Target& target) : plan_(plan), target_(target) {}
 
-  void run(Loop& loop) const {
-    if (loop.stages.size() == 1 && loop.stages[0].sizes.empty()) {
-      order_axes(loop);
-    } else {
-      choose_vectors(loop);
-    }
-    choose_blocks(loop);
-  }
-
- private:
   // The innermost axis is vectorised, so a short one may be better interchanged with the longest.
   void order_axes(Loop& loop) const {
     LoopNest nest{loop.stages[0].ops[0].domain, {}};
@@ -68,6 +59,7 @@ class Vectorizer {
     }
     nest = merge_loops(nest);
     set_nest(loop, nest);
+    if (loop.outer.empty()) return;
     choose_vectors(loop);
     const auto longest = static_cast<int>(std::max_element(nest.sizes.begin(), nest.sizes.end()) -
                                           nest.sizes.begin());
@@ -88,10 +80,14 @@ class Vectorizer {
     for (const std::int64_t length : trip_counts_to_interleave) {
       if (loop.rows >= length * lanes) lanes *= 2;
     }
+    std::int64_t by_lane = 0;
+    for (const Stage& stage : loop.stages) by_lane += accesses_by_lane(plan_, stage);
+    while (lanes > one_register && lanes * by_lane > most_lane_accesses) lanes /= 2;
     std::int64_t elements = 0;
     for (Stage& stage : loop.stages) {
       const std::int64_t positions = Shape(stage.sizes).element_count();
-      stage.is_unrolled = positions * std::ssize(stage.ops) <= most_unrolled_stage_ops;
+      stage.is_unrolled = positions * std::ssize(stage.ops) <= most_unrolled_stage_ops &&
+                          positions * lanes * accesses_by_lane(plan_, stage) <= most_lane_accesses;
       elements = std::max(elements, positions * loop.rows * Shape(loop.outer).element_count());
       // A total along an inner loop is a chain, which only further lanes can overlap.
       if (positions > 1 && loop.rows <= most_interleaved * one_register) lanes = loop.rows;
@@ -100,15 +96,19 @@ class Vectorizer {
     const std::int64_t trips = elements / loop.rows * ((loop.rows + loop.lanes - 1) / loop.lanes);
     loop.is_unrolled = elements <= most_unrolled_elements &&
                        (trips == 1 || trips * std::ssize(loop.stages[0].ops) <= most_unrolled_ops);
-    for_each_op(loop, [&](Op& op) {
-      if (op.table() != nullptr) op.lookup = cheapest_lookup(plan_, loop, op, target_);
-    });
+    for (Stage& stage : loop.stages) {
+      for (Op& op : stage.ops) {
+        if (op.table() == nullptr || stage.transposes) continue;
+        op.lookup = cheapest_lookup(plan_, loop, op, target_);
+      }
+    }
   }
 
   void choose_blocks(Loop& loop) const {
     Dims sizes = loop.outer;
     sizes.push_back(loop.rows);
-    const auto axis = static_cast<int>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
+    const auto axis =
+        static_cast<int>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
     const double wanted = std::min<double>(work_of(loop) / block_nanoseconds, most_blocks);
     const auto count = static_cast<int>(std::bit_floor(static_cast<unsigned>(wanted)));
     if (count < fewest_blocks) return;
@@ -125,16 +125,27 @@ class Vectorizer {
     if (!is_divisible || private_elements > most_private_elements) loop.blocks = {};
   }
 
+ private:
   const Plan& plan_;
   const Target& target_;
 };
 
 }  // namespace
 
+void order_axes(Plan& plan, const Target& target) {
+  for (Loop& loop : plan.loops) {
+    if (loop.unfused() == nullptr && loop.stages.size() == 1 && loop.stages[0].sizes.empty()) {
+      Vectorizer(plan, target).order_axes(loop);
+    }
+  }
+}
+
 void vectorize(Plan& plan, const Target& target) {
   const Vectorizer vectorizer(plan, target);
   for (Loop& loop : plan.loops) {
-    if (loop.unfused() == nullptr) vectorizer.run(loop);
+    if (loop.unfused() != nullptr) continue;
+    vectorizer.choose_vectors(loop);
+    vectorizer.choose_blocks(loop);
   }
 }
 

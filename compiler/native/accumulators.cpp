@@ -1,7 +1,6 @@
-#include <bit>
 #include <credence/compiler/native/accumulators.hpp>
 #include <credence/compiler/native/lowerings.hpp>
-#include <numeric>
+#include <credence/compiler/native/vector_shapes.hpp>
 
 namespace credence::detail::ir {
 namespace {
@@ -9,17 +8,7 @@ namespace {
 // At constant addresses, LLVM can keep this many totals in registers.
 constexpr std::int64_t most_unrolled_totals = 16;
 
-std::vector<int> positions(int start, int count) {
-  std::vector<int> all(count);
-  std::iota(all.begin(), all.end(), start);
-  return all;
-}
-
 }  // namespace
-
-Value some_lanes(const Value& x, int start, int count) {
-  return shuffle_lanes(x, x, positions(start, count));
-}
 
 Accumulators::Accumulators(Builder& builder, const Primitive& reduction, Tensor identity, Kind kind,
                            std::int64_t count)
@@ -37,14 +26,9 @@ void Accumulators::begin() const {
 
 void Accumulators::add(const Value& total, const Value& x) const {
   const int lanes = x.kind.lanes;
-  const int whole = std::max<int>(static_cast<int>(std::bit_ceil<unsigned>(lanes)), kind_.lanes);
-  Value wide = convert("fpext", x, kind_.dtype);
-  if (lanes < whole) {
-    std::vector<int> padded = positions(0, lanes);
-    padded.resize(whole, lanes);
-    wide = shuffle_lanes(wide, identity(lanes), padded);
-  }
-  wide = fold(wide, kind_.lanes);
+  const int whole = std::max(padded_lanes(lanes), kind_.lanes);
+  const Value wide =
+      fold(widened(convert("fpext", x, kind_.dtype), identity(lanes), whole), kind_.lanes);
   const Pointer at = address(total);
   b_.store(at, combine(reduction_, b_.load(at, kind_), wide));
 }

@@ -35,7 +35,4 @@ class Accumulators {
   Pointer slots_;
 };
 
-/// `count` lanes of `x` from `start` on.
-Value some_lanes(const Value& x, int start, int count);
-
 }  // namespace credence::detail::ir

@@ -134,7 +134,8 @@ Pointer Builder::advance(const Pointer& base, DType dtype, const Value& count) {
 }
 
 Pointer Builder::choose(const Value& condition, const Pointer& if_true, const Pointer& if_false) {
-  return {assign(fmt::format("select {}, ptr {}, ptr {}", condition.typed(), if_true.name, if_false.name))};
+  return {assign(
+      fmt::format("select {}, ptr {}, ptr {}", condition.typed(), if_true.name, if_false.name))};
 }
 
 Pointer Builder::entry(const Pointer& table, std::int64_t position) {
@@ -225,13 +226,29 @@ void Builder::repeat(std::int64_t stop, std::int64_t step,
   start(after);
 }
 
+void Builder::repeat_below(const Value& stop, const std::function<void(const Value&)>& body) {
+  const Pointer counter = stack_slot("i64");
+  const std::string top = new_label();
+  const std::string after = new_label();
+  store(counter, index(0));
+  branch(less(index(0), stop), top, after);
+  start(top);
+  const Value i = load(counter, {DType::int64});
+  body(i);
+  const Value next = i + index(1);
+  store(counter, next);
+  branch(equal(next, stop), after, top);
+  start(after);
+}
+
 Builder Builder::new_function() {
   Builder other;
   other.prefix_ = fmt::format("{}p{}", prefix_, next_name_++);
   return other;
 }
 
-std::string Builder::add_function(const Builder& other, std::string_view result, std::string_view parameters) {
+std::string Builder::add_function(const Builder& other, std::string_view result,
+                                  std::string_view parameters) {
   std::string name = fmt::format("@{}f{}", prefix_, next_name_++);
   functions_ += fmt::format("define internal {} {}({}) #0 {{\nentry:\n{}{}}}\n{}", result, name,
                             parameters, other.allocas_, other.body_, other.functions_);

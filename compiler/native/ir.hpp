@@ -61,6 +61,8 @@ class Builder {
   Value literal(const Tensor& x, int lanes);
   /// Calls `llvm.<name>`, and declares it.
   Value intrinsic(Kind result, const std::string& name, const std::vector<Value>& arguments);
+  /// Declares a function, such as "void @f(ptr)".
+  void declare(const std::string& signature) { declarations_.insert("declare " + signature); }
   /// Where the integer `operation`, which is "add", "sub" or "mul", passes the range of its kind.
   Value overflows(std::string_view operation, const Value& a, const Value& b);
 
@@ -94,12 +96,16 @@ class Builder {
   Value replace_unless(const Value& condition, const Value& usual,
                        const std::function<Value()>& other, Odds odds = Odds::seldom);
   /// Emits `body(i)` for i = 0, `step`, and so on below `stop`, which is a multiple of `step`.
-  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body, bool unrolled = false);
+  void repeat(std::int64_t stop, std::int64_t step, const std::function<void(const Value&)>& body,
+              bool unrolled = false);
+  /// Emits `body(i)` for each i from 0 that is below `stop`, if there is any.
+  void repeat_below(const Value& stop, const std::function<void(const Value&)>& body);
 
   /// A builder for another function of this module.
   Builder new_function();
   /// Adds what `other` has written to the module, as a function, and names it.
-  std::string add_function(const Builder& other, std::string_view result, std::string_view parameters);
+  std::string add_function(const Builder& other, std::string_view result,
+                           std::string_view parameters);
   /// The module, whose main function has the given header and attributes.
   std::string finish(std::string_view header, std::string_view attributes) const;
 

@@ -1,9 +1,10 @@
 #include <algorithm>
-#include <bit>
 #include <credence/compiler/native/accumulators.hpp>
 #include <credence/compiler/native/conditional_regions.hpp>
 #include <credence/compiler/native/loops.hpp>
 #include <credence/compiler/native/lowerings.hpp>
+#include <credence/compiler/native/transposing_stage.hpp>
+#include <credence/compiler/native/vector_shapes.hpp>
 #include <credence/tensor/program/chain_rule.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <set>
@@ -28,7 +29,8 @@ bool totals_a_stage(const Loop& loop, const Op& op) {
 void fill(Builder& b, const Pointer& to, const Tensor& x, int lanes, std::int64_t pitch,
           std::int64_t stop) {
   b.repeat(
-      stop, pitch, [&](const Value& i) { b.store(b.advance(to, x.dtype(), i), b.literal(x, lanes)); },
+      stop, pitch,
+      [&](const Value& i) { b.store(b.advance(to, x.dtype(), i), b.literal(x, lanes)); },
       stop <= most_unrolled_stores * pitch);
 }
 
@@ -40,9 +42,7 @@ Value permute(const Value& low, const Value& high, const Value& indices) {
   }
   const Value first = permute(low, high, some_lanes(indices, 0, lanes / 2));
   const Value second = permute(low, high, some_lanes(indices, lanes / 2, lanes / 2));
-  std::vector<int> all(lanes);
-  for (int i = 0; i < lanes; ++i) all[i] = i;
-  return shuffle_lanes(first, second, all);
+  return both(first, second);
 }
 
 class LoopWriter {
@@ -52,6 +52,7 @@ class LoopWriter {
     for (const Stage& stage : loop.stages) regions_.emplace_back(context.plan, stage.ops);
     for_each_op(loop, [&](const Op& op) {
       if (op.kind == Op::Kind::reduce) reduced_.insert(op.reads[0].buffer);
+      if (op.initial && op.kind != Op::Kind::copy) accumulated_.insert(op.writes[0].buffer);
       plan_totals(op);
     });
   }
@@ -85,8 +86,8 @@ class LoopWriter {
     const bool widens = op.node->is(sum_p) && dtype(write) == DType::float32;
     const DType total = widens ? DType::float64 : dtype(write);
     // One register for each, since there may be dozens.
-    const int lanes = std::min(static_cast<int>(std::bit_ceil<unsigned>(loop_.lanes)),
-                               context_.vector_bytes / static_cast<int>(itemsize(total)));
+    const int lanes =
+        std::min(loop_.pitch(), context_.vector_bytes / static_cast<int>(itemsize(total)));
     totals_.push_back({&op,
                        level,
                        {b_, *op.node->primitive, initial(op), Kind{total, lanes},
@@ -97,7 +98,8 @@ class LoopWriter {
     return std::ranges::find(totals_, &op, &Totals::op)->slots;
   }
 
-  // Calls `body` for the positions along `axis`, which are a multiple of `step`, and gives the rest.
+  // Calls `body` for the positions along `axis`, which are a multiple of `step`, and gives the
+  // rest.
   Span along(int axis, std::int64_t size, int step, const std::function<void(const Value&)>& body) {
     const Span whole = span_ && loop_.blocks.axis == axis ? *span_ : Span{b_.index(0), size};
     const std::int64_t rest = whole.length % step;
@@ -155,7 +157,7 @@ class LoopWriter {
       const Pointer& start = tiles_[op.writes[0].buffer] = b_.aligned_array(tile.dtype, tile.size);
       b_.begin_lifetime(start);
       if (op.initial && !totals_a_stage(loop_, op)) {
-        fill(b_, start, initial(op), lanes, std::bit_ceil<unsigned>(loop_.lanes), tile.size);
+        fill(b_, start, initial(op), padded_lanes(lanes), loop_.pitch(), tile.size);
       }
     });
     for (stage_ = 0; stage_ < loop_.stages.size(); ++stage_) emit_stage();
@@ -165,9 +167,10 @@ class LoopWriter {
 
   void emit_stage() {
     const std::vector<Op>& ops = loop_.stages[stage_].ops;
+    if (loop_.stages[stage_].transposes) return emit_transposition(ops[0]);
     for (const Op& op : ops) {
       if (!totals_a_stage(loop_, op)) continue;
-      stage_totals_[&op] = b_.aligned_array(dtype(op.writes[0]), std::bit_ceil<unsigned>(lanes_));
+      stage_totals_[&op] = b_.aligned_array(dtype(op.writes[0]), padded_lanes(lanes_));
       b_.store(stage_totals_[&op], b_.literal(initial(op), lanes_));
     }
     emit_inner(0);
@@ -176,6 +179,23 @@ class LoopWriter {
       const Access& write = op.writes[0];
       store(write, address(write), b_.load(stage_totals_[&op], {dtype(write), lanes_}));
     }
+  }
+
+  void emit_transposition(const Op& op) {
+    const bool loads = buffer(op.writes[0]).place == Place::tile;
+    const Access& tile = loads ? op.writes[0] : op.reads[0];
+    const Access& rows = loads ? op.reads[0] : op.writes[0];
+    const auto at = [&](const Access& access, const Value& lane) {
+      return b_.advance(address(access), dtype(access), scaled(lane, access.lane_stride()));
+    };
+    const auto row = [&](const Value& lane) {
+      if (op.table() == nullptr) return at(rows, lane);
+      const Value index = b_.load(at(op.reads[1], lane), {DType::int64});
+      return b_.advance(at(rows, lane), dtype(rows), scaled(index, op.index_stride));
+    };
+    const TransposingStage stage{b_,           context_.vector_bytes, dtype(tile),   lanes_,
+                                 op.domain[0], address(tile),         loop_.pitch(), row};
+    loads ? stage.load_tile() : stage.store_tile(op.kind == Op::Kind::scatter);
   }
 
   void emit_inner(int level) {
@@ -315,17 +335,36 @@ class LoopWriter {
            !(loop_.is_unrolled && buffer(access).place == Place::stack);
   }
 
+  // A masked store cannot forward its value to a load, nor can LLVM keep that in a register.
+  bool is_soon_reread(const Access& access) const {
+    const Buffer& target = buffer(access);
+    return target.place == Place::stack || target.size <= loop_.lanes ||
+           accumulated_.contains(access.buffer);
+  }
+
   Value load(const Access& access, const Pointer& from, int lanes) {
     const Buffer& source = buffer(access);
     if (source.place == Place::literal) return b_.literal(source.value, lanes);
     if (access.lane_stride() == 0) return splat(b_.load(from, {source.dtype}), lanes);
-    if (is_contiguous(access)) return b_.load(from, {source.dtype, lanes});
+    if (is_contiguous(access)) {
+      if (source.place == Place::tile) {
+        return some_lanes(b_.load(from, {source.dtype, padded_lanes(lanes)}), 0, lanes);
+      }
+      return is_soon_reread(access)
+                 ? b_.load(from, {source.dtype, lanes})
+                 : load_masked(b_, from, {source.dtype, lanes}, context_.vector_bytes);
+    }
     return from_lanes(lanes,
                       [&](int i) { return b_.load(at_lane(access, from, i), {source.dtype}); });
   }
 
   void store(const Access& access, const Pointer& to, const Value& x) {
-    if (is_contiguous(access)) return b_.store(to, x);
+    if (is_contiguous(access)) {
+      if (buffer(access).place == Place::tile) {
+        return b_.store(to, widened(x, x.like(0), padded_lanes(x.kind.lanes)));
+      }
+      return is_soon_reread(access) ? b_.store(to, x) : store_masked(to, x, context_.vector_bytes);
+    }
     for (int i = 0; i < x.kind.lanes; ++i) {
       const Value part = lane(x, i);
       b_.store(at_lane(access, to, i), part);
@@ -359,7 +398,7 @@ class LoopWriter {
     if (buffer(table).place == Place::literal) return load(table, {}, lanes_);
     const Pointer first = address(table);
     if (op.lookup == Op::Lookup::by_entry && lanes_ >= permuted_lanes &&
-        std::has_single_bit<unsigned>(lanes_)) {
+        lanes_ == padded_lanes(lanes_)) {
       const auto half = [&](int start) {
         return from_lanes(permuted_lanes, [&](int i) {
           if (start + i >= op.index_bound) return b_.constant({}, 0);
@@ -386,8 +425,8 @@ class LoopWriter {
     if (op.lookup == Op::Lookup::by_entry) {
       const Value indices = operand(op, 1);
       for (std::int64_t i = 0; i < op.index_bound; ++i) {
-        const Value own = select(equal(indices, b_.integer(indices.kind, i)), updates,
-                                 updates.like(0));
+        const Value own =
+            select(equal(indices, b_.integer(indices.kind, i)), updates, updates.like(0));
         totals_of(op).add(offset_by(column(table), b_.index(i * op.index_stride)), own);
       }
       return;
@@ -433,6 +472,7 @@ class LoopWriter {
   const std::optional<Span>& span_;
   std::vector<ConditionalRegions> regions_;  // by stage
   std::set<int> reduced_;                    // the buffers that reductions read
+  std::set<int> accumulated_;                // those that they and scatters write
   std::vector<Totals> totals_;
 
   // Where the code that is being written stands.

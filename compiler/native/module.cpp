@@ -152,14 +152,18 @@ class FunctionWriter {
     const auto addresses = [&](const std::vector<Access>& accesses) {
       Pointers found;
       for (const Access& access : accesses) {
-        found.push_back(b_.advance(context.addresses.at(access.buffer), context.plan.buffers[access.buffer].dtype,
+        found.push_back(b_.advance(context.addresses.at(access.buffer),
+                                   context.plan.buffers[access.buffer].dtype,
                                    b_.index(access.at.offset)));
       }
       return found;
     };
     const Node& node = *op.node;
     const Pointers written = addresses(op.writes);
-    const UnfusedOp unfused{op, context.plan, *context.plan.program, addresses(op.reads),
+    const UnfusedOp unfused{op,
+                            context.plan,
+                            *context.plan.program,
+                            addresses(op.reads),
                             part(written, 0, node.outputs.size()),
                             part(written, node.outputs.size())};
     if (node.is(scan_p)) return emit_scan(unfused);
@@ -169,8 +173,8 @@ class FunctionWriter {
       return emit_scalar_check(unfused);
     }
     if (!is_small_matrix_node(unfused.program, node)) return emit_kernel_call(unfused);
-    const std::optional<Value> done =
-        emit_small_matrix_node(b_, unfused.program, node, unfused.inputs, unfused.outputs[0]);
+    const std::optional<Value> done = emit_small_matrix_node(
+        b_, unfused.program, node, unfused.inputs, unfused.outputs[0], vector_bytes_);
     if (done) b_.unless(*done, [&] { emit_kernel_call(unfused); });
   }
 
@@ -223,7 +227,8 @@ class FunctionWriter {
     copy_carries(unfused, carries, part(unfused.inputs, scan.captures));
     b_.repeat(scan.length, 1, [&](const Value& step) {
       const Value row = scan.reverse ? b_.index(scan.length - 1) - step : step;
-      const Pointers sequences = rows(unfused.inputs, body.inputs, scan.captures + scan.carries, row);
+      const Pointers sequences =
+          rows(unfused.inputs, body.inputs, scan.captures + scan.carries, row);
       const Pointers results = rows(unfused.outputs, body.outputs, scan.carries, row);
       emit_step(unfused, part(unfused.inputs, 0, scan.captures), sequences, results,
                 convert("trunc", step, DType::boolean));
@@ -319,7 +324,8 @@ Module write_module(const Plan& plan, int bound_inputs, int vector_bytes) {
   FunctionWriter(main, vector_bytes, sites).run(plan, plan.loops, bound_inputs);
   const std::string attributes = fmt::format(
       R"(nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}")", 8 * vector_bytes);
-  return {main.finish(fmt::format("i32 @main({})", function_parameters), attributes), std::move(sites)};
+  return {main.finish(fmt::format("i32 @main({})", function_parameters), attributes),
+          std::move(sites)};
 }
 
 }  // namespace credence::detail::ir

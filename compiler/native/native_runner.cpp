@@ -38,7 +38,8 @@ class NativeRunner final : public Runner {
   }
 
   Tensors lay_out(Tensors bound) const override {
-    for (const Packing& packing : plan_.packings) bound.push_back(pack(packing, bound[packing.input]));
+    for (const Packing& packing : plan_.packings)
+      bound.push_back(pack(packing, bound[packing.input]));
     return bound;
   }
 
@@ -77,7 +78,8 @@ class NativeRunner final : public Runner {
 std::unique_ptr<const Runner> make_native_runner(const Program& program, int bound_inputs) {
   auto runner = std::make_unique<NativeRunner>(program, bound_inputs);
   if (runner->is_loaded()) return runner;
-  return make_interpreting_runner(program, bound_inputs, ir::why_no_code().value_or("no code could be made"));
+  return make_interpreting_runner(program, bound_inputs,
+                                  ir::why_no_code().value_or("no code could be made"));
 }
 
 }  // namespace credence::detail

@@ -22,7 +22,8 @@ class ParallelLoopWriter {
 
   void run() {
     const std::int64_t done = blocks_ * length_;
-    const std::int64_t size = loop_.blocks.axis < loop_.outer.size() ? loop_.outer[loop_.blocks.axis] : loop_.rows;
+    const std::int64_t size =
+        loop_.blocks.axis < loop_.outer.size() ? loop_.outer[loop_.blocks.axis] : loop_.rows;
     if (size > done) emit_loop(context_, loop_, Span{b_.index(done), size - done});
     std::map<int, Pointer> used;
     for_each_op(loop_, [&](const Op& op) {
@@ -51,8 +52,7 @@ class ParallelLoopWriter {
 
   std::string outline_block(const std::map<int, Pointer>& used) const {
     Builder inner = b_.new_function();
-    EmitContext context{inner, context_.plan, {},
-                        context_.vector_bytes, context_.report_overflow};
+    EmitContext context{inner, context_.plan, {}, context_.vector_bytes, context_.report_overflow};
     int position = 0;
     for (const char* name : {"%caller", "%context"}) {
       inner.statement(fmt::format("{} = bitcast ptr {} to ptr", name,

@@ -1,3 +1,5 @@
+#include <credence/compiler/loops/cost.hpp>
+#include <credence/compiler/native/matrix_loops.hpp>
 #include <credence/compiler/native/small_matrices.hpp>
 #include <credence/tensor/kernels/matrices.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -6,35 +8,14 @@
 namespace credence::detail::ir {
 namespace {
 
-// The code is straight-line, with a vector operation for each pair of rows. Up to this size a row
-// is two AVX-512 registers, and a factorisation's rows fit in the 32 that there are.
-constexpr std::int64_t largest_inlined_matrix = 16;
-// The square of the 1e-3 by which the Cholesky kernel lets mirrored entries differ, relative to the
-// root of their two diagonal entries. A matrix that fails here is left to the kernel.
-constexpr double squared_symmetry_tolerance = 1e-6;
+// Up to this size the code is straight-line, with a vector operation for each pair of rows. A row
+// is then two AVX-512 registers, and a factorisation's rows fit in the 32 that there are.
+constexpr std::int64_t largest_unrolled_matrix = 16;
 
-// A row-major float64 matrix in memory, or its transpose.
-struct Matrix {
-  Builder& builder;
-  Pointer start;
-  int stored_rows;
-  int stored_columns;
-  bool transposed = false;
-
-  int rows() const { return transposed ? stored_columns : stored_rows; }
-  int columns() const { return transposed ? stored_rows : stored_columns; }
-  Matrix flipped(bool flip) const { return {builder, start, stored_rows, stored_columns, flip}; }
-
-  Pointer address(int i, int j) const {
-    const int offset = transposed ? (j * stored_columns) + i : (i * stored_columns) + j;
-    return builder.advance(start, DType::float64, builder.index(offset));
-  }
-  Value at(int i, int j) const { return builder.load(address(i, j), {}); }
-  Value row(int i) const {
-    if (!transposed) return builder.load(address(i, 0), {DType::float64, columns()});
-    return from_lanes(columns(), [&](int j) { return at(i, j); });
-  }
-};
+Value row_of(const Matrix& m, int i) {
+  if (!m.transposed) return m.builder.load(m.address(i, 0), {DType::float64, m.columns()});
+  return from_lanes(m.columns(), [&](int j) { return m.at(i, j); });
+}
 
 Value plus_multiple(const Value& total, const Value& factor, const Value& row) {
   return call("fmuladd", {splat(factor, row.kind.lanes), row, total});
@@ -43,7 +24,7 @@ Value plus_multiple(const Value& total, const Value& factor, const Value& row) {
 // Tells whether the result is free of NaN.
 Value emit_product(const Matrix& a, const Matrix& b, const Matrix& result) {
   std::vector<Value> rows;
-  for (int k = 0; k < b.rows(); ++k) rows.push_back(b.row(k));
+  for (int k = 0; k < b.rows(); ++k) rows.push_back(row_of(b, k));
   Value are_numbers = a.builder.integer({DType::boolean, b.columns()}, 1);
   for (int i = 0; i < a.rows(); ++i) {
     Value total = splat(a.at(i, 0), b.columns()) * rows[0];
@@ -61,7 +42,7 @@ Value emit_solve(const Matrix& a, bool lower, const Matrix& b, const Matrix& res
   std::vector<Value> solved;
   for (int step = 0; step < n; ++step) {
     const int i = nth(step);
-    Value rest = b.row(i);
+    Value rest = row_of(b, i);
     for (int k = 0; k < step; ++k) rest = plus_multiple(rest, -a.at(i, nth(k)), solved[k]);
     solved.push_back(rest / splat(a.at(i, i), b.columns()));
     a.builder.store(result.address(i, 0), solved.back());
@@ -77,8 +58,8 @@ Value emit_cholesky(const Matrix& a, const Matrix& factor) {
   Value symmetric = b.integer({DType::boolean, n}, 1);
   std::vector<Value> rows;
   for (int i = 0; i < n; ++i) {
-    const Value row = a.row(i);
-    const Value gap = a.flipped(true).row(i) - row;
+    const Value row = row_of(a, i);
+    const Value gap = row_of(a.flipped(true), i) - row;
     symmetric =
         symmetric & less(gap * gap, diagonal * splat(a.at(i, i) * squared_symmetry_tolerance, n));
     rows.push_back(row + gap * 0.5);
@@ -113,14 +94,18 @@ bool is_small_matrix_node(const Program& program, const Node& node) {
   return std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
     const Type& type = program.types[id];
     return type.dtype == DType::float64 && type.size() > 0 &&
-           type.shape[-1] <= largest_inlined_matrix && type.shape[-2] <= largest_inlined_matrix &&
+           beats_kernel(node, type.shape[-2], type.shape[-1]) &&
            (matrix_count(type) == 1 || matrix_count(type) == count);
   });
 }
 
 std::optional<Value> emit_small_matrix_node(Builder& builder, const Program& program,
                                             const Node& node, const std::vector<Pointer>& inputs,
-                                            const Pointer& output) {
+                                            const Pointer& output, int vector_bytes) {
+  const bool is_unrolled = std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
+    const Shape& shape = program.types[id].shape;
+    return std::max(shape[-2], shape[-1]) <= largest_unrolled_matrix;
+  });
   const Pointer holds = builder.stack_slot("i8");
   builder.store(holds, builder.integer({DType::boolean}, 1));
   builder.repeat(matrix_count(program.types[node.outputs[0]]), 1, [&](const Value& number) {
@@ -136,14 +121,21 @@ std::optional<Value> emit_small_matrix_node(Builder& builder, const Program& pro
     const auto require = [&](const Value& truth) {
       builder.store(holds, builder.load(holds, {DType::boolean}) & truth);
     };
-    if (is_cholesky(node)) return require(emit_cholesky(a, result));
+    if (is_cholesky(node)) {
+      return require(is_unrolled ? emit_cholesky(a, result)
+                                 : emit_cholesky_loops(a, result, vector_bytes));
+    }
     const Matrix b = matrix(inputs[1], node.inputs[1]);
     if (as_matrix_product(*node.primitive)) {
       const auto& [left, right] = node.get<Transposed>();
-      return require(emit_product(a.flipped(left), b.flipped(right), result));
+      return require(is_unrolled ? emit_product(a.flipped(left), b.flipped(right), result)
+                                 : emit_product_loops(a.flipped(left), b.flipped(right), result,
+                                                      vector_bytes));
     }
     const auto& [lower, transposed] = node.get<Triangle>();
-    require(emit_solve(a.flipped(transposed), lower != transposed, b, result));
+    const Matrix triangle = a.flipped(transposed);
+    require(is_unrolled ? emit_solve(triangle, lower != transposed, b, result)
+                        : emit_solve_loops(triangle, lower != transposed, b, result, vector_bytes));
   });
   if (node.is(matmul_p) || node.is(solve_triangular_p)) return std::nullopt;
   return builder.load(holds, {DType::boolean});

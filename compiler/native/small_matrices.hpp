@@ -1,5 +1,5 @@
-// Factorisations, solves and products of small matrices as straight-line code, with a vector for
-// each row.
+// Factorisations, solves and products of small matrices in line: as straight-line code with a
+// vector for each row, or else as loops.
 #pragma once
 
 #include <credence/compiler/native/ir.hpp>
@@ -13,6 +13,6 @@ bool is_small_matrix_node(const Program& program, const Node& node);
 /// its result is void, and the kernel must run.
 std::optional<Value> emit_small_matrix_node(Builder& builder, const Program& program,
                                             const Node& node, const std::vector<Pointer>& inputs,
-                                            const Pointer& output);
+                                            const Pointer& output, int vector_bytes);
 
 }  // namespace credence::detail::ir

@@ -49,7 +49,8 @@ class ScanDistributor {
       if (position < 0) {
         captures_[id] = operands[i];
       } else if (position < scan.carries) {
-        carries_.push_back({position, id, body_.outputs[position], operands[i], may_reorder[position]});
+        carries_.push_back(
+            {position, id, body_.outputs[position], operands[i], may_reorder[position]});
       } else {
         sequences_[id] = operands[i];
       }
@@ -105,7 +106,9 @@ class ScanDistributor {
   bool is_narrow(ValueId id) const { return size_of(id) <= widest_; }
   bool is_given(ValueId id) const { return captures_.contains(id) || sequences_.contains(id); }
   bool is_done(const Node& node) const {
-    return is_check(node) ? has_hoisted_checks_ : !node.outputs.empty() && is_given(node.outputs[0]);
+    if (node.has_effect() && has_run_effects_) return true;
+    return std::any_of(node.outputs.begin(), node.outputs.end(),
+                       [&](ValueId id) { return is_given(id); });
   }
   bool must_run(const Node& node) const { return node.has_effect() && !is_done(node); }
   bool may_move(const Node& node) const {
@@ -204,7 +207,9 @@ class ScanDistributor {
     Ids fixed;
     for (const Node& node : body_.nodes) {
       if (!node.has_effect()) continue;
-      const auto is_ready = [&](ValueId id) { return is_early[id] && (is_narrow(id) || !varies[id]); };
+      const auto is_ready = [&](ValueId id) {
+        return is_early[id] && (is_narrow(id) || !varies[id]);
+      };
       if (!is_check(node) || !std::all_of(node.inputs.begin(), node.inputs.end(), is_ready)) return;
       for (const ValueId id : node.outputs) (varies[id] ? moving : fixed).push_back(id);
     }
@@ -213,7 +218,7 @@ class ScanDistributor {
     const Tensors values = interpret(once.program, once.operands);
     for (std::size_t i = 0; i < moving.size(); ++i) sequences_[moving[i]] = stacked[i];
     for (std::size_t i = 0; i < fixed.size(); ++i) captures_[fixed[i]] = values[i];
-    has_hoisted_checks_ = true;
+    has_run_effects_ = true;
   }
 
   // A carry that never changes is a capture. One whose next value is early is a sequence, delayed.
@@ -254,7 +259,8 @@ class ScanDistributor {
       std::vector<Term> terms;
       for (ValueId id = carry.before; id != carry.after; id = reader[id]->outputs[0]) {
         const Node* node = reader[id];
-        if (uses[id] != 1 || node == nullptr || body_.types[id].dtype != DType::float64) return false;
+        if (uses[id] != 1 || node == nullptr || body_.types[id].dtype != DType::float64)
+          return false;
         if (node->is(cast_p)) continue;
         const bool is_first = node->inputs[0] == id;
         if (!node->is(add_p) && !(node->is(subtract_p) && is_first)) return false;
@@ -318,6 +324,7 @@ class ScanDistributor {
     auto next = made.begin();
     for (const Carry& carry : carries_) results_[carry.position] = *next++;
     for (const ValueId id : stacked) sequences_[id] = *next++;
+    has_run_effects_ = true;
   }
 
   const Scan& scan_;
@@ -326,11 +333,13 @@ class ScanDistributor {
   Bindings sequences_;
   std::vector<Carry> carries_;
   std::int64_t widest_ = 0;
-  bool has_hoisted_checks_ = false;
+  bool has_run_effects_ = false;
   Tensors results_;
 };
 
+// The body of any other node, such as a solver's, has operands that its rules give a meaning to.
 bool has_scan(const Node& node) {
+  if (!node.is(scan_p) && !node.is(cond_p) && !node.is(while_p) && !node.is(custom_p)) return false;
   return node.is(scan_p) || std::ranges::any_of(bodies_of(node.attributes()), [](const Body& body) {
            return std::ranges::any_of(body->nodes, has_scan);
          });

@@ -1,5 +1,6 @@
 // The gradient of a step that reads all of a carry may need all of it again. An undo log is enough
-// for that if the step only adds to one row, or shifts the rows along: it holds what is overwritten.
+// for that if the step only adds to one row, or shifts the rows along: it holds what is
+// overwritten.
 #include <algorithm>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/passes/passes.hpp>
@@ -35,7 +36,8 @@ struct Change {
   Tensors log(const Tensor& before, const Tensor& row) const {
     if (index) return {apply(gather_p, {before, row}, OnAxis{axis}), row};
     const std::int64_t size = before.shape(axis);
-    return {shift > 0 ? slice(before, size - shift, size, {axis}) : slice(before, 0, -shift, {axis})};
+    return {shift > 0 ? slice(before, size - shift, size, {axis})
+                      : slice(before, 0, -shift, {axis})};
   }
 
   Tensor undo(const Tensor& after, const Tensors& entry) const {
@@ -141,7 +143,8 @@ Tensors read_by_undoing(const History& history, const Tensors& operands, const T
   const auto& scan = history.reader->get<Scan>();
   const auto step = [&](const Tensors& in) {
     const Tensor before = history.change.undo(in[0], part(in, in.size() - log.size()));
-    Tensors inputs = joined(part(operands, 0, scan.captures), part(in, 1, in.size() - 1 - log.size()));
+    Tensors inputs =
+        joined(part(operands, 0, scan.captures), part(in, 1, in.size() - 1 - log.size()));
     inputs[history.operand] = before;
     return joined(Tensors{before}, interpret(*scan.body, inputs));
   };

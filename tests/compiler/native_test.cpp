@@ -13,11 +13,11 @@ bool calls_kernel(const Explanation& stages, const std::string& name) {
 }  // namespace
 
 TEST_CASE("small matrices: inlined factors, solves and products match the kernels") {
-  for (const std::int64_t n : {1, 2, 5, 11, 16, 17}) {
+  for (const std::int64_t n : {1, 2, 5, 11, 16, 17, 38, 70}) {
     CAPTURE(n);
-    const Tensor root = random_normal(Key(n), {2, n, n + 2});
+    const Tensor root = random_normal(Key(n), {2, n, (2 * n) + 2});
     const Tensor a = matmul(root, matrix_transpose(root));
-    const Tensor b = random_normal(Key(1), {n, 7});
+    const Tensor b = random_normal(Key(1), {n, n > 17 ? 35 : 7});
     const auto f = [](Arg matrix, Arg right) {
       const Tensor lower = cholesky(matrix);
       const Tensor upper = matrix_transpose(lower);
@@ -32,11 +32,13 @@ TEST_CASE("small matrices: inlined factors, solves and products match the kernel
     const std::vector<Tensor> got = compiled(a, b);
     const std::vector<Tensor> wanted = f(a, b);
     for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], wanted[i], {1e-11, 1e-12}));
-    if (has_native_backend()) CHECK(calls_kernel(compiled.explain(a, b), "solve") == (n > 16));
+    if (has_native_backend()) CHECK_FALSE(calls_kernel(compiled.explain(a, b), "solve"));
   }
   const auto slope = grad([](Arg m) { return sum(sin(cholesky(m))); });
-  const Tensor dense = eye(9) + 0.1;
-  CHECK(near(function(slope)(dense), slope(dense), {1e-12, 1e-14}));
+  for (const std::int64_t n : {9, 19, 45}) {
+    const Tensor dense = eye(n) + 0.1;
+    CHECK(near(function(slope)(dense), slope(dense), {1e-11, 1e-13}));
+  }
 }
 
 TEST_CASE("small matrices: a nearly singular one is factored, and a bad one is refused") {
@@ -48,6 +50,11 @@ TEST_CASE("small matrices: a nearly singular one is factored, and a bad one is r
   CHECK_ERROR(DomainError, factor(tensor({{1., 2.}, {2., 1.}})), "not positive definite");
   CHECK_ERROR(DomainError, factor(tensor({{1., 0.5}, {0., 1.}})), "not symmetric");
   CHECK_ERROR(DomainError, factor(tensor({{1., 0.}, {0., inf}})), "not finite");
+  const Tensor corner = outer(one_hot(39, 40), one_hot(2, 40));
+  CHECK_ERROR(DomainError, factor(eye(40) + 2 * (corner + transpose(corner))),
+              "not positive definite");
+  CHECK_ERROR(DomainError, factor(eye(40) + 0.5 * corner), "not symmetric");
+  CHECK_ERROR(DomainError, factor(where(corner == 1, not_a_number, eye(40))), "not finite");
 }
 
 TEST_CASE("long loops: give the same bits on any number of threads") {

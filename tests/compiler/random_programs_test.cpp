@@ -81,7 +81,7 @@ class ProgramMaker {
     const std::int64_t size = x.shape(axis);
     const auto cut = static_cast<std::int64_t>(below(size + 1));
     const auto kept = [&](Arg reduced) { return axis == 0 ? reduced : expand_dims(reduced, 1); };
-    switch (below(14)) {
+    switch (below(18)) {
       case 0:
         return sum(a);
       case 1:
@@ -108,6 +108,16 @@ class ProgramMaker {
         return kind_ == Kind::exact ? x[argmax(y, 0)[0]] : x[m - 1];
       case 12:
         return loop(x, y, axis == 0);
+      case 13:
+        return history(x, y, axis == 0);
+      case 14:
+        return window(x, y, axis == 0);
+      case 15:
+        return totals(transpose(x), transpose(y), axis == 0);
+      case 16: {
+        const Tensor picks = reshape(indices(x.size() / size, size), x.shape().with(axis, 1));
+        return take_along_axis(x - max(y, axis, {.keepdims = true}), picks, axis) + y;
+      }
       default:
         return cond(isnan(sum(b)), [&] { return x + 1; }, [&] { return x * y; });
     }
@@ -119,6 +129,38 @@ class ProgramMaker {
     };
     const auto [last, outputs] = scan(step, other[-1], rows, {reverse});
     return outputs + last;
+  }
+
+  // Each step reads one row of the carry, or all of it, and adds to another.
+  Tensor history(Arg rows, Arg other, bool reads_all) {
+    const std::int64_t size = rows.shape(0);
+    const auto step = [&](Arg past, const std::pair<Tensor, Tensor>& at) {
+      const Tensor seen = reads_all ? sum(past * other, 0) : past[at.first];
+      return std::pair(scatter_add(past, at.second, tame(seen * other[at.first])), seen);
+    };
+    const Tensor from = indices(size + 8, size);
+    const auto [last, seen] = scan(step, rows, std::pair(from, indices(size + 8, size)));
+    return last + seen[-2];
+  }
+
+  // Each step pushes a row into the carry, and the oldest out.
+  Tensor window(Arg rows, Arg other, bool reverse) const {
+    const auto step = [&](Arg past, Arg row) {
+      const Tensor fresh = expand_dims(tame(sum(past * other, 0) + row), 0);
+      return std::pair(concatenate({fresh, slice(past, 0, rows.shape(0) - 1)}), past[-1]);
+    };
+    const auto [last, oldest] = scan(step, other, rows, {reverse});
+    return last + oldest;
+  }
+
+  // A recurrence beside a running sum and a carry that only remembers the last row.
+  Tensor totals(Arg rows, Arg other, bool reverse) const {
+    const auto step = [&](const Tensors& carry, Arg row) {
+      const Tensor next = tame(carry[0] * tame(row * other[0]) + carry[2]);
+      return std::pair(Tensors{next, carry[1] - next * row + sum(row), -row}, next * carry[2]);
+    };
+    const auto [last, outputs] = scan(step, Tensors(3, other[-1]), rows, {reverse});
+    return transpose(outputs + last[0] + last[1] + last[2]);
   }
 
   std::mt19937 random_;
@@ -177,7 +219,8 @@ Tensors brittle_program(unsigned seed, Tensors values) {
 
 Sizes sizes_for(unsigned seed) {
   constexpr std::array<std::int64_t, 9> lengths{1, 2, 3, 5, 7, 9, 17, 37, 131};
-  return {lengths[seed % 7], lengths[(seed / 2) % 9]};
+  const Sizes sizes{lengths[seed % 7], lengths[(seed / 2) % 9]};
+  return seed % 4 == 1 ? Sizes{sizes.n, sizes.m} : sizes;  // the short axis first, or last
 }
 
 void compare(const std::function<Tensors(const Tensors&)>& program, const Tensors& inputs,
