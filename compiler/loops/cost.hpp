@@ -34,6 +34,9 @@ bool beats_kernel(const Node& node, std::int64_t rows, std::int64_t columns);
 /// may take much of its time. Empty if there are none.
 std::string describe_slow_calls(const Plan& plan);
 
+/// The memory that the tiles of `loop` take.
+std::int64_t tile_bytes(const Plan& plan, const Loop& loop);
+
 /// How many of the accesses of `stage` take an instruction for each lane.
 std::int64_t accesses_by_lane(const Plan& plan, const Stage& stage);
 

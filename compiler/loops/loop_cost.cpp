@@ -127,12 +127,9 @@ class LoopCost {
   }
 
   std::int64_t strip_bytes() const {
-    std::int64_t bytes = 0;
-    std::set<int> seen;
+    std::int64_t bytes = tile_bytes(plan_, loop_);
     for_each_op(loop_, [&](const Op& op) {
       const Buffer& buffer = plan_.buffers[op.writes[0].buffer];
-      if (!seen.insert(op.writes[0].buffer).second) return;
-      if (buffer.place == Buffer::Place::tile) bytes += buffer.bytes();
       if (op.kind == Op::Kind::reduce && loop_.outer.empty() && op.writes[0].lane_stride() == 0 &&
           !op.writes[0].is_one_column()) {
         bytes += buffer.size * target_.vector_bytes;
@@ -175,10 +172,14 @@ class LoopCost {
   double of_totals(const Op& op) const {
     const Access& write = op.writes[0];
     if (write.lane_stride() != 0) {
-      const bool is_in_registers = loop_.outer.empty() && write.is_one_column();
-      const double positions = elements_of(op) / static_cast<double>(loop_.rows);
-      if (is_in_registers) return of_access(op, write) / positions;
-      return std::max(2 * of_access(op, write), positions * dependent_update_cost);
+      double stores = elements_of(op) / static_cast<double>(loop_.rows);
+      const double each = of_access(op, write) / stores;
+      if (!loop_.outer.empty()) return stores * std::max(2 * each, dependent_update_cost);
+      // The total stays in registers along the innermost loops that it reduces.
+      for (int axis = op.domain.size() - 2; axis >= 0 && write.at.strides[axis] == 0; --axis) {
+        stores /= static_cast<double>(op.domain[axis]);
+      }
+      return stores * 2 * each;
     }
     const auto size = static_cast<double>(plan_.buffers[write.buffer].size);
     if (write.is_one_column()) return horizontal_cost;
@@ -229,6 +230,17 @@ Op::Lookup cheapest_lookup(const Plan& plan, const Loop& loop, const Op& op, con
 bool beats_kernel(const Node& node, std::int64_t rows, std::int64_t columns) {
   return std::max(rows, columns) <=
          (as_matrix_product(*node.primitive) ? largest_inlined_product : largest_inlined_triangle);
+}
+
+std::int64_t tile_bytes(const Plan& plan, const Loop& loop) {
+  std::set<int> seen;
+  std::int64_t bytes = 0;
+  for_each_op(loop, [&](const Op& op) {
+    const Buffer& buffer = plan.buffers[op.writes[0].buffer];
+    if (buffer.place != Buffer::Place::tile) return;
+    if (seen.insert(op.writes[0].buffer).second) bytes += buffer.bytes();
+  });
+  return bytes;
 }
 
 std::int64_t accesses_by_lane(const Plan& plan, const Stage& stage) {

@@ -21,6 +21,10 @@ constexpr std::int64_t most_lane_accesses = 128;
 // doubled again if it then has the second, which leaves at least 4 and 6 iterations.
 constexpr std::array<std::int64_t, 2> trip_counts_to_interleave{8, 12};
 constexpr std::int64_t most_interleaved = 4;
+// In the units of `code_size`. A longer body has other work to do while it waits.
+constexpr std::int64_t longest_latency_bound_body = 60;
+// Most of a first-level cache.
+constexpr std::int64_t most_tile_bytes = 32 << 10;
 
 // The least work in a block: several times what waking a thread costs.
 constexpr double block_nanoseconds = 15'000;
@@ -74,25 +78,40 @@ class Vectorizer {
     }
   }
 
-  void choose_vectors(Loop& loop) const {
+  std::int64_t lanes_for(const Loop& loop) const {
     const std::int64_t one_register = register_lanes(plan_, loop, target_);
     std::int64_t lanes = one_register;
     for (const std::int64_t length : trip_counts_to_interleave) {
       if (loop.rows >= length * lanes) lanes *= 2;
     }
     std::int64_t by_lane = 0;
-    for (const Stage& stage : loop.stages) by_lane += accesses_by_lane(plan_, stage);
-    while (lanes > one_register && lanes * by_lane > most_lane_accesses) lanes /= 2;
+    std::int64_t code = 0;
+    bool has_inner_loops = false;
+    for (const Stage& stage : loop.stages) {
+      by_lane += accesses_by_lane(plan_, stage);
+      has_inner_loops = has_inner_loops || !stage.sizes.empty();
+      for (const Op& op : stage.ops) code += code_size(op);
+    }
+    // A total along an inner loop is a chain, which only further lanes can overlap.
+    if (has_inner_loops && code <= longest_latency_bound_body) lanes = most_interleaved * one_register;
+    const std::int64_t bytes_per_lane = tile_bytes(plan_, loop);
+    while (lanes > one_register &&
+           (lanes * by_lane > most_lane_accesses || lanes * bytes_per_lane > most_tile_bytes)) {
+      lanes /= 2;
+    }
+    return std::min(lanes, loop.rows);
+  }
+
+  void choose_vectors(Loop& loop) const {
+    const std::int64_t lanes = lanes_for(loop);
     std::int64_t elements = 0;
     for (Stage& stage : loop.stages) {
       const std::int64_t positions = Shape(stage.sizes).element_count();
       stage.is_unrolled = positions * std::ssize(stage.ops) <= most_unrolled_stage_ops &&
                           positions * lanes * accesses_by_lane(plan_, stage) <= most_lane_accesses;
       elements = std::max(elements, positions * loop.rows * Shape(loop.outer).element_count());
-      // A total along an inner loop is a chain, which only further lanes can overlap.
-      if (positions > 1 && loop.rows <= most_interleaved * one_register) lanes = loop.rows;
     }
-    loop.lanes = static_cast<int>(std::min(lanes, loop.rows));
+    loop.lanes = static_cast<int>(lanes);
     const std::int64_t trips = elements / loop.rows * ((loop.rows + loop.lanes - 1) / loop.lanes);
     loop.is_unrolled = elements <= most_unrolled_elements &&
                        (trips == 1 || trips * std::ssize(loop.stages[0].ops) <= most_unrolled_ops);

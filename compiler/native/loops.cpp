@@ -19,10 +19,22 @@ constexpr std::int64_t most_unrolled_stores = 16;
 // The float64 lanes of an AVX-512 register.
 constexpr int permuted_lanes = 8;
 
-// Whether `op` reduces along all of a stage's inner loops, so that a register can hold its total.
-bool totals_a_stage(const Loop& loop, const Op& op) {
-  return op.kind == Op::Kind::reduce && !op.in_place && loop.outer.empty() &&
-         op.writes[0].lane_stride() != 0 && op.writes[0].is_one_column();
+// For a reduction along inner loops: from which of those in its total stays in registers.
+std::optional<int> level_of_total(const Loop& loop, const Op& op) {
+  const Access& write = op.writes[0];
+  if (op.kind != Op::Kind::reduce || op.in_place || !loop.outer.empty() || write.lane_stride() == 0) {
+    return std::nullopt;
+  }
+  int level = op.domain.size() - 1;
+  while (level > 0 && write.at.strides[level - 1] == 0) --level;
+  return level;
+}
+
+// Whether such a total is complete when it is stored, so that its output needs no first value.
+bool stores_once(const Loop& loop, const Op& op) {
+  const std::optional<int> level = level_of_total(loop, op);
+  const Dims& strides = op.writes[0].at.strides;
+  return level && std::count(strides.begin(), strides.begin() + *level, 0) == 0;
 }
 
 // Stores `lanes` copies of `x` at every multiple of `pitch` below `stop`.
@@ -52,7 +64,7 @@ class LoopWriter {
     for (const Stage& stage : loop.stages) regions_.emplace_back(context.plan, stage.ops);
     for_each_op(loop, [&](const Op& op) {
       if (op.kind == Op::Kind::reduce) reduced_.insert(op.reads[0].buffer);
-      if (op.initial && op.kind != Op::Kind::copy) accumulated_.insert(op.writes[0].buffer);
+      if (op.initial && op.kind != Op::Kind::copy && !stores_once(loop, op)) accumulated_.insert(op.writes[0].buffer);
       plan_totals(op);
     });
   }
@@ -156,29 +168,13 @@ class LoopWriter {
       if (tile.place != Place::tile || tiles_.contains(op.writes[0].buffer)) return;
       const Pointer& start = tiles_[op.writes[0].buffer] = b_.aligned_array(tile.dtype, tile.size);
       b_.begin_lifetime(start);
-      if (op.initial && !totals_a_stage(loop_, op)) {
+      if (op.initial && !stores_once(loop_, op)) {
         fill(b_, start, initial(op), padded_lanes(lanes), loop_.pitch(), tile.size);
       }
     });
-    for (stage_ = 0; stage_ < loop_.stages.size(); ++stage_) emit_stage();
+    for (stage_ = 0; stage_ < loop_.stages.size(); ++stage_) emit_inner(0);
     for (const auto& entry : tiles_) b_.end_lifetime(entry.second);
     row_.reset();
-  }
-
-  void emit_stage() {
-    const std::vector<Op>& ops = loop_.stages[stage_].ops;
-    if (loop_.stages[stage_].transposes) return emit_transposition(ops[0]);
-    for (const Op& op : ops) {
-      if (!totals_a_stage(loop_, op)) continue;
-      stage_totals_[&op] = b_.aligned_array(dtype(op.writes[0]), padded_lanes(lanes_));
-      b_.store(stage_totals_[&op], b_.literal(initial(op), lanes_));
-    }
-    emit_inner(0);
-    for (const Op& op : ops) {
-      if (!totals_a_stage(loop_, op)) continue;
-      const Access& write = op.writes[0];
-      store(write, address(write), b_.load(stage_totals_[&op], {dtype(write), lanes_}));
-    }
   }
 
   void emit_transposition(const Op& op) {
@@ -200,16 +196,27 @@ class LoopWriter {
 
   void emit_inner(int level) {
     const Stage& stage = loop_.stages[stage_];
+    if (stage.transposes) return emit_transposition(stage.ops[0]);
+    for (const Op& op : stage.ops) {
+      if (level_of_total(loop_, op) != level) continue;
+      row_totals_.insert_or_assign(&op, Cell(b_.literal(initial(op), lanes_)));
+    }
     if (level == stage.sizes.size()) {
       registers_.clear();
-      return emit_region(0);
+      emit_region(0);
+    } else {
+      const auto body = [&](const Value& i) {
+        indices_.push_back(i);
+        emit_inner(level + 1);
+        indices_.pop_back();
+      };
+      b_.repeat(stage.sizes[level], 1, body, stage.is_unrolled);
     }
-    const auto body = [&](const Value& i) {
-      indices_.push_back(i);
-      emit_inner(level + 1);
-      indices_.pop_back();
-    };
-    b_.repeat(stage.sizes[level], 1, body, stage.is_unrolled);
+    for (const Op& op : stage.ops) {
+      if (level_of_total(loop_, op) != level) continue;
+      const Value total = row_totals_.at(&op).get();
+      stores_once(loop_, op) ? store(op.writes[0], address(op.writes[0]), total) : combine_into(op, total);
+    }
   }
 
   // What operand `index` of a `where` alone needs.
@@ -456,14 +463,16 @@ class LoopWriter {
       const bool is_single = !loop_.outer.empty() || write.is_one_column();
       return totals_of(op).add(is_single ? b_.index(0) : column(write), x);
     }
-    const Primitive& reduction = *op.node->primitive;
     const Value wide = convert("fpext", x, dtype(write));
-    if (totals_a_stage(loop_, op)) {
-      const Pointer& total = stage_totals_.at(&op);
-      return b_.store(total, combine(reduction, b_.load(total, wide.kind), wide));
-    }
+    if (!level_of_total(loop_, op)) return combine_into(op, wide);
+    const Cell& total = row_totals_.at(&op);
+    total.set(combine(*op.node->primitive, total.get(), wide));
+  }
+
+  void combine_into(const Op& op, const Value& x) {
+    const Access& write = op.writes[0];
     const Pointer at = address(write);
-    store(write, at, combine(reduction, load(write, at, lanes_), wide));
+    store(write, at, combine(*op.node->primitive, load(write, at, lanes_), x));
   }
 
   const EmitContext& context_;
@@ -482,7 +491,7 @@ class LoopWriter {
   std::size_t stage_ = 0;
   std::map<const Access*, Value> uniforms_;
   std::map<int, Pointer> tiles_;  // by buffer
-  std::map<const Op*, Pointer> stage_totals_;
+  std::map<const Op*, Cell> row_totals_;
   std::map<int, Value> registers_;  // by buffer
 };
 
@@ -503,7 +512,7 @@ void emit_initializer(const EmitContext& context, const Op& op) {
 
 void emit_initializers(const EmitContext& context, const Loop& loop) {
   for_each_op(loop, [&](const Op& op) {
-    if (op.initial && !op.in_place && !totals_a_stage(loop, op) &&
+    if (op.initial && !op.in_place && !stores_once(loop, op) &&
         context.plan.buffers[op.writes[0].buffer].place != Place::tile) {
       emit_initializer(context, op);
     }

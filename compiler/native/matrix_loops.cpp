@@ -8,30 +8,6 @@ namespace {
 // this many rows take half, and have enough running totals to keep two multipliers busy.
 constexpr int rows_in_block = 4;
 
-// A value that loops change.
-class Cell {
- public:
-  explicit Cell(const Value& first)
-      : b_(*first.builder),
-        kind_(first.kind),
-        padded_{kind_.dtype, padded_lanes(kind_.lanes)},
-        slot_(b_.aligned_array(kind_.dtype, padded_.lanes)) {
-    set(first);
-  }
-
-  Value get() const { return some_lanes(b_.load(slot_, padded_), 0, kind_.lanes); }
-  void set(const Value& x) const {
-    b_.store(slot_, widened(x, {&b_, kind_, "poison"}, padded_.lanes));
-  }
-  void require(const Value& truths) const { set(get() & all_lanes(truths)); }
-
- private:
-  Builder& b_;
-  Kind kind_;
-  Kind padded_;  // LLVM keeps only whole vectors in registers
-  Pointer slot_;
-};
-
 // Adjacent columns, of any matrix that is not transposed.
 struct Panel {
   Value first;

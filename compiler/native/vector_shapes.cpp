@@ -84,6 +84,21 @@ void store_masked(const Pointer& to, const Value& x, int vector_bytes) {
                                 itemsize(x.kind.dtype), mask.typed()));
 }
 
+Cell::Cell(const Value& first)
+    : b_(first.builder),
+      kind_(first.kind),
+      slot_(b_->aligned_array(kind_.dtype, padded_lanes(kind_.lanes))) {
+  set(first);
+}
+
+Value Cell::get() const {
+  return some_lanes(b_->load(slot_, {kind_.dtype, padded_lanes(kind_.lanes)}), 0, kind_.lanes);
+}
+
+void Cell::set(const Value& x) const {
+  b_->store(slot_, widened(x, {b_, kind_, "poison"}, padded_lanes(kind_.lanes)));
+}
+
 std::vector<Value> transposed(const std::vector<Value>& rows) {
   std::vector<Value> parts = rows;
   for (std::size_t count = parts.size() / 2; count > 0; count /= 2) {

@@ -19,6 +19,22 @@ Value both(const Value& a, const Value& b);
 Value load_masked(Builder& builder, const Pointer& from, Kind kind, int vector_bytes);
 void store_masked(const Pointer& to, const Value& x, int vector_bytes);
 
+/// A value that loops change. It is padded, since LLVM keeps only whole vectors in registers.
+class Cell {
+ public:
+  explicit Cell(const Value& first);
+
+  Value get() const;
+  void set(const Value& x) const;
+  /// For a truth value: makes it false unless all of `truths` hold.
+  void require(const Value& truths) const { set(get() & all_lanes(truths)); }
+
+ private:
+  Builder* b_;
+  Kind kind_;
+  Pointer slot_;
+};
+
 /// The columns of the matrix that has these rows. Both of its sizes are powers of two.
 std::vector<Value> transposed(const std::vector<Value>& rows);
 
