@@ -116,6 +116,12 @@ double loops_cost(const Plan& plan, const Target& target) {
 
 void schedule(Plan& plan, std::vector<Op> ops, const Target& target) {
   unflatten_domains(ops, plan.buffers.size());
+  const std::vector<std::int64_t> candidates = candidate_lengths(ops);
+  if (candidates.empty()) {  // a huge program is often of this kind, and is spared a copy
+    const std::vector<int> axes = row_axes(ops, {});
+    plan = with_rows_along(std::move(plan), std::move(ops), axes, target);
+    return;
+  }
   const Plan blank = plan;
   std::vector<std::int64_t> chosen;
   std::set<std::vector<int>> tried;
@@ -131,7 +137,7 @@ void schedule(Plan& plan, std::vector<Op> ops, const Target& target) {
     plan = std::move(trial);
   };
   attempt({});
-  for (const std::int64_t length : candidate_lengths(ops)) {
+  for (const std::int64_t length : candidates) {
     std::vector<std::int64_t> lengths = chosen;
     lengths.push_back(length);
     attempt(lengths);

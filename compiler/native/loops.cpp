@@ -22,7 +22,8 @@ constexpr int permuted_lanes = 8;
 // For a reduction along inner loops: from which of those in its total stays in registers.
 std::optional<int> level_of_total(const Loop& loop, const Op& op) {
   const Access& write = op.writes[0];
-  if (op.kind != Op::Kind::reduce || op.in_place || !loop.outer.empty() || write.lane_stride() == 0) {
+  if (op.kind != Op::Kind::reduce || op.in_place || !loop.outer.empty() ||
+      write.lane_stride() == 0) {
     return std::nullopt;
   }
   int level = op.domain.size() - 1;
@@ -64,7 +65,8 @@ class LoopWriter {
     for (const Stage& stage : loop.stages) regions_.emplace_back(context.plan, stage.ops);
     for_each_op(loop, [&](const Op& op) {
       if (op.kind == Op::Kind::reduce) reduced_.insert(op.reads[0].buffer);
-      if (op.initial && op.kind != Op::Kind::copy && !stores_once(loop, op)) accumulated_.insert(op.writes[0].buffer);
+      if (op.initial && op.kind != Op::Kind::copy && !stores_once(loop, op))
+        accumulated_.insert(op.writes[0].buffer);
       plan_totals(op);
     });
   }
@@ -215,7 +217,8 @@ class LoopWriter {
     for (const Op& op : stage.ops) {
       if (level_of_total(loop_, op) != level) continue;
       const Value total = row_totals_.at(&op).get();
-      stores_once(loop_, op) ? store(op.writes[0], address(op.writes[0]), total) : combine_into(op, total);
+      stores_once(loop_, op) ? store(op.writes[0], address(op.writes[0]), total)
+                             : combine_into(op, total);
     }
   }
 
