@@ -1,6 +1,7 @@
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/passes/scans.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
@@ -40,7 +41,8 @@ struct Executable::Code {
   Code(const Program& program, int bound_inputs, Backend backend)
       : result_types(program.types_of(program.outputs)) {
     const DefaultFloatingPoint arithmetic;
-    Simplified simplified = simplify(remove_dead_code(program), bound_inputs);
+    Simplified simplified =
+        simplify(undo_histories(distribute_scans(remove_dead_code(program))), bound_inputs);
     arrays = std::move(simplified.arrays);
     stages = split_stages(simplified.program, static_cast<int>(arrays.size()) + bound_inputs);
     runner = make_runner(stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);
@@ -59,7 +61,7 @@ Executable::Executable(const Program& program, const Tensors& data, Backend back
 Executable::Executable(std::shared_ptr<const Code> code, const Tensors& data)
     : code_(std::move(code)),
       runner_(code_->runner.get()),
-      bound_(interpret(code_->stages.prelude, joined(code_->arrays, data))) {
+      bound_(runner_->lay_out(interpret(code_->stages.prelude, joined(code_->arrays, data)))) {
   for (const Tensor& x : bound_) bound_addresses_.push_back(x.impl().data);
 }
 
@@ -92,6 +94,8 @@ Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),
                           .optimized = to_string(code_->stages.main)};
   code_->runner->explain(explanation);
+  if (const std::string why = why_not_native(); !why.empty())
+    explanation.loops.insert(0, why + "\n");
   return explanation;
 }
 

@@ -1,7 +1,7 @@
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/passes/scans.hpp>
 #include <credence/compiler/passes/sensitivity.hpp>
 #include <credence/compiler/structure/segments.hpp>
-#include <credence/compiler/structure/short_axes.hpp>
 #include <credence/compiler/structure/sums.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -28,7 +28,8 @@ std::optional<Tensor> log_of_exp(const Tensor& power, Sensitivity sensitivity,
 
 }  // namespace
 
-Program exploit_structure(const Program& program, int bound_inputs, const IsLatent& is_latent) {
+Program exploit_structure(const Program& density, int bound_inputs, const IsLatent& is_latent) {
+  const Program program = distribute_scans(density);
   // A trace with a rewriter eliminates common subexpressions, so that two uses of one index are
   // one value.
   const Rewriter unchanged = &Trace::append;
@@ -38,7 +39,6 @@ Program exploit_structure(const Program& program, int bound_inputs, const IsLate
     inputs.push_back(trace.add_input(type, std::ssize(inputs) < bound_inputs));
   }
   const std::vector<Sensitivity> sensitivity = sensitivities(program);
-  ShortAxisUnroller short_axes;
   std::optional<Tensor> all_reduced;
   const auto improve = [&](const Node& node, const Tensor& x) -> std::optional<Tensor> {
     const Type& type = program.types[node.outputs[0]];
@@ -46,7 +46,7 @@ Program exploit_structure(const Program& program, int bound_inputs, const IsLate
     if (node.primitive->name == "log") return log_of_exp(x, own, is_latent);
     if (x.size() < 2) return std::nullopt;
     if (!node.is(sum_p) || type.size() != 1 || type.dtype != DType::float64) {
-      return short_axes.unroll(node, x, type.shape);
+      return std::nullopt;
     }
     if (is_data(x) || own > Sensitivity::singular) return std::nullopt;
     std::optional<Tensor> reduced = reduced_sum(x);
