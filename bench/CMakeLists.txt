@@ -1,4 +1,4 @@
-foreach(program modes posteriors)
+foreach(program equivalents modes posteriors)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE posterior_models fmt::fmt)
 endforeach()

@@ -1,8 +1,8 @@
 // Times a training step and draws of a flow, as bench/peers/flows/compare.py does for its peers.
 #include <fmt/core.h>
 
-#include <bench/timing.hpp>
 #include <credence/credence.hpp>
+#include <ctime>
 #include <iostream>
 
 namespace cr = credence;
@@ -13,6 +13,13 @@ namespace {
 constexpr std::int64_t features = 10;
 constexpr std::int64_t batch_size = 256;
 constexpr std::int64_t draws = 10'000;
+
+template <class F>
+double cpu_seconds(const F& work) {
+  const std::clock_t start = std::clock();
+  work();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
 
 // Every fifth row is for testing, and the columns are standardised by the others.
 std::pair<Tensor, Tensor> load(const std::string& path) {
@@ -28,10 +35,11 @@ std::pair<Tensor, Tensor> load(const std::string& path) {
   return {standard(train), standard(stack(columns, 1)[cr::tensor(rows[1])])};
 }
 
-void run(const std::string& kind, const std::string& path, int epochs) {
+void run(const std::string& kind, const std::string& path, int epochs, std::int64_t hidden) {
   const cr::ThreadLimit one_thread(1);
   const auto [train, test] = load(path);
-  const cr::flows::FlowOptions options{.features = features, .dtype = cr::DType::float32};
+  const cr::flows::FlowOptions options{
+      .features = features, .hidden = {hidden, hidden}, .dtype = cr::DType::float32};
   const cr::Flow flow =
       kind == "maf" ? cr::flows::maf(cr::Key(0), options) : cr::flows::nsf(cr::Key(0), options);
   const cr::Adam adam(1e-3);
@@ -43,11 +51,11 @@ void run(const std::string& kind, const std::string& path, int epochs) {
     const Tensor order = cr::random_permutation(cr::Key(epoch), train.shape(0));
     for (std::int64_t start = 0; start + batch_size <= order.size(); start += batch_size) {
       const Tensor batch = train[slice(order, start, start + batch_size)];
-      times.push_back(timing::seconds([&] { step(batch); }));
+      times.push_back(cpu_seconds([&] { step(batch); }));
     }
   }
   const auto draw = cr::function([&](const cr::Key& key) { return flow.sample(key, {draws}); });
-  const auto once = [&] { return timing::seconds([&] { draw(cr::Key(1)); }); };
+  const auto once = [&] { return cpu_seconds([&] { draw(cr::Key(1)); }); };
   const double first_draws = once();
   std::cerr << fmt::format("{}: compiling takes {:.2f} s for the step and {:.2f} s for the draws\n",
                            kind, times[0], first_draws);
@@ -60,11 +68,11 @@ void run(const std::string& kind, const std::string& path, int epochs) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() != 5 || (words[0] != "maf" && words[0] != "nsf") || words[1] != "--data" ||
-      words[3] != "--epochs" || std::stoi(words[4]) < 1) {
-    throw std::invalid_argument("usage: flows maf|nsf --data FILE --epochs N");
+  if (words.size() != 7 || (words[0] != "maf" && words[0] != "nsf") || words[1] != "--data" ||
+      words[3] != "--epochs" || std::stoi(words[4]) < 1 || words[5] != "--hidden") {
+    throw std::invalid_argument("usage: flows maf|nsf --data FILE --epochs N --hidden WIDTH");
   }
-  run(words[0], words[2], std::stoi(words[4]));
+  run(words[0], words[2], std::stoi(words[4]), std::stoi(words[6]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

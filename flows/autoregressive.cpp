@@ -27,12 +27,7 @@ class AutoregressiveCore final : public detail::LayerCore {
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const Tensor columns = transpose(context ? concatenate({x, *context}, 1) : x);
     if (forwards) return sequential(columns);
-    std::vector<std::int64_t> early;
-    for (const std::int64_t width : options.hidden) {
-      early.push_back(std::ranges::count_if(
-          hidden_degrees(width), [&](std::int64_t degree) { return 2 * degree < features(); }));
-    }
-    const Tensor raw = detail::run_on_columns(network_, options.activation, columns, early);
+    const Tensor raw = detail::run_on_columns(network_, options.activation, columns, cuts());
     const auto [value, log_det] =
         detail::apply_map(map_, false, slice(columns, 0, features()),
                           reshape(raw, {map_.parameter_count, features(), raw.shape(1)}));
@@ -56,6 +51,23 @@ class AutoregressiveCore final : public detail::LayerCore {
       degrees[j] = lowest + (j * (features() - lowest) / width);
     }
     return degrees;
+  }
+
+  // The masks between hidden layers are block triangular. Each further block skips more of their
+  // zeros, but adds a pass over the units, so only wide layers have more than two.
+  std::vector<std::vector<std::int64_t>> cuts() const {
+    if (options.hidden.size() < 2) return {};
+    const std::int64_t blocks =
+        std::clamp<std::int64_t>(std::ranges::min(options.hidden) / 128, 2, 4);
+    std::vector<std::vector<std::int64_t>> all(blocks - 1);
+    for (const std::int64_t width : options.hidden) {
+      const std::vector<std::int64_t> degrees = hidden_degrees(width);
+      for (std::int64_t block = 1; block < blocks; ++block) {
+        all[block - 1].push_back(std::ranges::count_if(
+            degrees, [&](std::int64_t degree) { return blocks * degree < block * features(); }));
+      }
+    }
+    return all;
   }
 
   std::vector<std::int64_t> output_degrees() const {

@@ -15,11 +15,11 @@ Program remove_dead_code(Program program, Effects effects = Effects::keep);
 /// Whether a node with this scope was recorded for a latent site, as its transform is.
 using IsLatent = std::function<bool(const Scope&)>;
 
-/// Rewrites a log density, before it is differentiated, to use what is known of its data: see
-/// sums.hpp, segments.hpp and short_axes.hpp in structure/. Its first `bound_inputs` inputs are
-/// bound data. The result has one more output, and agrees with `program` up to rounding wherever
-/// that is finite. The logarithm of a latent site's exponential is exact, even if that overflows.
-Program exploit_structure(const Program& program, int bound_inputs, const IsLatent& is_latent);
+/// Rewrites a log density, before it is differentiated, to use what is known of `data`, to which
+/// its first inputs are bound: see structure/. The result has one more output, and agrees with
+/// `program` up to rounding wherever that is finite. On data that needs another program it throws
+/// `OtherStructure`. The logarithm of a latent site's exponential is exact, even if that overflows.
+Program exploit_structure(const Program& program, const Tensors& data, const IsLatent& is_latent);
 
 /// A program for `count` rows along `axis` of the one output of `program`. Their positions are an
 /// int64 input after the first `bound_inputs`. Work that keeps rows apart is done for those alone.

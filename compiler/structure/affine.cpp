@@ -1,26 +1,21 @@
 #include <credence/compiler/structure/affine.hpp>
-#include <credence/compiler/structure/groups.hpp>
-#include <credence/compiler/structure/traversal_budget.hpp>
+#include <credence/compiler/structure/linear_plan.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/primitives.hpp>
-#include <functional>
 
 namespace credence::detail {
 namespace {
 
-// The QR factorisation costs rows x columns^2 at each `bind`, and R has columns^2 entries to read
-// at each call. At this width that is 2 MB for each group, which is past most L2 caches.
-constexpr std::int64_t most_qr_columns = 512;
-// R has a row for each column in each group. The reduction must at least halve the rows to pay.
-constexpr std::int64_t least_row_reduction = 2;
 // Up to this many columns, the product with R is unrolled, and fuses into one loop. Its code grows
-// with the square of the width, and has 45 multiplications here.
+// with the square of the width, and has 36 multiplications here.
 constexpr std::int64_t most_unrolled_columns = 8;
+// By how much a subtraction that the model did not write may magnify rounding errors.
+constexpr double most_cancellation = 1e3;
 
 struct Term {
   Tensor columns;       // data [rows, k]
-  Tensor coefficients;  // [k, 1], or [1, groups]
+  Tensor coefficients;  // [k, 1], or [k, groups]
 };
 
 // Each row as the intercept of its group, plus its offset, plus its terms.
@@ -46,11 +41,12 @@ class ReferenceRows {
     return {all_, kept_, apply(operation, {weights_, abs(flatten(column))})};
   }
 
+  const Tensor& rows() const { return rows_; }
   // The data [rows, k] at each reference row, as [k, groups].
-  Tensor at(const Tensor& data) const { return transpose(take(data, rows_)); }
+  Tensor at(const Tensor& data) const { return transpose(rows_at(data, rows_)); }
   // For each row, the data at its group's reference row.
   Tensor at_each_row(const Tensor& data) const {
-    return take(data, all_.count == 1 ? rows_ : take(rows_, all_.index));
+    return rows_at(data, all_.count == 1 ? rows_ : rows_at(rows_, all_.index));
   }
   Tensor centred(const Tensor& data) const { return data - at_each_row(data); }
 
@@ -72,8 +68,9 @@ Affine combined(const Primitive& operation, Affine left, const Affine& right) {
   return left;
 }
 
-Affine scale_by_scalar(Affine x, const Primitive& operation, const Tensor& scalar) {
-  if (x.offset && !is_data(scalar)) {
+// By a scalar, or by one for each group.
+Affine scale_by_group(Affine x, const Primitive& operation, const Tensor& scalar) {
+  if (x.offset && (!is_data(scalar) || scalar.ndim() > 0)) {
     x.terms.push_back({*x.offset, ones({1, 1})});
     x.offset.reset();
   }
@@ -99,188 +96,233 @@ Affine scale_by_column(Affine x, const Primitive& operation, const Tensor& colum
   return x;
 }
 
-// Builds an `Affine` once the reference rows are known. They depend on the grouping, which is known
-// only when all of an expression has matched.
-using DeferredAffine = std::function<Affine(const ReferenceRows&)>;
-using AffineMatch = std::optional<DeferredAffine>;
-
-DeferredAffine constant_in_groups(const Tensor& intercept) {
-  return [intercept](const ReferenceRows& /*reference*/) {
-    return Affine{intercept, std::nullopt, {}};
-  };
-}
-
 // The data `matrix` [rows, k] times k `weights`.
-DeferredAffine linear(const Tensor& matrix, const Tensor& weights) {
-  return [=](const ReferenceRows& reference) {
-    const Tensor coefficients = reshape(weights, {weights.size(), 1});
-    return Affine{sum(reference.at(matrix) * coefficients, 0),
-                  std::nullopt,
-                  {{reference.centred(matrix), coefficients}}};
-  };
+Affine linear(const Tensor& matrix, const Tensor& weights, const ReferenceRows& reference) {
+  return {matmul(transpose(reference.at(matrix)), weights),
+          std::nullopt,
+          {{reference.centred(matrix), reshape(weights, {-1, 1})}}};
 }
 
-// Finds whether a tensor is affine, with its elements as the rows.
-class Matcher {
+// Writes the rows of an expression as its plan says.
+class AffineBuilder {
  public:
-  explicit Matcher(std::int64_t rows) : rows_(rows) {}
+  AffineBuilder(const RowForm& form, const LinearPlan& plan, const std::optional<Tensor>& mask)
+      : form_(form),
+        plan_(plan),
+        kept_{mask ? where(*mask, plan.grouping.index, plan.grouping.count) : plan.grouping.index,
+              plan.grouping.count},
+        reference_(plan.grouping, kept_, ones({form.rows()})),
+        in_groups_(form, {.rows = reference_.rows(), .identity = plan.grouping.index}) {}
 
-  const std::optional<Grouping>& grouping() const { return grouping_; }
+  const Grouping& kept() const { return kept_; }
+  /// Of what is the same throughout each group.
+  Tensor value_in_groups(RowId id) { return in_groups_(id); }
 
-  AffineMatch match(const Tensor& x, const Shape& shape) {
-    if (x.size() == 1) return constant_in_groups(reshape(x, {}));
-    if (is_data(x)) {
-      return [data = column(x, shape)](const ReferenceRows& reference) {
-        return Affine{reference.at(data)[0], reference.centred(data), {}};
-      };
-    }
-    if (x.size() < rows_) {  // broadcasting is a lookup too
-      const Tensor index = broadcast_to(reshape(arange(x.size()), x.shape()), shape);
-      return grouped({flatten(x), {flatten(index), x.size()}});
-    }
-    const std::optional<Producer> producer = producer_of(x);
-    return producer ? budget_.spend([&] { return match_node(*producer, x.shape()); })
-                    : std::nullopt;
+  /// Its offset is among its terms.
+  Affine build(RowId id) {
+    Affine x = build(id, reference_);
+    if (x.offset) x.terms.push_back({*std::exchange(x.offset, std::nullopt), ones({1, 1})});
+    return x;
   }
 
  private:
-  Tensor column(const Tensor& data, const Shape& shape) const {
-    return reshape(broadcast_to(data, shape), {rows_, 1});
+  Tensor column(RowId id) const { return reshape(form_[id].value, {-1, 1}); }
+
+  Affine build(RowId id, const ReferenceRows& reference) {
+    if (plan_.is_constant[id]) return {in_groups_(id), std::nullopt, {}};
+    const RowValue& x = form_[id];
+    if (x.kind == RowValue::Kind::column) {
+      return {reference.at(column(id))[0], reference.centred(column(id)), {}};
+    }
+    if (x.kind == RowValue::Kind::product) return linear(x.data, x.value, reference);
+    if (x.kind == RowValue::Kind::lookup) return indicators(x, reference);
+    if (x.is(negative_p)) return scale_by_group(build(x.operands[0], reference), multiply_p, -1.0);
+    if (x.is(where_p)) return chosen(x, reference);
+    const Primitive& operation = *x.node.primitive;
+    if (x.is(add_p) || x.is(subtract_p)) {
+      Affine left = build(x.operands[0], reference);
+      return combined(operation, std::move(left), build(x.operands[1], reference));
+    }
+    const auto [core, factor] = plan_.scaling(x);
+    if (plan_.is_constant[factor]) {
+      return scale_by_group(build(core, reference), operation, in_groups_(factor));
+    }
+    const ReferenceRows own = reference.weighted(operation, column(factor));
+    return scale_by_column(build(core, own), operation, column(factor), own, reference);
   }
 
-  AffineMatch grouped(const Lookup& lookup) {
-    if (grouping_ && !grouping_->same_as(lookup.grouping)) return std::nullopt;
-    grouping_ = lookup.grouping;
-    return constant_in_groups(lookup.table);
+  // A column for each entry of the table. One that no row reads may be anything.
+  static Affine indicators(const RowValue& x, const ReferenceRows& reference) {
+    const Tensor is_read = expand_dims(x.data, 1) == arange(x.value.size());
+    return {rows_at(x.value, rows_at(x.data, reference.rows())),
+            std::nullopt,
+            {{reference.centred(astype(is_read, DType::float64)),
+              reshape(where(any(is_read, 0), x.value, 0), {-1, 1})}}};
   }
 
-  AffineMatch match_node(const Producer& op, const Shape& shape) {
-    if (op.is(reshape_p)) return match(op[0], op[0].shape());
-    if (op.is(broadcast_p) || (op.is(cast_p) && op[0].dtype() == DType::float64)) {
-      return match(op[0], shape);
-    }
-    if (op.is(negative_p)) return scaled(op[0], multiply_p, -1.0, shape);
-    if (op.is(add_p) || op.is(subtract_p)) {
-      AffineMatch left = match(op[0], shape);
-      AffineMatch right = left ? match(op[1], shape) : std::nullopt;
-      if (!left || !right) return std::nullopt;
-      return [operation = op.node.primitive, first = std::move(*left),
-              second = std::move(*right)](const ReferenceRows& reference) {
-        Affine total = first(reference);
-        return combined(*operation, std::move(total), second(reference));
-      };
-    }
-    if (op.is(multiply_p) || op.is(divide_p)) {
-      const auto is_factor = [](const Tensor& x) { return x.size() == 1 || is_data(x); };
-      if (is_factor(op[1])) return scaled(op[0], *op.node.primitive, op[1], shape);
-      if (is_factor(op[0]) && op.is(multiply_p)) return scaled(op[1], multiply_p, op[0], shape);
-    }
-    if (const std::optional<Lookup> lookup = as_lookup(op)) return grouped(*lookup);
-    return op.is(matmul_p) ? match_product(op) : match_row_sums(op);
-  }
-
-  AffineMatch scaled(const Tensor& x, const Primitive& operation, const Tensor& factor,
-                     const Shape& shape) {
-    AffineMatch found = match(x, shape);
-    if (!found) return found;
-    if (factor.size() == 1) {
-      return [&operation, core = std::move(*found), factor](const ReferenceRows& reference) {
-        return scale_by_scalar(core(reference), operation, reshape(factor, {}));
-      };
-    }
-    return [&operation, core = std::move(*found),
-            data = column(factor, shape)](const ReferenceRows& reference) {
-      const ReferenceRows own = reference.weighted(operation, data);
-      return scale_by_column(core(own), operation, data, own, reference);
+  // The condition is the same throughout each group.
+  Affine chosen(const RowValue& x, const ReferenceRows& reference) {
+    const Tensor condition = column(x.operands[0]);
+    const auto side = [&](int i, const Tensor& taken) {
+      Affine own = build(x.operands[i], reference);
+      if (own.offset) own.offset = where(taken, *own.offset, 0);
+      for (Term& term : own.terms) term.columns = where(taken, term.columns, 0);
+      return own;
     };
+    const Affine first = side(1, condition);
+    const Affine second = side(2, !condition);
+    Affine both = combined(add_p, first, second);
+    both.intercept = where(in_groups_(x.operands[0]), first.intercept, second.intercept);
+    return both;
   }
 
-  AffineMatch match_product(const Producer& op) const {
-    const auto& [left, right] = op.node.get<Transposed>();
-    if (op[0].ndim() != 2 || op[1].ndim() != 2) return std::nullopt;
-    const int side = is_data(op[0]) ? 0 : 1;
-    const Tensor& weights = op[1 - side];
-    if (!is_data(op[side]) || op[side].size() != rows_ * weights.size()) return std::nullopt;
-    const bool is_tall = side == 0 ? !left : right;
-    if (op[side].shape(is_tall ? 0 : 1) != rows_) return std::nullopt;
-    return linear(is_tall ? op[side] : transpose(op[side]), weights);
-  }
-
-  // sum(matrix * weights, 1).
-  AffineMatch match_row_sums(const Producer& op) const {
-    if (!op.is(sum_p) || op.node.get<OnAxes>().axes != std::vector{1}) return std::nullopt;
-    const std::optional<Producer> product = producer_of(op[0]);
-    if (!product || !product->is(multiply_p) || op[0].ndim() != 2) return std::nullopt;
-    const int side = is_data((*product)[0]) ? 0 : 1;
-    const Tensor& matrix = (*product)[side];
-    const Tensor& weights = (*product)[1 - side];
-    const bool fits = is_data(matrix) && matrix.shape() == op[0].shape() && weights.ndim() > 0 &&
-                      weights.size() == matrix.shape(1) && weights.shape(-1) == matrix.shape(1);
-    return fits ? AffineMatch(linear(matrix, weights)) : std::nullopt;
-  }
-
-  std::int64_t rows_;
-  std::optional<Grouping> grouping_;
-  TraversalBudget budget_;
+  const RowForm& form_;
+  const LinearPlan& plan_;
+  Grouping kept_;
+  ReferenceRows reference_;
+  RowReader in_groups_;
 };
 
-// R times the intercept and the coefficients, each of which has an entry for each group.
-Tensors triangular_product_unrolled(const Tensor& r_factors, const Tensor& intercept,
-                                    const Tensors& blocks) {
-  Tensors coefficients{intercept};
-  for (const Tensor& block : blocks) coefficients = joined(coefficients, unstack(block));
+// The blocks of coefficients [k, 1] as one vector.
+Tensor shared_vector(const Tensors& blocks) { return flatten(concatenate(blocks)); }
+
+Tensors rows_of_blocks(const Tensors& blocks) {
+  Tensors rows;
+  for (const Tensor& block : blocks) rows = joined(std::move(rows), unstack(block));
+  return rows;
+}
+
+// The upper triangular `r` [rows, columns, ...] times one coefficient for each column.
+Tensors unrolled_product(const Tensor& r, const Tensors& coefficients) {
   Tensors parts;
-  for (int i = 0; i < std::ssize(coefficients); ++i) {
-    parts.push_back(r_factors[i][i] * coefficients[i]);
-    for (int j = i + 1; j < std::ssize(coefficients); ++j) {
-      parts.back() += r_factors[i][j] * coefficients[j];
-    }
+  for (int i = 0; i < r.shape(0); ++i) {
+    parts.push_back(r[i][i] * coefficients[i]);
+    for (int j = i + 1; j < std::ssize(coefficients); ++j)
+      parts.back() += r[i][j] * coefficients[j];
   }
   return parts;
 }
 
-Tensors triangular_product(const Tensor& r_factors, const Tensor& intercept, Tensors blocks) {
-  const std::int64_t width = r_factors.shape(0);
-  for (Tensor& block : blocks) block = broadcast_to(block, {block.shape(0), r_factors.shape(2)});
-  const Tensor product = sum(slice(r_factors, 1, width, {.axis = 1}) * concatenate(blocks), 1);
-  return {product[0] + r_factors[0][0] * intercept, slice(product, 1, width)};
+// Vectors [groups] or matrices [any, groups], whose squares add up to those of each group's rows,
+// but for what the shared factor holds.
+Tensors own_product(const Tensor& r, const Tensor& intercept, Tensors own, const Tensors& shared) {
+  const std::int64_t count = r.shape(0);
+  const std::int64_t groups = r.shape(2);
+  const bool is_narrow = r.shape(1) - count <= most_unrolled_columns;
+  const auto from_shared = [&] {
+    const Tensor matrix = matrix_transpose(slice(r, count, r.shape(1), {.axis = 1}));
+    return matmul(matrix, shared_vector(shared));
+  };
+  if (count <= most_unrolled_columns) {
+    const Tensors coefficients = rows_of_blocks(is_narrow ? joined(own, shared) : own);
+    Tensors parts = unrolled_product(r, joined(Tensors{intercept}, coefficients));
+    if (is_narrow) return parts;
+    const Tensor more = from_shared();
+    for (int i = 0; i < count; ++i) parts[i] += more[i];
+    return parts;
+  }
+  for (Tensor& block : own) block = broadcast_to(block, {block.shape(0), groups});
+  Tensor product = sum(slice(r, 1, count, {.axis = 1}) * concatenate(own), 1);
+  if (!shared.empty()) product += from_shared();
+  return {product[0] + r[0][0] * intercept, slice(product, 1, count)};
+}
+
+Tensors shared_product(const Tensor& r, const Tensors& shared) {
+  if (r.shape(0) <= most_unrolled_columns) return unrolled_product(r, rows_of_blocks(shared));
+  return {matmul(r, shared_vector(shared))};
+}
+
+// None if it would lose digits.
+std::optional<Tensor> planned_squares(const RowForm& form, const Squares& squares,
+                                      const LinearPlan& plan) {
+  AffineBuilder builder(form, plan, squares.mask);
+  const Affine x = builder.build(squares.root);
+
+  const auto is_scalar = [&](RowId id) { return form[id].kind == RowValue::Kind::scalar; };
+  const bool is_pooled =
+      std::ranges::all_of(joined(squares.inner, squares.outer), is_scalar, &Factor::value);
+  Tensors own_columns;
+  Tensors shared_columns;
+  Tensors own;
+  Tensors shared;
+  std::int64_t own_width = 1;
+  for (const auto& [columns, coefficients] : x.terms) {
+    const bool is_own = !is_pooled || coefficients.shape(1) > 1;
+    (is_own ? own_columns : shared_columns).push_back(columns);
+    (is_own ? own : shared).push_back(coefficients);
+    own_width += is_own ? columns.shape(1) : 0;
+  }
+  const TriangularFactors r =
+      reduce_rows(builder.kept(), joined(own_columns, shared_columns), own_width);
+  // Indicators take the levels of their groups out of the last column, the offset, by subtraction.
+  if (plan.has_indicators) {
+    const Tensor last = transpose(r.shared)[-1];
+    if (form.data().holds(most_cancellation * abs(last[-1]) < norm(last))) return std::nullopt;
+  }
+
+  // Inner factors are applied after the product with R: before it they would round what then
+  // cancels, and after the squares those might overflow.
+  const auto scaled = [&](Tensor value, const std::vector<Factor>& by) {
+    for (const auto& [operation, factor] : by) {
+      value = apply(*operation, {value, builder.value_in_groups(factor)});
+    }
+    return value;
+  };
+  std::vector<Factor> of_groups;
+  std::vector<Factor> of_all;
+  for (const Factor& factor : squares.outer) {
+    (is_scalar(factor.value) ? of_all : of_groups).push_back(factor);
+  }
+  const auto squared = [&](const Tensors& parts) {
+    std::optional<Tensor> all;
+    for (const Tensor& part : parts) {
+      const Tensor each = scaled(part, squares.inner);
+      const Tensor more = each.ndim() > 1 ? sum(each * each, 0) : each * each;
+      all = all ? *all + more : more;
+    }
+    return all.value();
+  };
+  Tensor each = scaled(squared(own_product(r.own, x.intercept, own, shared)), of_groups);
+  // The entry of a group with no rows was never read, and may be anything.
+  if (plan.grouping.count > 1) each = where(r.own[0][0] != 0, each, 0);
+  Tensor total = sum(each);
+  if (!shared.empty()) total += sum(squared(shared_product(r.shared, shared)));
+  return scaled(total, of_all);
 }
 
 }  // namespace
 
-std::optional<QrReduction> reduce_by_qr(const Tensor& x, const std::optional<Tensor>& mask) {
-  Matcher matcher(x.size());
-  const AffineMatch deferred = matcher.match(x, x.shape());
-  if (!deferred) return std::nullopt;
-  const Grouping all = matcher.grouping().value_or(Grouping{zeros({x.size()}, DType::int64)});
-  const Grouping kept{mask ? where(flatten(*mask), all.index, all.count) : all.index, all.count};
-  auto [intercept, offset, terms] = (*deferred)(ReferenceRows(all, kept, ones({x.size()})));
-  if (offset) terms.push_back({*offset, ones({1, 1})});
-  Tensors blocks;
-  std::int64_t width = 0;
-  for (const Term& term : terms) {
-    if (term.columns.size() == 0) return std::nullopt;
-    blocks.push_back(term.columns);
-    width += term.columns.shape(1);
+std::optional<GroupTotals> totals_by_group(const RowForm& form, RowId id,
+                                           const std::optional<Tensor>& mask) {
+  const std::optional<LinearPlan> plan = plan_linear(form, id, {}, Summand::value);
+  if (!plan) return std::nullopt;
+  AffineBuilder builder(form, *plan, mask);
+  const Affine x = builder.build(id);
+  const Tensor counts = sums_by_group(builder.kept(), ones({form.rows(), 1}))[0];
+  GroupTotals totals{counts * x.intercept, std::nullopt, x.terms.empty()};
+  for (const auto& [columns, coefficients] : x.terms) {
+    const Tensor sums = sums_by_group(builder.kept(), columns);
+    if (coefficients.shape(1) > 1) {
+      totals.each += sum(sums * coefficients, 0);
+    } else {
+      const Tensor more = sum(sum(sums, 1) * flatten(coefficients));
+      totals.shared = totals.shared ? *totals.shared + more : more;
+    }
   }
-  if (width > most_qr_columns || least_row_reduction * all.count * (width + 1) > x.size()) {
-    return std::nullopt;
-  }
-  const Tensor r_factors = reduce_rows(kept, blocks);
-
   // The entry of a group with no rows was never read, and may be anything.
-  const Tensor root_counts = r_factors[0][0];
-  const auto used = [&](const Tensor& entries) {
-    const bool may_be_unread = mask || (entries.ndim() > 0 && entries.shape(-1) > 1);
-    return may_be_unread ? where(root_counts != 0, entries, 0) : entries;
-  };
-  Tensors coefficients;
-  for (const Term& term : terms) coefficients.push_back(used(term.coefficients));
-  Tensors parts = width <= most_unrolled_columns
-                      ? triangular_product_unrolled(r_factors, used(intercept), coefficients)
-                      : triangular_product(r_factors, used(intercept), coefficients);
-  const Tensor total = sum(root_counts * parts[0]);
-  return QrReduction{std::move(parts), total};
+  totals.each = where(counts > 0, totals.each, 0);
+  return totals;
+}
+
+std::optional<Tensor> sum_of_squares(const RowForm& form, const Squares& squares) {
+  std::vector<RowId> factors;
+  for (const Factor& factor : joined(squares.inner, squares.outer)) factors.push_back(factor.value);
+  for (const Summand summand : {Summand::crossed_square, Summand::square}) {
+    const std::optional<LinearPlan> plan = plan_linear(form, squares.root, factors, summand);
+    if (!plan) break;
+    if (std::optional<Tensor> total = planned_squares(form, squares, *plan)) return total;
+  }
+  return std::nullopt;
 }
 
 }  // namespace credence::detail

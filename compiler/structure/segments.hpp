@@ -1,12 +1,12 @@
 #pragma once
 
-#include <credence/compiler/structure/producer.hpp>
+#include <credence/compiler/structure/row_form.hpp>
 
 namespace credence::detail {
 
-/// The sum of `x` where `mask` holds, with its rows sorted into segments that each share an entry
-/// of a table. A gather and its scatter then run once for each segment, and not for each row. None
-/// unless `x` is an elementwise function of data and of such lookups, and the groups are large.
-std::optional<Tensor> sum_by_segments(const Tensor& x, const std::optional<Tensor>& mask);
+/// The sum of `id`, with its rows sorted into segments that each share their entries of some
+/// tables. A gather and its scatter then run once for each segment, and not for each row. None
+/// unless it has lookups with large groups, and nothing opaque.
+std::optional<Tensor> sum_by_segments(const RowForm& form, RowId id);
 
 }  // namespace credence::detail

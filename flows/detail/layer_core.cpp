@@ -57,23 +57,29 @@ flows::LayerOptions options_in(const flows::LayerSpec& spec) {
 }
 
 Tensor run_on_columns(const nn::MLP& network, nn::Activation activation, const Tensor& inputs,
-                      const std::vector<std::int64_t>& closed) {
+                      const std::vector<std::vector<std::int64_t>>& cuts) {
   constexpr std::int64_t smallest_block = 16;  // that repays a product of its own
   Tensor x = inputs;
   for (std::size_t i = 0; i < network.layers().size(); ++i) {
     const Tensor kernel = network.layers()[i].kernel();
     const Tensor bias = expand_dims(network.layers()[i].bias(), 1);
     const auto units = [&](std::int64_t start, std::int64_t stop, std::int64_t seen) {
-      const Tensor weights = slice(slice(kernel, 0, seen), start, stop, {.axis = 1});
+      const Tensor weights = slice(slice(kernel, start, stop, {.axis = 1}), 0, seen);
       const Tensor sums = matmul(transpose(weights), slice(x, 0, seen)) + slice(bias, start, stop);
       return i + 1 < network.layers().size() ? activate(activation, sums) : sums;
     };
-    const bool skips_zeros =
-        i > 0 && i < closed.size() &&
-        std::min({closed[i], closed[i - 1], kernel.shape(0) - closed[i - 1]}) >= smallest_block;
-    x = skips_zeros ? concatenate({units(0, closed[i], closed[i - 1]),
-                                   units(closed[i], kernel.shape(1), kernel.shape(0))})
-                    : units(0, kernel.shape(1), kernel.shape(0));
+    Tensors blocks;
+    std::int64_t done = 0;
+    for (const std::vector<std::int64_t>& cut : cuts) {
+      if (i == 0 || i >= cut.size() ||
+          std::min({cut[i] - done, cut[i - 1], kernel.shape(0) - cut[i - 1]}) < smallest_block) {
+        continue;
+      }
+      blocks.push_back(units(done, cut[i], cut[i - 1]));
+      done = cut[i];
+    }
+    blocks.push_back(units(done, kernel.shape(1), kernel.shape(0)));
+    x = concatenate(blocks);
   }
   return x;
 }

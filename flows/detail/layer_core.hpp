@@ -34,10 +34,10 @@ flows::LayerOptions options_in(const flows::LayerSpec& spec);
 
 /// `network` on inputs [features, n], giving [outputs, n]. With the batch last, each output is a
 /// row that vector code reads straight through.
-/// If `closed` is given, the first `closed[i]` units of hidden layer i read only those of the one
-/// before.
+/// For each of `cuts`, the first `cut[i]` units of hidden layer i read only the first `cut[i - 1]`
+/// of the one before. The cuts ascend.
 Tensor run_on_columns(const nn::MLP& network, nn::Activation activation, const Tensor& inputs,
-                      const std::vector<std::int64_t>& closed = {});
+                      const std::vector<std::vector<std::int64_t>>& cuts = {});
 
 /// The map at `x`, with `raw` as [parameter_count] + x's shape.
 Mapped apply_map(const flows::ScalarMap& map, bool forwards, const Tensor& x, const Tensor& raw);

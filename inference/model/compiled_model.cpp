@@ -50,7 +50,7 @@ std::vector<double> CompiledModel::unconstrain(const TensorMap& values) const {
 
 Explanation CompiledModel::explain() const {
   Explanation explanation = bound_->gradient.explain();
-  explanation.traced = to_string(bound_->traced->gradient_program());
+  explanation.traced = to_string(bound_->traced->gradient_program(bound_->data));
   return explanation;
 }
 

@@ -107,8 +107,9 @@ LogDensity log_density_of(const BoundModel& model, Density density, OnFailure on
 }
 
 Executable gradient_of(const BoundModel& model, Density density) {
-  return density == Density::joint ? model.gradient
-                                   : model.compile(model.traced->checked_gradient_program(density));
+  return density == Density::joint
+             ? model.gradient
+             : model.compile(model.traced->checked_gradient_program(model.data, density));
 }
 
 LogDensity log_density_of(const BoundModel& model, Density density, const Executable& gradient,

@@ -2,12 +2,14 @@
 #include <credence/autodiff/vmap.hpp>
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/distributions/composed/mass.hpp>
+#include <credence/inference/model/compact_replay.hpp>
 #include <credence/inference/model/element_dependence.hpp>
 #include <credence/inference/model/marginalization.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
+#include <credence/tensor/types/dimensions.hpp>
 #include <numeric>
 
 namespace credence::detail {
@@ -58,11 +60,13 @@ struct Term {
   Tensor values;
   Tensor site_indices;
   std::int64_t run = 0;  // if those indices come in order, each in a run of this length
-  Mass mass{};           // the same density, with its slopes at 0
+  Mass mass{};           // the same with its slopes at 0; a field may be [cases, 1]
 
   Tensor by_site_element(const Tensor& each, std::int64_t count) const {
-    if (run > 0) return sum(reshape(each, {each.shape(0), count, run}), 2);
-    return scatter_add(zeros({each.shape(0), count}), site_indices, each, 1);
+    if (run == 1) return each;
+    const Tensor all = broadcast_to(each, values.shape());
+    if (run > 0) return sum(reshape(all, {all.shape(0), count, run}), 2);
+    return scatter_add(zeros({all.shape(0), count}), site_indices, all, 1);
   }
 
   // The product of the elements for each site element. Of several zeros, none has a slope.
@@ -70,9 +74,10 @@ struct Term {
     if (mass.is_plain() || run == 1) {
       return {by_site_element(mass.log, count), mass.factor, mass.order};
     }
-    const Tensor order = by_site_element(mass.order, count);
-    const Tensor lone_zero = by_site_element(where(mass.order == 0, 0, mass.factor), count);
-    return {by_site_element(mass.log, count), where(order == 1, lone_zero, order == 0), order};
+    // The factors of the zeros add nothing to their count but slopes, so one sum serves for both.
+    const Tensor both = by_site_element(where(mass.order == 0, 0, mass.order + mass.factor), count);
+    const Tensor order = stop_gradient(both);
+    return {by_site_element(mass.log, count), where(order == 1, both - 1, order == 0), order};
   }
 
   // For each element, the sum of the others that have its site index. An element is not taken back
@@ -90,16 +95,16 @@ struct Term {
   }
 };
 
-// The sum over elements of the logarithm of the sum over cases.
+// The logarithm of the sum over cases, for each element or for all alike.
 Tensor log_marginal(const Mass& cases) {
-  if (cases.is_plain()) return sum(logsumexp(cases.log, 0));
+  if (cases.is_plain()) return logsumexp(cases.log, 0);
   if (cases.log.shape(0) == 2) {
-    const auto row = [&](int i) { return cases.moved([i](const Tensor& x) { return x[i]; }); };
-    return sum(log_sum_of(row(0), row(1)));
+    const auto row = [&](int i) { return Mass{cases.log[i], cases.factor[i], cases.order[i]}; };
+    return log_sum_of(row(0), row(1));
   }
   const Tensor top = max(stop_gradient(cases.logarithm()), 0);
   const Tensor shift = where(isfinite(top), top, 0);
-  return sum(shift + log(sum(cases.over(shift).value(), 0)));
+  return shift + log(sum(cases.over(shift).value(), 0));
 }
 
 class Summation {
@@ -144,18 +149,22 @@ class Summation {
   /// elements].
   Tensor add(const Group& group, const Tensors& cases, Marginal& marginal) {
     const std::vector<Term> terms = terms_of(group, cases);
-    Mass prior{zeros({cases[0].size(), group.size()})};
-    Mass rest = prior;
+    Mass prior{zeros({cases[0].size(), 1})};
+    std::optional<Mass> rest;
     Tensors shares;
     for (std::size_t i = 0; i < terms.size(); ++i) {
       shares.push_back(terms[i].by_site_element(terms[i].values, group.size()));
-      Mass& product = sites_[group.terms[i]].is_prior() ? prior : rest;
-      product = product * terms[i].mass_by_site_element(group.size());
+      const Mass mass = terms[i].mass_by_site_element(group.size());
+      if (sites_[group.terms[i]].is_prior()) {
+        prior = prior * mass;
+      } else {
+        rest = rest ? *rest * mass : mass;
+      }
     }
-    const Mass joint = prior * rest;
-    const Tensor total = joint.logarithm();
-    marginal.log_joint += log_marginal(joint);
-    marginal.log_prior += log_marginal(prior);
+    const Mass joint = rest ? prior * *rest : prior;
+    const Tensor total = broadcast_to(joint.logarithm(), {cases[0].size(), group.size()});
+    marginal.log_joint += sum(broadcast_to(log_marginal(joint), {group.size()}));
+    marginal.log_prior += sum(broadcast_to(log_marginal(prior), {group.size()}));
 
     Tensors later(terms.size(), zeros(total.shape()));
     for (std::size_t i = terms.size() - 1; i > 0; --i) later[i - 1] = later[i] + shares[i];
@@ -179,7 +188,8 @@ class Summation {
 
   void restore(const std::vector<const DiscreteSite*>& choices, const Tensors& chosen) {
     const Tensors values = replay_with(choices, chosen, values_);
-    for (std::size_t i = 0; i < sites_.size(); ++i) sites_[i].value = values[i];
+    for (std::size_t i = 0; i < sites_.size(); ++i)
+      sites_[i].value = broadcast_to(values[i], sites_[i].value.shape());
   }
 
  private:
@@ -189,13 +199,13 @@ class Summation {
     return dependents(program_, std::move(marked));
   }
 
-  // Records again what leads from the stand-ins to `wanted`, with `given` in their place.
+  // Records again what leads from the stand-ins to `wanted`, with `given` in their place. The
+  // results may leave broadcasting to the caller.
   Tensors replay_with(const std::vector<const DiscreteSite*>& choices, const Tensors& given,
                       const std::vector<ValueId>& wanted) const {
     std::map<ValueId, Tensor> replaced;
     for (std::size_t i = 0; i < choices.size(); ++i) {
-      replaced[choices[i]->placeholder.impl().id] =
-          broadcast_to(given[i], choices[i]->placeholder.shape());
+      replaced[choices[i]->placeholder.impl().id] = given[i];
     }
     const auto at = [&](const auto& ids) {
       Tensors found;
@@ -208,7 +218,7 @@ class Summation {
     const std::vector<bool> needed = dependencies(program_, wanted);
     for (const Node& node : program_.nodes) {
       if (!any_marked(reached, node.inputs) || !any_marked(needed, node.outputs)) continue;
-      const Tensors results = replay(node, at(node.inputs));
+      const Tensors results = replay_compactly(program_, node, at(node.inputs));
       for (int i = 0; i < node.outputs.size(); ++i) replaced[node.outputs[i]] = results[i];
     }
     return at(wanted);
@@ -259,10 +269,16 @@ class Summation {
       }
       const std::int64_t size = own.up.size();
       const auto table = [&](std::size_t at) {
-        return astype(reshape(values[at], {cases[0].size(), size}), DType::float64);
+        const Tensor each = astype(values[at], DType::float64);
+        const std::int64_t count = each.shape(0);
+        if (each.size() == count && size > 0) return reshape(each, {count, 1});
+        const Shape& whole = own.up.shape();
+        const Shape aligned =
+            Shape{count} + unit_shape(whole.ndim() + 1 - each.ndim()) + drop_first(each.shape(), 1);
+        return reshape(broadcast_to(reshape(each, aligned), Shape{count} + whole), {count, size});
       };
-      Term term{table(i), own.indices()};
-      term.mass = {term.values};
+      Term term{broadcast_to(table(i), {cases[0].size(), size}), own.indices()};
+      term.mass = {table(i)};
       if (!masses_[group.terms[i]].empty()) {
         term.mass = {table(next_mass), table(next_mass + 1), table(next_mass + 2)};
         next_mass += 3;

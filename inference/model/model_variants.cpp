@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <credence/compiler/structure/data_values.hpp>
 #include <credence/inference/model/model_variants.hpp>
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -44,40 +45,50 @@ ModelVariants::ModelVariants(const AnyModel& model, Backend backend)
 BoundModel ModelVariants::bind(const TensorMap& given) {
   const DefaultFloatingPoint arithmetic;
   const TensorMap data = concrete(given);
-  if (std::optional<BoundModel> found = find(data)) return *found;
+  Traced traced;
+  if (std::optional<BoundModel> found = find(data, traced)) return *found;
   const std::scoped_lock lock(source_->mutex);
-  if (std::optional<BoundModel> found = find(data)) return *found;
-  return compile(data);
+  if (std::optional<BoundModel> found = find(data, traced)) return *found;
+  return compile(traced ? traced : trace(data), data);
 }
 
-std::optional<BoundModel> ModelVariants::find(const TensorMap& data) {
+std::optional<BoundModel> ModelVariants::find(const TensorMap& data, Traced& traced) {
   std::unique_lock lock(mutex_);
   const std::vector<Variant> candidates(variants_.begin(), variants_.end());
   lock.unlock();
   for (const Variant& variant : candidates) {
-    if (!variant->traced->accepts(data)) continue;
+    if (variant->traced != traced && !variant->traced->accepts(data)) continue;
+    traced = variant->traced;
+    const Tensors leaves = tree_leaves(data);
+    std::optional<Executable> gradient;
+    try {
+      gradient = variant->gradient.bind(leaves);
+    } catch (const OtherStructure&) {
+      continue;
+    }
     lock.lock();
     if (const auto place = std::ranges::find(variants_, variant); place != variants_.end()) {
       variants_.splice(variants_.begin(), variants_, place);
     }
     lock.unlock();
-    const Tensors leaves = tree_leaves(data);
-    return BoundModel{source_, variant->traced, data, variant->gradient.bind(leaves),
-                      variant->values.bind(leaves)};
+    return BoundModel{source_, traced, data, *gradient, variant->values.bind(leaves)};
   }
   return std::nullopt;
 }
 
-BoundModel ModelVariants::compile(const TensorMap& data) {
-  const auto traced = on_widened(data, [&](const TensorMap& like) {
+ModelVariants::Traced ModelVariants::trace(const TensorMap& data) const {
+  return on_widened(data, [&](const TensorMap& like) {
     const bool is_widened = types_of(tree_leaves(like)) != types_of(tree_leaves(data));
     if (!is_widened) return std::make_shared<const TracedModel>(source_->model, data);
     return std::make_shared<const TracedModel>(with_dtypes(source_->model, like), data);
   });
+}
+
+BoundModel ModelVariants::compile(const Traced& traced, const TensorMap& data) {
   const Tensors leaves = tree_leaves(data);
   const auto variant = std::make_shared<const BoundModel>(
       BoundModel{source_, traced, data,
-                 Executable(traced->checked_gradient_program(), leaves, source_->backend),
+                 Executable(traced->checked_gradient_program(data), leaves, source_->backend),
                  Executable(traced->values_program(), leaves, source_->backend)});
   const std::scoped_lock lock(mutex_);
   variants_.push_front(variant);

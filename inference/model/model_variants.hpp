@@ -18,8 +18,12 @@ class ModelVariants {
  private:
   using Variant = std::shared_ptr<const BoundModel>;
 
-  std::optional<BoundModel> find(const TensorMap& data);
-  BoundModel compile(const TensorMap& data);
+  using Traced = std::shared_ptr<const TracedModel>;
+
+  /// Sets `traced` to a trace that fits the data, even if no code does.
+  std::optional<BoundModel> find(const TensorMap& data, Traced& traced);
+  Traced trace(const TensorMap& data) const;
+  BoundModel compile(const Traced& traced, const TensorMap& data);
 
   std::shared_ptr<ModelSource> source_;
   std::mutex mutex_;

@@ -56,7 +56,7 @@ std::optional<std::string> bad_density(const BoundModel& model, std::span<const 
 }  // namespace
 
 std::string explain_non_finite(const BoundModel& model, std::span<const double> point) {
-  const Program program = model.traced->gradient_program();
+  const Program program = model.traced->gradient_program(model.data);
   Tensors results;
   try {
     results = model.evaluate(program, point);

@@ -281,13 +281,13 @@ Program TracedModel::density_program(Density which) const {
   return stabilize_at_boundaries(remove_dead_code(std::move(density)), spans_);
 }
 
-Program TracedModel::gradient_program(Density which) const {
-  Program program = checked_gradient_program(which);
+Program TracedModel::gradient_program(const TensorMap& data) const {
+  Program program = checked_gradient_program(data);
   program.outputs.pop_back();
   return program;
 }
 
-Program TracedModel::checked_gradient_program(Density which) const {
+Program TracedModel::checked_gradient_program(const TensorMap& data, Density which) const {
   std::set<std::string, std::less<>> latents;
   for (const TracedSite& site : sites_) {
     if (site.is_latent()) latents.insert(site.name);
@@ -301,8 +301,7 @@ Program TracedModel::checked_gradient_program(Density which) const {
     }
     return true;
   };
-  const Program density =
-      exploit_structure(density_program(which), static_cast<int>(data_.size()), is_latent);
+  const Program density = exploit_structure(density_program(which), tree_leaves(data), is_latent);
 
   return record(Trace::Kind::body, "the model", density.types_of(density.inputs),
                 [&](const Tensors& inputs) {

@@ -68,10 +68,11 @@ class TracedModel {
 
   /// Gives the log density, as written.
   Program density_program(Density which) const;
-  /// Gives the log density, then its gradient for each latent site.
-  Program gradient_program(Density which = Density::joint) const;
+  /// Gives the log density, then its gradient for each latent site. It is fitted to `data`, and
+  /// throws `OtherStructure` on data that it does not suit.
+  Program gradient_program(const TensorMap& data) const;
   /// Gives those, then a number. Unless that is finite, `density_program` may give other results.
-  Program checked_gradient_program(Density which = Density::joint) const;
+  Program checked_gradient_program(const TensorMap& data, Density which = Density::joint) const;
   /// Gives the value of each site that is kept. It also takes the key and noise of a `Recovery`.
   Program values_program() const;
   Program value_program(const TracedSite& site) const { return extract({site.value}, recovery_); }

@@ -15,7 +15,7 @@ namespace {
 
 // The model's own gradient, pulled back through the flow, as one program.
 Program pulled_back_gradient(const BoundModel& model, const AnyBijector& bijector) {
-  const Program gradient = model.traced->gradient_program();
+  const Program gradient = model.traced->gradient_program(model.data);
   const Shape point{model.traced->dimension()};
   const std::vector<Type> types = gradient.types_of(gradient.inputs);
   const std::size_t data = model.data.size();

@@ -1,8 +1,8 @@
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <Eigen/QR>
 #include <credence/tensor/detail/factorizations.hpp>
+#include <credence/tensor/kernels/eigensolver.hpp>
 #include <credence/tensor/kernels/matrices.hpp>
 
 namespace credence::detail {
@@ -18,7 +18,6 @@ struct Scratch {
   Eigen::VectorXd scales;
   Eigen::PartialPivLU<Matrix> lu;
   Eigen::HouseholderQR<Matrix> qr;
-  Eigen::SelfAdjointEigenSolver<Matrix> eigen;
 };
 
 Scratch& scratch() {
@@ -221,17 +220,17 @@ void eigh_kernel(const KernelCall& call) {
     // Unlike a positive definite matrix, this one may have whole rows of rounding errors.
     const double rounding = call.input(0).dtype == DType::float32 ? 1e-6 : 2e-15;
     symmetrize(call, number, work.a, rounding * work.a.cwiseAbs().maxCoeff());
-    if (work.eigen.compute(work.a).info() != Eigen::Success) {
+    work.b.resize(work.a.rows(), 1);
+    if (!diagonalize_symmetric(work.a.rows(), work.a.data(), work.b.data())) {
       reject(call, number, "one for which the iteration does not converge.");
     }
-    work.b = work.eigen.eigenvectors();
-    for (auto vector : work.b.colwise()) {
+    for (auto vector : work.a.colwise()) {
       Eigen::Index largest = 0;
       vector.cwiseAbs().maxCoeff(&largest);
       if (vector(largest) < 0) vector *= -1;
     }
-    store(call, 0, number, work.eigen.eigenvalues());
-    store(call, 1, number, work.b);
+    store(call, 0, number, work.b);
+    store(call, 1, number, work.a);
   });
 }
 

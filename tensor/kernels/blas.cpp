@@ -5,6 +5,7 @@
 #include <credence/tensor/runtime/memory_limit.hpp>
 #include <mutex>
 #include <set>
+#include <string_view>
 #include <vector>
 
 namespace credence::detail {
@@ -142,6 +143,13 @@ const std::tuple<Blas::Single, Blas::Double>& Blas::routines() {
                                               {own_symbol<decltype(cblas_dgemm)>("cblas_dgemm"),
                                                own_symbol<decltype(cblas_dgemv)>("cblas_dgemv")}};
   return all;
+}
+
+bool Blas::has_wide_kernels() {
+  static const bool has_them =
+      std::set<std::string_view>{"SkylakeX", "Cooperlake", "SapphireRapids"}.contains(
+          own_symbol<char*()>("openblas_get_corename")());
+  return has_them;
 }
 
 }  // namespace credence::detail

@@ -23,6 +23,8 @@ class Blas {
 
   /// gemm and gemv. They are OpenBLAS's own, even if the host has linked another BLAS first.
   static const std::tuple<Single, Double>& routines();
+  /// Whether OpenBLAS has chosen kernels in AVX-512.
+  static bool has_wide_kernels();
 
  private:
   void restore_threads() const;

@@ -1,8 +1,8 @@
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
 #include <credence/tensor/kernels/decompositions.hpp>
+#include <credence/tensor/kernels/eigensolver.hpp>
 
 namespace credence::detail {
 
@@ -31,9 +31,11 @@ Eigen::MatrixXd orthonormal_basis(const Eigen::MatrixXd& columns) {
 }
 
 std::optional<Eigensystem> symmetric_eigensystem(const Eigen::MatrixXd& a) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(a);
-  if (solver.info() != Eigen::Success) return std::nullopt;
-  return Eigensystem{solver.eigenvalues(), solver.eigenvectors()};
+  Eigensystem system{Eigen::VectorXd(a.rows()), a};
+  if (!diagonalize_symmetric(a.rows(), system.vectors.data(), system.values.data())) {
+    return std::nullopt;
+  }
+  return system;
 }
 
 }  // namespace credence::detail

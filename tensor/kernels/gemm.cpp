@@ -4,6 +4,7 @@
 #include <credence/tensor/kernels/blas.hpp>
 #include <credence/tensor/kernels/gemm.hpp>
 #include <credence/tensor/kernels/matrices.hpp>
+#include <credence/tensor/kernels/wide_gemm.hpp>
 #include <credence/tensor/runtime/run_blocks.hpp>
 #include <exception>
 #include <limits>
@@ -17,6 +18,9 @@ constexpr std::int64_t single_precision_terms = 512;
 
 // Up to this many multiplications, waking other threads costs more than it saves.
 constexpr double longest_serial_product = 3e7;
+
+// A larger matrix times a vector waits for memory, which OpenBLAS is better at reading ahead.
+constexpr double largest_cached_matrix = 2e5;
 
 // A rectangle of the result.
 struct Tile {
@@ -61,6 +65,11 @@ struct Product {
   }
 
   double work() const { return static_cast<double>(m * n) * static_cast<double>(k); }
+
+  bool is_for_openblas() const {
+    if (n == 1) return work() > largest_cached_matrix;
+    return work() > longest_serial_product && Blas::has_wide_kernels();
+  }
 
   // The shape alone decides the tiles, so that the result is the same for any number of threads.
   // Each tile packs its own operands, so they grow with the product.
@@ -111,7 +120,6 @@ struct Product {
     a += tile.row * (transposed.left ? 1 : k);
     b += tile.column * (transposed.right ? k : 1);
     out += (tile.row * n) + tile.column;
-    const Blas blas(work());
     if (std::is_same_v<T, double> || k <= single_precision_terms) {
       return sum_terms(tile, a, b, out, k);
     }
@@ -135,6 +143,16 @@ struct Product {
   // The first `count` terms of every sum of a tile, at whose corner the pointers stand.
   template <class T>
   void sum_terms(const Tile& tile, const T* a, const T* b, T* out, std::int64_t count) const {
+    if (!is_for_openblas() &&
+        run_with_wide_vectors(Gemm<T>{tile.rows,
+                                      tile.columns,
+                                      count,
+                                      {a, transposed.left ? 1 : k, transposed.left ? m : 1},
+                                      {b, transposed.right ? 1 : n, transposed.right ? k : 1},
+                                      {out, n, 1}})) {
+      return;
+    }
+    const Blas blas(work());
     const auto [gemm, gemv] = std::get<std::is_same_v<T, float> ? 0 : 1>(Blas::routines());
     const auto order = [](bool flipped) { return flipped ? CblasTrans : CblasNoTrans; };
     const auto rows = static_cast<int>(tile.rows);

@@ -142,6 +142,18 @@ TEST_CASE("conditioning: a row with a huge error does not cost the others their 
   }
 }
 
+TEST_CASE("conditioning: crossed groups with huge levels keep their digits") {
+  const Tensor first = remainder(arange(900), 20);
+  const Tensor second = remainder(arange(900), 11);
+  const Tensor levels = 1e14 * (arange(11) - 3);
+  const TensorMap data{
+      {"first", first}, {"second", second}, {"y", levels[second] + remainder(arange(900), 7)}};
+  const auto terms = [](const Tensor& p, const TensorMap& d) {
+    return square(d["y"] - slice(p, 20, 31)[d["second"]] - slice(p, 0, 20)[d["first"]]);
+  };
+  check_against_eager(terms, concatenate({linspace(-1, 1, 20), levels + 2}), data);
+}
+
 TEST_CASE("conditioning: reduced sums overflow and meet infinities as their rows do") {
   using P = const Tensor&;
   using D = const TensorMap&;

@@ -54,7 +54,7 @@ std::string check_rewritten(const Density& density) {
   return first.explain().optimized;
 }
 
-bool visits_rows(const std::string& program) { return program.find("403") != std::string::npos; }
+bool visits_rows(const std::string& program) { return program.find("[403") != std::string::npos; }
 
 }  // namespace
 
@@ -97,6 +97,34 @@ TEST_CASE("structure: a normal likelihood with an affine mean leaves no work on 
        [](P p, Data d) {
          return -square((first_entries(p, 7) / abs(arange(7) - 3))[d["group"]] - d["y"]);
        }},
+      {"crossed groups",
+       [](P p, Data d) {
+         return -square(first_entries(p, 7)[d["group"]] + slice(p, 7, 12)[d["other"]] - d["y"]);
+       }},
+      {"scales by other groups",
+       [](P p, Data d) {
+         return Normal(p[0] * d["u"] + first_entries(p, 2)[d["seen"] * 1],
+                       exp(slice(p, 7, 12))[d["other"]])
+             .log_prob(d["y"]);
+       }},
+      {"a divisor with two values", [](P p, Data d) { return d["y"] / (9 + p[0] * d["seen"]); }},
+      {"a line on each side of a mask",
+       [](P p, Data d) {
+         return -square(where(d["seen"], p[0] + p[1] * d["u"], p[2] * d["y"]) - d["u"]);
+       }},
+      {"many slopes by group",
+       [](P p, Data d) {
+         const Tensor slopes = outer(first_entries(p, 2), slice(p, 4, 16));
+         return -square(vecdot(slopes[d["seen"] * 1], d["x"]) - d["y"]);
+       }},
+      {"a product under scales by group",
+       [](P p, Data d) {
+         return Normal(matmul(d["x"], slice(p, 4, 16)), where(d["seen"], exp(p[0]), 2))
+             .log_prob(d["y"]);
+       }},
+      {"a concatenation",
+       [](P p, Data d) { return concatenate({-square(d["y"] - p[0]), p[1] * d["u"]}); }},
+      {"reversed rows", [](P p, Data d) { return -square(flip(p[0] * d["u"] + p[1]) - d["y"]); }},
       {"broadcast", [](P p, Data d) { return Normal(first_entries(p, 12), 2).log_prob(d["x"]); }}};
   for (const auto& [name, density] : cases) {
     CAPTURE(name);
@@ -110,7 +138,7 @@ TEST_CASE("structure: what is not affine keeps its loop, and its value") {
       [](P p, Data d) { return Normal(p[0], exp(p[1] * d["u"])).log_prob(d["y"]); },
       [](P p, Data d) { return Normal(tanh(p[0] * d["u"]), exp(p[1])).log_prob(d["y"]); },
       [](P p, Data d) { return (p[0] - d["u"]) * (p[1] - d["u"]); },
-      [](P p, Data d) { return d["y"] / (2 + p[0] * d["seen"]); },
+      [](P p, Data d) { return d["y"] / (9 + p[0] * d["u"]); },
       [](P p, Data d) { return where(p[0] * d["u"] > 0, square(p[1] - d["y"]), p[2]); },
       [](P p, Data d) { return log(exp(sin(p[0] * d["u"]))) / d["y"]; },
       [](P p, Data d) { return square(cumsum(p[0] * d["u"])); }};
@@ -129,7 +157,7 @@ TEST_CASE("structure: lookups by an index run as segments") {
   // 403 rows in 5 groups make 50 + 5 segments of 8.
   CHECK(mentions(check_rewritten(logistic), {"[8, 55]"}));
   const auto crossed = [](const Tensor& p, Data d) {
-    return -square(first_entries(p, 7)[d["group"]] + slice(p, 7, 12)[d["other"]] - d["y"]);
+    return -cosh(first_entries(p, 7)[d["group"]] + slice(p, 7, 12)[d["other"]] - d["u"]);
   };
   CHECK(mentions(check_rewritten(crossed), {"[8, 55]"}));
 }

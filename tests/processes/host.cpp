@@ -206,11 +206,13 @@ void memory_cap() {
   const CompiledModel model = compile(schools);
   const Tensor x = ones({300, 300});
   const Tensor large = eye(3000);
+  const Tensor vector = ones({3000});
   leave_room(60'000'000);
-  expect_no_room(".* work space of a matrix product", [&] { matmul(x, x); });
+  expect_no_room(".* work space of a matrix product", [&] { matmul(large, vector); });
   expect_no_room("72000000 bytes", [&] { slogdet(large); });  // in Eigen
   leave_room(1'000'000'000);
-  expect(matmul(x, x)[0][0].item<double>() == 300, "the product, once there is room");
+  expect(matmul(large, vector)[0].item<double>() == 1, "the product, once there is room");
+  expect(matmul(x, x)[0][0].item<double>() == 300, "a product of matrices");
   expect_no_room("80000000000 bytes", [] { matmul(ones({100'000, 2}), ones({2, 100'000})); });
   expect_no_room("16000000000 bytes", [] { random_normal(Key(1), {2'000'000'000}); });
   expect_no_room("[0-9]{11} bytes", [] { Key(1).split(2'000'000'000); });
