@@ -13,6 +13,8 @@ namespace {
 
 // How many examples go through all the features together, so that their hidden units stay in cache.
 constexpr std::int64_t tile_size = 256;
+// The sequential pass then runs in two halves, so that each step reads and writes half the units.
+constexpr std::int64_t fewest_features_to_halve = 6;
 
 // A unit of degree d sees the context and the features before d, and feature d's parameters see the
 // units of degree d and less. So each step of the sequential pass settles the units of one degree.
@@ -117,22 +119,30 @@ class AutoregressiveCore final : public detail::LayerCore {
     return all;
   }
 
-  // On noise and context as [features + context, n]. It gives the value as [features, n].
-  Mapped solve_tile(const std::vector<Stage>& weights, const Tensor& columns) const {
+  // Settles the features from `start` up to `stop`. `known` is what the first layer reads, and then
+  // the units of each hidden layer that are settled, whose part in these steps is one product.
+  Mapped solve_features(const std::vector<Stage>& weights, const Tensor& columns,
+                        std::int64_t start, std::int64_t stop, Tensors& known) const {
     const std::int64_t n = columns.shape(1);
-    const Tensor noise = slice(columns, 0, features());
-    // What each layer reads. Entries that are not settled yet are 0, and so are their weights.
-    Tensors known{where(expand_dims(arange(columns.shape(0)) < features(), 1), 0, columns)};
-    for (std::size_t i = 1; i < weights.size(); ++i) {
-      known.push_back(zeros({weights[i].kernel.shape(2), n}, columns.dtype()));
+    std::vector<Stage> steps;
+    // Entries that are not settled yet are 0, and so are their weights.
+    Tensors unsettled{known[0]};
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      Stage& own = steps.emplace_back(
+          Stage{slice(weights[i].kernel, start, stop), slice(weights[i].bias, start, stop)});
+      if (i == 0) continue;
+      const std::int64_t each = weights[i - 1].kernel.shape(1);
+      if (start > 0) own.bias += matmul(slice(own.kernel, 0, start * each, {.axis = 2}), known[i]);
+      own.kernel = slice(own.kernel, start * each, stop * each, {.axis = 2});
+      unsettled.push_back(zeros({(stop - start) * each, n}, columns.dtype()));
     }
     using Row = std::tuple<Tensor, Tensor, std::vector<Stage>>;
     const auto step = [&](Tensors state, const Row& row) {
       const auto& [degree, x, own] = row;
-      const Tensor is_now = reshape(arange(features()) == degree, {features(), 1, 1});
+      const Tensor is_now = reshape(arange(start, stop) == degree, {stop - start, 1, 1});
       Tensor units = matmul(own[0].kernel, state[0]) + own[0].bias;
       for (std::size_t i = 1; i < own.size(); ++i) {
-        const Tensor blocks = reshape(state[i], {features(), units.shape(0), n});
+        const Tensor blocks = reshape(state[i], {stop - start, units.shape(0), n});
         state[i] =
             reshape(where(is_now, activate(options.activation, units), blocks), state[i].shape());
         units = matmul(own[i].kernel, state[i]) + own[i].bias;
@@ -141,8 +151,21 @@ class AutoregressiveCore final : public detail::LayerCore {
       state[0] = where(expand_dims(arange(columns.shape(0)) == degree, 1), mapped.value, state[0]);
       return std::pair(state, mapped);
     };
-    const Mapped all = scan(step, known, Row(arange(features()), noise, weights)).outputs;
+    const auto [settled, all] =
+        scan(step, unsettled, Row(arange(start, stop), slice(columns, start, stop), steps));
+    known = settled;
     return {all.value, sum(all.log_det, 0)};
+  }
+
+  // On noise and context as [features + context, n]. It gives the value as [features, n].
+  Mapped solve_tile(const std::vector<Stage>& weights, const Tensor& columns) const {
+    Tensors known{where(expand_dims(arange(columns.shape(0)) < features(), 1), 0, columns)};
+    if (features() < fewest_features_to_halve) {
+      return solve_features(weights, columns, 0, features(), known);
+    }
+    const Mapped early = solve_features(weights, columns, 0, features() / 2, known);
+    const Mapped late = solve_features(weights, columns, features() / 2, features(), known);
+    return {concatenate({early.value, late.value}), early.log_det + late.log_det};
   }
 
   Mapped sequential(const Tensor& columns) const {

@@ -58,9 +58,15 @@ Tangents matmul_transpose(const TransposeCall& call) {
 
 template <class T>
 bool are_finite(const T* values, std::int64_t count) {
-  int others = 0;  // with no early exit, so that the loop vectorises
-  for (std::int64_t i = 0; i < count; ++i) others |= std::isfinite(values[i]) ? 0 : 1;
-  return others == 0;
+  // Only what is not finite makes NaN of a product with 0. Totals kept apart become vectors.
+  std::array<T, 16> totals{};
+  std::int64_t i = 0;
+  for (; i + std::ssize(totals) <= count; i += std::ssize(totals)) {
+#pragma GCC unroll 16
+    for (int j = 0; j < 16; ++j) totals[j] += values[i + j] * 0;
+  }
+  for (; i < count; ++i) totals[0] += values[i] * 0;
+  return std::ranges::all_of(totals, [](T total) { return total == 0; });
 }
 
 // The whole product again, without the terms in which a zero wins.

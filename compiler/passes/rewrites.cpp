@@ -165,6 +165,28 @@ Rewritten rewrite_cumsum(const Tensor& x, OnAxis along) {
   return stack(sums, along.axis);
 }
 
+// The matrices of which `x` is the transpose, unless the prelude can transpose them once for all.
+Rewritten transposed_source(const Tensor& x) {
+  const Rewritten source = x.impl().bound ? std::nullopt : operand_if_made_by(transpose_p, x);
+  if (!source || x.ndim() < 2) return std::nullopt;
+  std::vector<int> swapped(x.ndim());
+  std::iota(swapped.begin(), swapped.end(), 0);
+  std::swap(swapped[x.ndim() - 2], swapped[x.ndim() - 1]);
+  const Node* node = x.impl().trace->trace->producer(x.impl().id);
+  return node->get<OnAxes>().axes == swapped ? source : std::nullopt;
+}
+
+// A product reads a transposed operand in place.
+Rewritten rewrite_product(const Tensor& a, const Tensor& b, Transposed transposed, ZerosWin zeros) {
+  if (const Rewritten source = transposed_source(a)) {
+    return matrix_product(*source, b, {!transposed.left, transposed.right}, zeros);
+  }
+  if (const Rewritten source = transposed_source(b)) {
+    return matrix_product(a, *source, {transposed.left, !transposed.right}, zeros);
+  }
+  return expand_matmul(a, b, transposed, zeros);
+}
+
 Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
   const Primitive* primitive = &call.primitive;
   if (primitive == &add_p && inputs[0].ndim() > 0 && inputs[0].size() >= fewest_to_concatenate) {
@@ -172,7 +194,7 @@ Rewritten rewrite_single(const Call& call, std::span<const Tensor> inputs) {
   }
   if (primitive->elementwise) return rewrite_elementwise(call, inputs);
   if (const std::optional<ZerosWin> zeros = as_matrix_product(*primitive)) {
-    return expand_matmul(inputs[0], inputs[1], call.get<Transposed>(), *zeros);
+    return rewrite_product(inputs[0], inputs[1], call.get<Transposed>(), *zeros);
   }
 
   if (primitive->name == "cumsum") return rewrite_cumsum(inputs[0], call.get<OnAxis>());

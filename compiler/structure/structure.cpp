@@ -15,6 +15,8 @@ namespace {
 // Within this, exp(x) is a normal float64 and its logarithm is x up to rounding. It turns subnormal
 // below -708.4, and overflows above 709.8.
 constexpr double largest_safe_exponent = 700;
+// A shorter mask costs less than its guard.
+constexpr std::int64_t fewest_rows_to_unmask = 64;
 
 // Every positive parameter is an exponential, and most densities take the logarithm of a scale.
 std::optional<Tensor> log_of_exp(const Tensor& power, Sensitivity sensitivity,
@@ -73,6 +75,7 @@ class StructureFinder {
     const Type& type = program_.types[node.outputs[0]];
     const bool may_reorder = sensitivity_[node.outputs[0]] <= Sensitivity::singular;
     if (node.primitive->scalar != nullptr) return function_of(node, operands);
+    if (node.is(where_p)) return without_idle_mask(operands, type.shape);
     if (type.size() == 1 && type.dtype == DType::float64 && (node.is(sum_p) || node.is(matmul_p))) {
       if (!may_reorder) return std::nullopt;
       return sums_.improved(node.is(sum_p) ? operands[0]
@@ -84,6 +87,18 @@ class StructureFinder {
     }
     if (operands.size() != 1 || operands[0].size() < 2) return std::nullopt;
     return short_axes_.unroll(node, operands[0], type.shape);
+  }
+
+  // The tests of data against a support mostly hide nothing.
+  Better without_idle_mask(const Tensors& operands, const Shape& shape) {
+    const Tensor& mask = operands[0];
+    if (!is_data(mask) || mask.size() < fewest_rows_to_unmask) return std::nullopt;
+    for (const int side : {1, 2}) {
+      if (!is_data(operands[side]) && data_.holds(side == 1 ? mask : !mask)) {
+        return broadcast_to(operands[side], shape);
+      }
+    }
+    return std::nullopt;
   }
 
   // A costly function of entries of a smaller table is the same entries of the table's function.

@@ -80,7 +80,9 @@ Mass Mass::only_where(const Tensor& mask) const {
 
 Tensor Mass::value() const {
   if (is_plain()) return exp(log);
-  return tangent_times(factor, exp(where(order == 0, log, capped_exponent(log))));
+  // The limit is often the same for many elements, and then costs each one comparison.
+  const Tensor limit = astype(where(order == 0, infinity, largest_exponent(log)), log.dtype());
+  return tangent_times(factor, exp(where(log > limit, limit, log)));
 }
 
 Tensor Mass::logarithm() const { return is_plain() ? log : where(order == 0, log, -infinity); }

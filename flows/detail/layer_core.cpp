@@ -3,6 +3,7 @@
 #include <credence/flows/detail/layer_core.hpp>
 #include <credence/nn/arguments.hpp>
 #include <credence/tensor/operations.hpp>
+#include <credence/tensor/program/products.hpp>
 
 namespace credence::detail {
 
@@ -65,7 +66,10 @@ Tensor run_on_columns(const nn::MLP& network, nn::Activation activation, const T
     const Tensor bias = expand_dims(network.layers()[i].bias(), 1);
     const auto units = [&](std::int64_t start, std::int64_t stop, std::int64_t seen) {
       const Tensor weights = slice(slice(kernel, start, stop, {.axis = 1}), 0, seen);
-      const Tensor sums = matmul(transpose(weights), slice(x, 0, seen)) + slice(bias, start, stop);
+      // Read in place, the weights get their gradient in their own layout.
+      const Tensor sums =
+          matrix_product(astype(weights, x.dtype()), slice(x, 0, seen), {.left = true}) +
+          slice(bias, start, stop);
       return i + 1 < network.layers().size() ? activate(activation, sums) : sums;
     };
     Tensors blocks;

@@ -54,19 +54,35 @@ Tensors cases_of(const Group& group) {
   return cases;
 }
 
+// A value for each case, broadcast to [cases] + `whole` in float64.
+Tensor for_all_elements(const Tensor& each, const Shape& whole) {
+  const Shape cases = each.shape().first(1);
+  const Shape aligned =
+      cases + unit_shape(whole.ndim() + 1 - each.ndim()) + drop_first(each.shape(), 1);
+  return broadcast_to(reshape(astype(each, DType::float64), aligned), cases + whole);
+}
+
 // One site's density in each case, as [cases, its elements], and the element of the discrete sites
 // that each of those depends on.
 struct Term {
   Tensor values;
   Tensor site_indices;
   std::int64_t run = 0;  // if those indices come in order, each in a run of this length
-  Mass mass{};           // the same with its slopes at 0; a field may be [cases, 1]
+  Mass mass{};           // the same with its slopes at 0, as `arranged` gives it
+
+  // A value for each case that broadcasts to [cases] + `whole`, with its runs along an axis.
+  Tensor arranged(const Tensor& each, const Shape& whole, std::int64_t count) const {
+    const std::int64_t cases = each.shape(0);
+    if (run == 1 && each.size() == cases)
+      return reshape(for_all_elements(each, unit_shape(whole.ndim())), {cases, 1});
+    return reshape(for_all_elements(each, whole),
+                   run > 1 ? Shape{cases, count, run} : Shape{cases, whole.element_count()});
+  }
 
   Tensor by_site_element(const Tensor& each, std::int64_t count) const {
     if (run == 1) return each;
-    const Tensor all = broadcast_to(each, values.shape());
-    if (run > 0) return sum(reshape(all, {all.shape(0), count, run}), 2);
-    return scatter_add(zeros({all.shape(0), count}), site_indices, all, 1);
+    if (run > 0) return sum(reshape(each, {each.shape(0), count, run}), 2);
+    return scatter_add(zeros({each.shape(0), count}), site_indices, each, 1);
   }
 
   // The product of the elements for each site element. Of several zeros, none has a slope.
@@ -268,21 +284,9 @@ class Summation {
             group.names(), sites_[group.terms[i]].name, by_hand);
       }
       const std::int64_t size = own.up.size();
-      const auto table = [&](std::size_t at) {
-        const Tensor each = astype(values[at], DType::float64);
-        const std::int64_t count = each.shape(0);
-        if (each.size() == count && size > 0) return reshape(each, {count, 1});
-        const Shape& whole = own.up.shape();
-        const Shape aligned =
-            Shape{count} + unit_shape(whole.ndim() + 1 - each.ndim()) + drop_first(each.shape(), 1);
-        return reshape(broadcast_to(reshape(each, aligned), Shape{count} + whole), {count, size});
-      };
-      Term term{broadcast_to(table(i), {cases[0].size(), size}), own.indices()};
-      term.mass = {table(i)};
-      if (!masses_[group.terms[i]].empty()) {
-        term.mass = {table(next_mass), table(next_mass + 1), table(next_mass + 2)};
-        next_mass += 3;
-      }
+      const Shape& whole = own.up.shape();
+      Term term{reshape(for_all_elements(values[i], whole), {cases[0].size(), size}),
+                own.indices()};
       if (size > 0 && size % group.size() == 0) {
         const std::int64_t run = size / group.size();
         // An order that the data decides may change with it, and is left to the compiler.
@@ -291,6 +295,14 @@ class Summation {
                       expand_dims(arange(group.size()), 1)))) {
           term.run = run;
         }
+      }
+      const auto table = [&](std::size_t at) {
+        return term.arranged(values[at], whole, group.size());
+      };
+      term.mass = {table(i)};
+      if (!masses_[group.terms[i]].empty()) {
+        term.mass = {table(next_mass), table(next_mass + 1), table(next_mass + 2)};
+        next_mass += 3;
       }
       terms.push_back(std::move(term));
     }

@@ -209,6 +209,33 @@ CREDENCE_WIDE void multiply_by_rows(MatrixView<const T> a, const T* x, Size m, S
   }
 }
 
+// Whether over a third of the lanes would be idle, for long enough to repay two transpositions.
+template <class T>
+bool is_narrow(const Gemm<T>& p) {
+  const Size filled = (p.n + lanes<T> - 1) / lanes<T> * lanes<T>;
+  return 3 * p.n < 2 * filled && p.m >= panel_vectors * lanes<T> && p.k >= 4 * lanes<T>;
+}
+
+// A tall product whose rows would leave much of each vector empty, by way of its transpose.
+template <class T>
+CREDENCE_WIDE void multiply_narrow(const Gemm<T>& p) {
+  constexpr Size height = panel_vectors * lanes<T>;
+  alignas(64) T turned[2 * lanes<T> * height];
+  alignas(64) T rows[height * 2 * lanes<T>];
+  for (Size i = 0; i < p.m; i += height) {
+    const Size count = std::min(height, p.m - i);
+    multiply_by_panels<T>(
+        {p.n, count, p.k, p.b.transposed(), p.a.from(i, 0).transposed(), {turned, height, 1}});
+    pack<T>({turned, 1, height}, count, p.n, rows, 2 * lanes<T>);
+    for (Size row = 0; row < count; ++row) {
+      for (Size j = 0; j < p.n; j += lanes<T>) {
+        store(p.out.from(i + row, j).data, load(rows + (row * 2 * lanes<T>)+j, all_lanes<T>),
+              first_lanes<T>(p.n - j));
+      }
+    }
+  }
+}
+
 template <class T>
 bool run_product(Gemm<T> p) {
   static const bool has_wide_vectors = __builtin_cpu_supports("avx512f") != 0;
@@ -218,6 +245,8 @@ bool run_product(Gemm<T> p) {
   }
   if (p.m == 1 && p.a.across == 1 && p.b.down == 1 && p.k > 1) {
     multiply_by_rows(p.b.transposed(), p.a.data, p.n, p.k, p.out.data);
+  } else if (is_narrow(p)) {
+    multiply_narrow(p);
   } else {
     multiply_by_panels(p);
   }

@@ -6,8 +6,9 @@
 
 TEST_CASE("matmul: products of small whole numbers are exact at every size and layout") {
   const std::vector<std::array<std::int64_t, 3>> sizes{
-      {1, 300, 9},  {37, 1, 19},  {1, 33, 131}, {7, 9, 11},   {15, 17, 129},
-      {50, 81, 33}, {389, 35, 3}, {23, 49, 1},  {3, 70, 530}, {8, 64, 16}};
+      {1, 300, 9},    {37, 1, 19},  {1, 33, 131}, {7, 9, 11},   {15, 17, 129},
+      {50, 81, 33},   {389, 35, 3}, {23, 49, 1},  {3, 70, 530}, {8, 64, 16},
+      {101, 10, 140}, {70, 3, 65},  {130, 19, 70}};
   for (const auto& [m, n, k] : sizes) {
     const Tensor a = round(3 * random_normal(Key(1), {m, k}));
     const Tensor b = round(3 * random_normal(Key(2), {k, n}));
