@@ -10,6 +10,8 @@ namespace {
 // Up to this many columns, the product with R is unrolled, and fuses into one loop. Its code grows
 // with the square of the width, and has 36 multiplications here.
 constexpr std::int64_t most_unrolled_columns = 8;
+// Up to this many, a loop over R costs less than the calls for a product and its transpose.
+constexpr std::int64_t most_fused_columns = 64;
 // By how much a subtraction that the model did not write may magnify rounding errors.
 constexpr double most_cancellation = 1e3;
 
@@ -229,7 +231,8 @@ Tensors own_product(const Tensor& r, const Tensor& intercept, Tensors own, const
 
 Tensors shared_product(const Tensor& r, const Tensors& shared) {
   if (r.shape(0) <= most_unrolled_columns) return unrolled_product(r, rows_of_blocks(shared));
-  return {matmul(r, shared_vector(shared))};
+  const Tensor coefficients = shared_vector(shared);
+  return {r.shape(0) <= most_fused_columns ? vecdot(r, coefficients) : matmul(r, coefficients)};
 }
 
 // None if it would lose digits.

@@ -4,6 +4,7 @@
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <list>
+#include <utility>
 
 namespace credence::detail {
 namespace {

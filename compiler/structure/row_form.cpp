@@ -23,7 +23,7 @@ constexpr std::int64_t most_segment_columns = 32;
 constexpr std::int64_t lookup_cost = 6;
 constexpr std::int64_t function_cost = 10;
 
-// `maximum` and `minimum` are recorded to learn their nodes, as their primitives are private.
+// The primitives of `maximum` and `minimum` are private, so their nodes are found by recording one.
 Node node_of(Tensor (*operation)(const Tensor&, const Tensor&), const Tensor& like) {
   return producer_of(operation(like, like)).value().node;
 }

@@ -179,6 +179,7 @@ void matmul_kernel(const KernelCall& call) {
   const Product product{shape[-2], shape[-1], call.input(0).shape[transposed.left ? -2 : -1],
                         transposed};
   dispatch(call.output().dtype, [&]<class T>(T) {
+    if (shape.ndim() == 2) return product.run(call.read<T>(0), call.read<T>(1), call.write<T>());
     for_each_matrix_pair(call, [&](std::int64_t a, std::int64_t b, std::int64_t out) {
       product.run(call.read<T>(0) + (a * product.m * product.k),
                   call.read<T>(1) + (b * product.k * product.n),
