@@ -80,6 +80,58 @@ def ndtri_ratio(v: mpf) -> mpf:
     return mp.sqrt(2) * mp.erfinv(y) / y
 
 
+def atanh_second_remainder(z: mpf) -> mpf:
+    return (atanh_remainder(z) - mpf(2) / 3) / z
+
+
+def sin_remainder(z: mpf) -> mpf:
+    r = mp.sqrt(z)
+    return (mp.sin(r) / r - 1) / z
+
+
+def cos_remainder(z: mpf) -> mpf:
+    return (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2
+
+
+def atan_remainder(z: mpf) -> mpf:
+    t = mp.sqrt(z)
+    return (mp.atan(t) / t - 1) / z
+
+
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
+
+
+def digamma_ratio(v: mpf) -> mpf:
+    return mp.digamma(1.5 + v) / (1.5 + v - DIGAMMA_ROOT)
+
+
+def digamma_remainder(z: mpf) -> mpf:
+    x = 1 / mp.sqrt(z)
+    return (mp.log(x) - 1 / (2 * x) - mp.digamma(x)) / z
+
+
+def trigamma_remainder(z: mpf) -> mpf:
+    x = 1 / mp.sqrt(z)
+    return (x * mp.polygamma(1, x) - 1 - 1 / (2 * x)) / z
+
+
+def temme_coefficient(k: int) -> Callable[[mpf], mpf]:
+    """c_k(eta) of the uniform expansion of the incomplete gamma function (DLMF 8.12)."""
+    count = 60
+    # The Taylor series of u, where u - log(1 + u) = eta^2 / 2, and so u u' = eta (1 + u).
+    u = [mpf(0), mpf(1)]
+    for n in range(2, count + 2):
+        u.append(u[n - 1] / (n + 1) - sum(u[i] * u[n + 1 - i] for i in range(2, n)) / 2)
+    eta_over_u = [mpf(1)]
+    for n in range(1, count + 1):
+        eta_over_u.append(-sum(u[i + 1] * eta_over_u[n - i] for i in range(1, n + 1)))
+    first = series = eta_over_u[1:]  # c_0 = 1 / u - 1 / eta
+    # The next is c' / eta, plus the multiple of 1 / u that removes its pole.
+    for _ in range(k):
+        series = [(n + 2) * d - series[1] * first[n] for n, d in enumerate(series[2:])]
+    return lambda eta: sum(d * eta**n for n, d in enumerate(series))
+
+
 # Rounding in a range reduction can leave its result just outside the exact interval.
 MARGIN = mpf("1.001")
 
@@ -113,6 +165,37 @@ NDTRI = Target(
     mpf(-3.125),
     mpf(3.125),
 )
+PRECISE_LOG = Target(
+    "(2 atanh(s) / s - 2 - 2 s^2 / 3) / s^4 in s^2, for |s| <= 3 - 2 sqrt(2)",
+    atanh_second_remainder,
+    LOG.low,
+    LOG.high,
+)
+OCTANT = (MARGIN * mp.pi / 4) ** 2
+SIN = Target("(sin(r) / r - 1) / r^2 in r^2, for |r| <= pi / 4", sin_remainder, mpf(0), OCTANT)
+COS = Target(
+    "(cos(r) - 1 + r^2 / 2) / r^4 in r^2, for |r| <= pi / 4", cos_remainder, mpf(0), OCTANT
+)
+ATAN = Target("(atan(t) / t - 1) / t^2 in t^2, for |t| <= 1 / 2", atan_remainder, mpf(0), mpf(0.25))
+DIGAMMA = Target(
+    "digamma(x) / (x - its root) in x - 3 / 2, for 1 <= x <= 2", digamma_ratio, mpf(-0.5), mpf(0.5)
+)
+FAR_DIGAMMA = Target(
+    "(log(x) - 1 / (2 x) - digamma(x)) x^2 in 1 / x^2, for x >= 2",
+    digamma_remainder,
+    mpf(0),
+    mpf(0.25),
+)
+FAR_TRIGAMMA = Target(
+    "(x trigamma(x) - 1 - 1 / (2 x)) x^2 in 1 / x^2, for x >= 3",
+    trigamma_remainder,
+    mpf(0),
+    mpf(1) / 9,
+)
+TEMME = [
+    Target(f"Temme's c_{k}(eta), for |x / a - 1| <= 0.4", temme_coefficient(k), mpf(-0.48), mpf(0.36))
+    for k in range(7)
+]
 
 # The name of each table, what it approximates, and its number of coefficients.
 TABLES: list[tuple[str, Target, int]] = [
@@ -126,6 +209,15 @@ TABLES: list[tuple[str, Target, int]] = [
     ("erfcx_float64", ERFCX, 25),
     ("lgamma_float64", LGAMMA, 18),
     ("ndtri_float64", NDTRI, 24),
+    ("precise_log_float64", PRECISE_LOG, 8),
+    ("sin_float64", SIN, 6),
+    ("cos_float64", COS, 6),
+    ("atan_float64", ATAN, 13),
+    ("digamma_float64", DIGAMMA, 22),
+    ("far_digamma_float64", FAR_DIGAMMA, 20),
+    ("far_trigamma_float64", FAR_TRIGAMMA, 16),
+    # c_k is divided by a^k, and a is over 100.
+    *((f"temme_{k}_float64", TEMME[k], n) for k, n in enumerate([14, 12, 10, 9, 7, 5, 4])),
 ]
 
 TEMPLATE = """\

@@ -1,11 +1,14 @@
 #include <credence/compiler/native/lowerings.hpp>
+#include <credence/compiler/native/vector_kernels.hpp>
 #include <credence/compiler/native/vector_math.hpp>
+#include <credence/compiler/native/vector_trigonometry.hpp>
 #include <credence/compiler/native/vector_special.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
+#include <algorithm>
+#include <iterator>
 #include <map>
-#include <set>
 
 namespace credence::detail::ir {
 namespace {
@@ -116,15 +119,13 @@ Value call_for_lanes(const Primitive& primitive, const std::vector<Value>& opera
   });
 }
 
-Value in_float64(Value (*f)(const Value&), In x) {
-  return cast(f(cast(x[0], DType::float64)), x[0].kind.dtype);
-}
+Value narrowed(const Value& result, In x) { return cast(result, x[0].kind.dtype); }
 
 // Where the vector code does not hold, the eager function takes over.
-Value in_float64(FastPath (*f)(const Value&), In x) {
+Value narrowed(const FastPath& fast, In x) {
   Builder& b = *x[0].builder;
-  const FastPath fast = f(cast(x[0], DType::float64));
-  const Value value = cast(fast.value, x[0].kind.dtype);
+  const Value value = narrowed(fast.value, x);
+  const DType dtype = value.kind.dtype;
   return b.replace_unless(all_lanes(fast.is_valid), value, [&] {
     const auto stored = [&](const Value& vector) {
       Pointer array = b.stack_array(vector.kind.dtype, vector.kind.lanes);
@@ -132,19 +133,38 @@ Value in_float64(FastPath (*f)(const Value&), In x) {
       return array;
     };
     const Pointer is_valid = stored(fast.is_valid);
-    const Pointer results = stored(select(fast.is_valid, value, x[0]));
+    const Pointer results = stored(value);
+    std::vector<Pointer> operands;
+    std::ranges::transform(x.values, std::back_inserter(operands), stored);
     b.repeat(value.kind.lanes, 1, [&](const Value& i) {
       b.unless(b.load(b.advance(is_valid, DType::boolean, i), {DType::boolean}), [&] {
-        const Pointer at = b.advance(results, value.kind.dtype, i);
-        b.store(at, call_for_lanes(*x.node.primitive, {b.load(at, {value.kind.dtype})}));
+        std::vector<Value> elements;
+        std::ranges::transform(operands, std::back_inserter(elements), [&](const Pointer& array) {
+          return b.load(b.advance(array, dtype, i), {dtype});
+        });
+        b.store(b.advance(results, dtype, i), call_for_lanes(*x.node.primitive, elements));
       });
     });
     return b.load(results, value.kind);
   });
 }
 
-const std::map<std::string_view, Value (*)(In)>& table() {
-  static const std::map<std::string_view, Value (*)(In)> lowerings{
+template <class Result>
+Value in_float64(Result (*f)(const Value&), In x) {
+  return narrowed(f(cast(x[0], DType::float64)), x);
+}
+
+template <class Result>
+Value in_float64(Result (*f)(const Value&, const Value&), In x) {
+  const Value first = cast(x[0], DType::float64);
+  return narrowed(f(first, cast(x[1], DType::float64)), x);
+}
+
+using Lowerings = std::map<std::string_view, Value (*)(In)>;
+
+// These give the bits that eager code does, but for contraction.
+const Lowerings& exact_lowerings() {
+  static const Lowerings lowerings{
       {"add", [](In x) { return plus(x[0], x[1]); }},
       {"subtract", [](In x) { return binary("fsub contract", "sub", x[0], x[1]); }},
       {"multiply",
@@ -170,6 +190,15 @@ const std::map<std::string_view, Value (*)(In)>& table() {
       {"where", [](In x) { return select(x[0], x[1], x[2]); }},
       {"cast", [](In x) { return cast(x[0], x.node.get<ToDType>().dtype); }},
       {"sqrt", [](In x) { return call("sqrt", x.values); }},
+      {"philox", [](In x) { return philox(x[0], x[1], x[2]); }},
+      {"shift_right", [](In x) { return binary("", "lshr", x[0], x[1]); }},
+  };
+  return lowerings;
+}
+
+// These are right to a few ulps.
+const Lowerings& approximate_lowerings() {
+  static const Lowerings lowerings{
       {"exp", [](In x) { return exp(x[0]); }},
       {"expm1", [](In x) { return expm1(x[0]); }},
       {"log", [](In x) { return log(x[0]); }},
@@ -184,28 +213,53 @@ const std::map<std::string_view, Value (*)(In)>& table() {
       {"log_ndtr", [](In x) { return in_float64(log_ndtr, x); }},
       {"ndtri", [](In x) { return in_float64(ndtri, x); }},
       {"lgamma", [](In x) { return in_float64(lgamma, x); }},
-      {"philox", [](In x) { return philox(x[0], x[1], x[2]); }},
-      {"shift_right", [](In x) { return binary("", "lshr", x[0], x[1]); }},
+      {"polygamma", [](In x) { return in_float64(polygamma, x); }},
+      {"log2", [](In x) { return in_float64(log2, x); }},
+      {"log10", [](In x) { return in_float64(log10, x); }},
+      {"pow", [](In x) { return in_float64(pow, x); }},
+      {"sin", [](In x) { return in_float64(sin, x); }},
+      {"cos", [](In x) { return in_float64(cos, x); }},
+      {"tan", [](In x) { return in_float64(tan, x); }},
+      {"asin", [](In x) { return in_float64(asin, x); }},
+      {"acos", [](In x) { return in_float64(acos, x); }},
+      {"atan", [](In x) { return in_float64(atan, x); }},
+      {"atan2", [](In x) { return in_float64(atan2, x); }},
+      {"sinh", [](In x) { return in_float64(sinh, x); }},
+      {"cosh", [](In x) { return in_float64(cosh, x); }},
+      {"asinh", [](In x) { return in_float64(asinh, x); }},
+      {"acosh", [](In x) { return in_float64(acosh, x); }},
+      {"atanh", [](In x) { return in_float64(atanh, x); }},
+      {"hypot", [](In x) { return in_float64(hypot, x); }},
   };
   return lowerings;
+}
+
+Value lower_kernel_function(const Node& node, const std::vector<Value>& operands,
+                            Rounding rounding) {
+  std::vector<Value> arguments;
+  arguments.reserve(operands.size());
+  for (const Value& x : operands) arguments.push_back(cast(x, DType::float64));
+  const Value result =
+      call_kernel_function(node.get<Partial>(), arguments, rounding != Rounding::eager);
+  return cast(result, operands[0].kind.dtype);
 }
 
 }  // namespace
 
 bool is_inlinable(const Primitive& primitive) {
-  return table().contains(primitive.name) || primitive.scalar != nullptr;
+  return exact_lowerings().contains(primitive.name) || primitive.scalar != nullptr ||
+         primitive.name == "kernel";
 }
 
 Value lower(const Node& node, const std::vector<Value>& operands, Rounding rounding) {
-  static const std::set<std::string_view> approximated{
-      "exp",       "expm1", "log",  "log1p", "tanh",     "sigmoid", "softplus",
-      "logaddexp", "erf",   "erfc", "erfcx", "log_ndtr", "ndtri",   "lgamma"};
   const std::string_view name = node.primitive->name;
-  const auto found = table().find(name);
-  if (found == table().end() || (rounding == Rounding::eager && approximated.contains(name))) {
-    return call_for_lanes(*node.primitive, operands);
+  if (name == "kernel") return lower_kernel_function(node, operands, rounding);
+  const Operands in{node, operands, rounding == Rounding::fused};
+  if (exact_lowerings().contains(name)) return exact_lowerings().at(name)(in);
+  if (rounding != Rounding::eager && approximate_lowerings().contains(name)) {
+    return approximate_lowerings().at(name)(in);
   }
-  return found->second({node, operands, rounding == Rounding::fused});
+  return call_for_lanes(*node.primitive, operands);
 }
 
 bool may_overflow(const Node& node, DType operands) {

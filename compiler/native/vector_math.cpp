@@ -4,6 +4,7 @@
 #include <credence/compiler/native/vector_math.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numbers>
+#include <optional>
 
 namespace credence::detail::ir {
 namespace {
@@ -47,23 +48,41 @@ const Format& format_of(const Value& x) {
   return x.kind.dtype == DType::float32 ? for_float32 : for_float64;
 }
 
-Value abs(const Value& x) { return call("fabs", {x}); }
 Value bits_of(const Value& x) { return convert("bitcast", x, format_of(x).bits); }
 Value float_of(const Value& bits, const Value& like) {
   return convert("bitcast", bits, like.kind.dtype);
 }
 
-// exp(x) = 2^n (1 + excess), by Cody and Waite's reduction.
+// A number with up to twice the digits of its format, as an unevaluated sum (Dekker 1971).
+struct Extended {
+  Value high;
+  Value low;
+
+  // The addend may not be the larger, unless `high` is 0.
+  Extended plus(const Value& addend) const {
+    const Value sum = high + addend;
+    return {sum, ((high - sum) + addend) + low};
+  }
+
+  Extended times(const Value& factor) const {
+    const Value product = high * factor;
+    return {product, fma(low, factor, exact_fma(high, factor, -product))};
+  }
+};
+
+// exp(x + low) = 2^n (1 + excess), by Cody and Waite's reduction.
 struct Exponential {
-  explicit Exponential(const Value& x) {
+  explicit Exponential(const Value& x, const std::optional<Value>& low = std::nullopt) {
     const Format& format = format_of(x);
     // Adding this rounds to a whole number, which then sits in the lowest bits.
     const Value rounder = x.like(std::ldexp(1.5, format.fraction_bits));
     const Value shifted = fma(x, x.like(std::numbers::log2e), rounder);
     const Value whole = shifted - rounder;
-    const Value r = fma(whole, x.like(-format.ln2_low), fma(whole, x.like(-format.ln2_high), x));
-    const Value square = r * r;
-    excess = fma(polynomial(format.exp, r), square, r);
+    reduced.high = fma(whole, x.like(-format.ln2_high), x);
+    reduced.low = fma(whole, x.like(-format.ln2_low), low.value_or(x.like(-0.0)));
+    r = low ? reduced.high + reduced.low : fma(whole, x.like(-format.ln2_low), reduced.high);
+    series = polynomial(format.exp, r);
+    excess = fma(series, r * r, r);
     const Value low_bits = bits_of(shifted);
     n = low_bits - bits_of(rounder);
   }
@@ -81,7 +100,26 @@ struct Exponential {
     return scaled * power_of_two(both - half);
   }
 
+  // The same where the result is a normal number.
+  Value normal_result() const {
+    const Value scale = power_of_two(n + format_of(excess).bias);
+    return fma(excess, scale, scale);
+  }
+
+  // The same with what rounding took from r and from 1 + r put back, so that little error is left
+  // but that of the last addition.
+  Value precise_result() const {
+    const Value lost = (reduced.high - r) + reduced.low;
+    const Extended sum = Extended{r.like(1), fma(series, r * r, fma(lost, r, lost))}.plus(r);
+    const Value both = n + 2.0 * format_of(excess).bias;
+    const Value half = both >> 1;
+    return (sum.high + sum.low) * power_of_two(half) * power_of_two(both - half);
+  }
+
   Value n;
+  Extended reduced;  // x - n log(2)
+  Value r;           // that, rounded
+  Value series;
   Value excess;
 };
 
@@ -89,13 +127,13 @@ Value exp_of_minus_abs(const Value& x) {
   return Exponential(at_least(-abs(x), format_of(x).exp_lowest)).result();
 }
 
-// log(1 + f) + correction, through log(1 + f) = 2 atanh(f / (2 + f)). The leading term is f itself,
+// f - (log(1 + f) + correction), through log(1 + f) = 2 atanh(f / (2 + f)). The leading term is f itself,
 // so that the rounding of the quotient matters little.
-Value log_near_one(const Value& f, Coefficients series, const Value& correction) {
+Value log_shortfall(const Value& f, Coefficients series, const Value& correction) {
   const Value s = f / (f + 2);
   const Value z = s * s;
   const Value half_square = f * f * 0.5;
-  return f - (half_square - fma(s, fma(polynomial(series, z), z, half_square), correction));
+  return half_square - fma(s, fma(polynomial(series, z), z, half_square), correction);
 }
 
 // A positive normal number as 2^exponent times a fraction from sqrt(1/2) to sqrt(2).
@@ -121,14 +159,82 @@ struct Decomposed {
 Value log_from_parts(const Value& exponent, const Value& f) {
   const Format& format = format_of(f);
   return fma(exponent, f.like(format.ln2_high),
-             log_near_one(f, format.log, exponent * format.ln2_low));
+             f - log_shortfall(f, format.log, exponent * format.ln2_low));
 }
+
+// Any positive and finite number as 2^exponent (1 + f), and its logarithm in three precisions. They
+// start alike, so that LLVM shares the work among a power and its derivatives.
+struct Logarithm {
+  explicit Logarithm(const Value& x) {
+    const Format& format = format_of(x);
+    const Value subnormal = less(x, x.like(std::ldexp(1.0, 1 - format.bias)));
+    const Decomposed parts(select(subnormal, x * std::ldexp(1.0, format.fraction_bits), x));
+    exponent = select(subnormal, parts.exponent - format.fraction_bits, parts.exponent);
+    f = parts.fraction - 1;
+  }
+
+  Value rounded() const { return log_from_parts(exponent, f); }
+
+  // In float64, to 2e-17.
+  Extended extended() const {
+    const Format& format = format_of(f);
+    const Value lead = fma(exponent, f.like(format.ln2_high), f);
+    const Value lost = fma(exponent, f.like(format.ln2_high), -lead) + f;
+    return Extended{lead, lost}.plus(-log_shortfall(f, format.log, exponent * format.ln2_low));
+  }
+
+  // In float64, to a relative 1e-19: the first two terms of 2 atanh(s) are extended too.
+  Extended precise() const {
+    const Format& format = format_of(f);
+    const Value divisor = f + 2;
+    const Value s = f / divisor;
+    const Value s_low = (exact_fma(-s, divisor, f) - s * (f - (divisor - 2))) / divisor;
+    const Value z = s * s;
+    const Extended cube = Extended{z, exact_fma(s, s, -z)}.times(s);
+    constexpr double two_thirds_low = 0x1.5555555555555p-55;
+    const Extended second = cube.times(f.like(2.0 / 3));
+    const Value low = fma(s_low * 2, fma(z, z, z) + 1, second.low + cube.high * two_thirds_low);
+    const Value rest = fma(cube.high * z, polynomial(polynomials::precise_log_float64, z),
+                           exponent * format.ln2_low);
+    return Extended{exponent * format.ln2_high, low}.plus(s * 2).plus(second.high).plus(rest);
+  }
+
+  Value exponent;
+  Value f;
+};
 
 // `usual`, but the logarithm of `x` where that is not a finite number.
 Value with_log_edges(const Value& x, const Value& usual) {
   const Value finite = select(less(x, x.like(infinity)), usual, x);
   const Value edge = select(equal(x, x.like(0)), x.like(-infinity), x.like(not_a_number));
   return select(less(x.like(0), x), finite, edge);
+}
+
+// log(x) times a constant, which is `high` + `low`.
+Value scaled_log(const Value& x, double high, double low) {
+  const Extended natural = Logarithm(x).extended();
+  const Value rest = fma(natural.low, x.like(high), natural.high * low);
+  return with_log_edges(x, exact_fma(natural.high, x.like(high), rest));
+}
+
+Value is_whole(const Value& x) { return equal(call("floor", {x}), x); }
+
+// For all arguments, with the special cases of the C library.
+Value precise_pow(const Value& x, const Value& p) {
+  const Format& format = format_of(x);
+  const Value size = abs(x);
+  const Extended logarithm = Logarithm(size).precise();
+  const Extended y = Extended{with_log_edges(size, logarithm.high), logarithm.low}.times(p);
+  const Value in_range = is_between(format.exp_lowest, y.high, format.exp_highest);
+  const Value power = Exponential(at_most(at_least(y.high, format.exp_lowest), format.exp_highest),
+                                  select(in_range, y.low, x.like(0)))
+                          .precise_result();
+  const Value is_odd = is_whole(p) & !is_whole(p * 0.5);
+  const Value is_complex = is_between(-infinity, x, 0) & !is_whole(p);
+  const Value is_one = equal(p, p.like(0)) | equal(x, x.like(1)) |
+                       (equal(size, x.like(1)) & equal(abs(p), p.like(infinity)));
+  const Value real = select(is_odd, copysign(power, x), power);
+  return select(is_one, x.like(1), select(is_complex, x.like(not_a_number), real));
 }
 
 }  // namespace
@@ -171,12 +277,24 @@ Value expm1(const Value& x) {
   return select(less(abs(x), x.like(linear_within)), x, result);
 }
 
-Value log(const Value& x) {
-  const Format& format = format_of(x);
-  const Value subnormal = less(x, x.like(std::ldexp(1.0, 1 - format.bias)));
-  const Decomposed parts(select(subnormal, x * std::ldexp(1.0, format.fraction_bits), x));
-  const Value exponent = select(subnormal, parts.exponent - format.fraction_bits, parts.exponent);
-  return with_log_edges(x, log_from_parts(exponent, parts.fraction - 1));
+Value log(const Value& x) { return with_log_edges(x, Logarithm(x).rounded()); }
+
+Value log2(const Value& x) { return scaled_log(x, std::numbers::log2e, 0x1.777d0ffda0d24p-56); }
+
+Value log10(const Value& x) { return scaled_log(x, std::numbers::log10e, 0x1.95355baaafad3p-57); }
+
+Value pow(const Value& x, const Value& exponent) {
+  // The error of the logarithm, times an exponent up to this, is about an ulp of the result.
+  constexpr double largest_exponent = 6;
+  constexpr double normal_within = 700;
+  const Extended y = Logarithm(x).extended().times(exponent);
+  const Value usual = Exponential(y.high, y.low).normal_result();
+  const Value is_usual =
+      (less(abs(exponent), x.like(largest_exponent)) & !is_whole(exponent * 2)) &
+      is_between(0, x, infinity) & less(abs(y.high), x.like(normal_within));
+  return x.builder->replace_unless(all_lanes(is_usual), usual, [&] {
+    return select(is_usual, usual, precise_pow(x, exponent));
+  });
 }
 
 Value log1p(const Value& x) {
@@ -199,7 +317,7 @@ Value tanh(const Value& x) {
   // 1 - tanh(20) is 8.5e-18, which rounds away. The clamp keeps the quotient from being inf / inf.
   constexpr double saturates_from = 20;
   const Value grown = expm1(at_most(abs(x), saturates_from) * 2);
-  return call("copysign", {grown / (grown + 2), x});
+  return copysign(grown / (grown + 2), x);
 }
 
 Value sigmoid(const Value& x) {
@@ -209,7 +327,8 @@ Value sigmoid(const Value& x) {
 }
 
 Value softplus_excess(const Value& x) {
-  return log_near_one(exp_of_minus_abs(x), format_of(x).wide_log, x.like(-0.0));
+  const Value f = exp_of_minus_abs(x);
+  return f - log_shortfall(f, format_of(x).wide_log, x.like(-0.0));
 }
 
 }  // namespace credence::detail::ir

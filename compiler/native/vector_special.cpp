@@ -27,6 +27,25 @@ Value exp_of_square(const Value& x, double sign) {
   return select(less(large, x.like(infinity)), fma(large, small, large), large);
 }
 
+Value erfc_of_positive(const Value& x) {
+  return erfcx_of_positive(x) * exp_of_square(at_most(x, erfc_saturates_from), -1);
+}
+
+// Below 3, three steps of the recurrence lead into the polynomial's interval.
+Value trigamma_of_positive(const Value& x) {
+  constexpr double polynomial_from = 3;
+  const Value is_small = less(x, x.like(polynomial_from));
+  const Value w = x.like(1) / select(is_small, x + 3, x);
+  const Value z = w * w;
+  const Value far = fma(z, fma(w, polynomial(polynomials::far_trigamma_float64, z), x.like(0.5)), w);
+  const Value pair = (x + 1) * (x + 2);
+  const Value next_two = fma(pair, x.like(2), x.like(1)) / (pair * pair);
+  const Value reciprocal = x.like(1) / x;
+  return select(is_small, fma(reciprocal, reciprocal, next_two + far), far);
+}
+
+}  // namespace
+
 // Shepherd and Laframboise (1981): (1 + 2 x) erfcx(x) is smooth in (x - 4) / (x + 4), for x >= 0.
 Value erfcx_of_positive(const Value& x) {
   // The quotient is 1 long before this. The clamp keeps it from being inf / inf.
@@ -36,36 +55,30 @@ Value erfcx_of_positive(const Value& x) {
   return fma(excess, x.like(0.5), x.like(0.5)) / (x + 0.5);
 }
 
-Value erfc_of_positive(const Value& x) {
-  return erfcx_of_positive(x) * exp_of_square(at_most(x, erfc_saturates_from), -1);
-}
-
-}  // namespace
-
 Value erf(const Value& x) {
-  const Value size = call("fabs", {x});
+  const Value size = abs(x);
   // The end of the polynomial's interval. Beyond it erfc is under 0.16, so 1 - erfc does not
   // cancel.
   constexpr double polynomial_below = 1;
   const Value near = fma(x, polynomial(polynomials::erf_float64, x * x), x);
-  const Value far = call("copysign", {x.like(1) - erfc_of_positive(size), x});
+  const Value far = copysign(x.like(1) - erfc_of_positive(size), x);
   return select(less(size, x.like(polynomial_below)), near, far);
 }
 
 Value erfc(const Value& x) {
-  const Value tail = erfc_of_positive(call("fabs", {x}));
+  const Value tail = erfc_of_positive(abs(x));
   return select(less(x, x.like(0)), x.like(2) - tail, tail);
 }
 
 Value erfcx(const Value& x) {
-  const Value size = call("fabs", {x});
+  const Value size = abs(x);
   const Value scaled = erfcx_of_positive(size);
   return select(less(x, x.like(0)),
                 exp_of_square(at_most(size, erfc_saturates_from), 1) * 2 - scaled, scaled);
 }
 
 Value log_ndtr(const Value& x) {
-  const Value size = call("fabs", {x});
+  const Value size = abs(x);
   const Value scaled = erfcx_of_positive(size * (std::numbers::sqrt2 / 2)) * 0.5;
   const Value upper = log1p(-(scaled * exp_of_square(at_most(size, ndtr_saturates_from), -0.5)));
   return select(less(x.like(0), x), upper, log(scaled) - x * 0.5 * x);
@@ -92,12 +105,29 @@ FastPath lgamma(const Value& x) {
   const Value small =
       fma(u, polynomial(polynomials::lgamma_float64, u), select(below_two, -logarithm, logarithm));
   const Value step = x.like(1) / x;
-  // Stirling's series: B(2k) / (2k (2k - 1)), with B the Bernoulli numbers.
-  constexpr std::array stirling{1. / 12,   -1. / 360,      1. / 1260, -1. / 1680,
-                                1. / 1188, -691. / 360360, 1. / 156};
-  const Value series = polynomial(stirling, step * step);
+  const Value series = polynomial(stirling_coefficients, step * step);
   const Value large = fma(x - 0.5, logarithm - 1, fma(series, step, x.like(half_log_two_pi - 0.5)));
-  return {select(is_small, small, large), less(x.like(fast_from), x) & less(x, x.like(fast_below))};
+  return {select(is_small, small, large), is_between(fast_from, x, fast_below)};
+}
+
+FastPath digamma(const Value& x) {
+  const Value w = x.like(1) / x;
+  const Value z = w * w;
+  const Value far = log(x) - fma(z, polynomial(polynomials::far_digamma_float64, z), w * 0.5);
+  // Below 2 it is digamma(1 + u), less 1 / x below 1. Taking out the root keeps the digits there.
+  const Value below_one = less(x, x.like(1));
+  const Value u = select(below_one, x, x - 1);
+  const Value from_root = (u - 0x1.d8b618d5af8fep-2) + 0x1.1e563779a1f5bp-56;
+  const Value near = fma(from_root, polynomial(polynomials::digamma_float64, u - 0.5),
+                         select(below_one, -w, x.like(0)));
+  return {select(less(x, x.like(2)), near, far), less(x.like(0), x)};
+}
+
+// The order is a constant, so LLVM keeps just one of the two.
+FastPath polygamma(const Value& order, const Value& x) {
+  const FastPath first = digamma(x);
+  return {select(equal(order, order.like(0)), first.value, trigamma_of_positive(x)),
+          first.is_valid & less(order, order.like(2))};
 }
 
 // After Giles (2010), "Approximating the erfinv function".

@@ -5,7 +5,9 @@
 #include <credence/distributions/composed/range_mass.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/tensor/operations.hpp>
+#include <credence/tensor/program/program.hpp>
 #include <credence/tensor/special/constants.hpp>
+#include <credence/tensor/special/tails.hpp>
 #include <credence/tensor/types/storage.hpp>
 
 namespace credence::detail {
@@ -35,13 +37,22 @@ ThreePoints whole_points(const Tensor& start, const Tensor& width) {
           width + 1};
 }
 
-// Whether the range is known to reach an end of the support, so that its mass is a single tail.
-bool is_one_sided(const Support& support, const Tensor& first, const Tensor& last) {
-  const auto always = [](const Tensor& holds) {
-    return is_concrete(holds) && all(holds).item<bool>();
-  };
-  return always(first <= support.low().value_or(-infinity)) ||
-         always(last >= support.high().value_or(infinity));
+bool is_known_to_hold(const Tensor& holds) { return is_concrete(holds) && all(holds).item<bool>(); }
+
+// The masses from `first` to `last` added up, if those are known to be a few small whole numbers.
+std::optional<Tensor> log_sum_of_masses(const Distribution& distribution, const Tensor& first,
+                                        const Tensor& last) {
+  // The difference of tails takes four of those, and three masses.
+  constexpr double most_masses = 16;
+  constexpr double largest_count = 1e6;
+  if (!is_literal(first) || !is_literal(last)) return std::nullopt;
+  const double width = last.item<double>() - first.item<double>();
+  if (!(width >= 0 && width < most_masses && std::abs(first.item<double>()) < largest_count)) {
+    return std::nullopt;
+  }
+  Tensors masses;
+  for (int k = 0; k <= width; ++k) masses.push_back(distribution.log_prob(first + k));
+  return log_total(masses);
 }
 
 // Two tails that nearly cancel give way to a sum of densities between `first` and `last`.
@@ -78,24 +89,41 @@ Tensor log_narrow_difference(const Distribution& distribution, const Tensor& fir
 Tensor log_mass_between_tails(const Distribution& distribution, const Tensor& from,
                               const Tensor& to, bool closed) {
   const Support support = distribution.support();
-  Tensor first = maximum(from, support.low().value_or(-infinity));
-  Tensor last = minimum(to, support.high().value_or(infinity));
+  const Tensor low = support.low().value_or(-infinity);
+  const Tensor high = support.high().value_or(infinity);
+  Tensor first = maximum(from, low);
+  Tensor last = minimum(to, high);
   if (support.is_integer()) {
-    first = maximum(closed ? ceil(from) : floor(from) + 1, support.low().value_or(-infinity));
+    first = maximum(closed ? ceil(from) : floor(from) + 1, low);
     last = floor(last);
   }
 
+  const auto from_start = [&] {
+    return closed ? log_at_least(distribution, from) : distribution.log_survival_function(from);
+  };
+  // A range that is known to reach an end of the support is a single tail.
+  const auto alone = [&](const Tensor& tail, const Tensor& other_bound) {
+    return broadcast_to(tail, broadcast_shapes(tail.shape(), other_bound.shape()));
+  };
+  if (is_known_to_hold(to == infinity) || is_known_to_hold(last >= high)) {
+    return alone(from_start(), to);
+  }
+  const bool may_omit_low = !closed && !support.is_integer() && support.coordinates() != Coordinates::all;
+  if (is_known_to_hold(from == -infinity) || is_known_to_hold(may_omit_low ? from < low : first <= low)) {
+    return alone(distribution.log_cdf(to), from);
+  }
+  if (support.is_integer()) {
+    if (const auto few = log_sum_of_masses(distribution, first, floor(to))) return *few;
+  }
+
   const Tensor below = closed ? log_less_than(distribution, from) : distribution.log_cdf(from);
-  const Tensor from_on =
-      closed ? log_at_least(distribution, from) : distribution.log_survival_function(from);
+  const Tensor from_on = from_start();
   const Tensor up_to = distribution.log_cdf(to);
   // The difference is of whichever tails are smaller.
   const Tensor is_lower = up_to <= from_on;
   const Tensor larger = where(is_lower, up_to, from_on);
   const Tensor smaller = where(is_lower, below, distribution.log_survival_function(to));
-  if (is_one_sided(support, first, last) || (support.is_discrete() && !support.is_integer())) {
-    return log_difference(larger, smaller);
-  }
+  if (support.is_discrete() && !support.is_integer()) return log_difference(larger, smaller);
   return log_narrow_difference(distribution, first, last, larger, smaller);
 }
 

@@ -2,6 +2,8 @@
 #include <credence/distributions/detail/summation.hpp>
 #include <credence/tensor/special/kernel_function.hpp>
 #include <credence/tensor/special/saddle_point.hpp>
+#include <credence/tensor/special/tails.hpp>
+#include <credence/tensor/types/storage.hpp>
 
 namespace credence::detail {
 namespace scalar {
@@ -88,6 +90,26 @@ constexpr KernelFunction hypergeometric_sum =
 }  // namespace
 }  // namespace scalar
 
+namespace {
+
+// A tail by its `kernel`, whose first `arguments` are the count's parameters. Near 0, traced code
+// adds up the masses instead.
+Tensor log_count_tail(const KernelFunction& kernel, const Tensors& arguments, const Tensor& k,
+                      bool upper, const std::function<Tensor(const Tensor&)>& log_mass) {
+  const auto exact = [&](const Tensor& at) {
+    return apply_kernel(kernel, {arguments[0], arguments[1], arguments[2], at, upper});
+  };
+  const std::optional<int> count = few_terms(k + 1);
+  if (!count || std::ranges::all_of(arguments, is_concrete)) return exact(k);
+  Tensors masses;
+  for (int i = 0; i < *count; ++i) masses.push_back(log_mass(full({}, i, k.dtype())));
+  return tail_from_sum(log_total(masses), upper, [&](const Tensor& needed) {
+    return exact(where(needed, k, not_a_number));
+  });
+}
+
+}  // namespace
+
 Tensor poisson_entropy(const Tensor& rate) { return apply_kernel(scalar::poisson_kernel, {rate}); }
 
 Tensor binomial_entropy(const Tensor& n, const Tensor& p, const Tensor& q) {
@@ -104,7 +126,8 @@ Tensor log_beta_binomial(const Tensor& n, const Tensor& a, const Tensor& b, cons
 
 Tensor log_beta_binomial_tail(const Tensor& n, const Tensor& a, const Tensor& b, const Tensor& k,
                               bool upper) {
-  return apply_kernel(scalar::beta_binomial_tail, {n, a, b, k, upper});
+  return log_count_tail(scalar::beta_binomial_tail, {n, a, b}, k, upper,
+                        [&](const Tensor& i) { return log_beta_binomial(n, a, b, i); });
 }
 
 Tensor beta_binomial_entropy(const Tensor& n, const Tensor& a, const Tensor& b) {
@@ -118,7 +141,12 @@ Tensor log_hypergeometric(const Tensor& population, const Tensor& successes, con
 
 Tensor log_hypergeometric_tail(const Tensor& population, const Tensor& successes,
                                const Tensor& draws, const Tensor& k, bool upper) {
-  return apply_kernel(scalar::hypergeometric_tail, {population, successes, draws, k, upper});
+  const auto log_mass = [&](const Tensor& i) {
+    return where(i < draws + successes - population, -infinity,
+                 log_hypergeometric(population, successes, draws, i));
+  };
+  return log_count_tail(scalar::hypergeometric_tail, {population, successes, draws}, k, upper,
+                        log_mass);
 }
 
 Tensor hypergeometric_entropy(const Tensor& population, const Tensor& successes,

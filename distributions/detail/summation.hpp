@@ -24,7 +24,7 @@ auto log_sum(CountRange range, const F& log_term) {
   using T = decltype(log_term(0.0));
   double top = -infinity;
   T total = 0;
-  for_each_node(range, [&](double k, double weight) {
+  const auto add = [&](double k, double weight) {
     const T term = log_term(k);
     if (term == -infinity) return;
     if (term > top) {
@@ -32,7 +32,8 @@ auto log_sum(CountRange range, const F& log_term) {
       top = value_of(term);
     }
     total += weight * exp(term - top);
-  });
+  };
+  for_each_node(range, std::cref(add));  // by reference, so that nothing is allocated
   return top + log(total);
 }
 
@@ -51,13 +52,14 @@ auto entropy_sum(CountRange range, const F& log_mass) {
   using T = decltype(log_mass(0.0));
   T total = 0;
   T entropy = 0;
-  for_each_node(range, [&](double k, double weight) {
+  const auto add = [&](double k, double weight) {
     const T term = log_mass(k);
     if (term == -infinity) return;
     const T mass = weight * exp(term);
     total += mass;
     entropy += -term * mass;
-  });
+  };
+  for_each_node(range, std::cref(add));
   return entropy / total;  // the total is 1, but for rounding that the two sums share
 }
 

@@ -31,15 +31,42 @@ T alternating_gamma_series(const T& a, const T& x) {
   return sum_series([&](double n) { return (power *= -x / n) / (a + n); });
 }
 
+/// A number that the caller has computed already. It has no derivatives, so dual numbers take the
+/// `formula`.
+template <class T, class Formula>
+T known_or(const T& known, const Formula& formula) {
+  if constexpr (std::is_same_v<T, double>) {
+    return known;
+  } else {
+    return formula();
+  }
+}
+
+/// What depends on the shape alone in log(x^a exp(-x) / a!).
 template <class T>
-LogTail<T> smaller_gamma_tail(const T& a, const T& x) {
+T gamma_tail_normalizer(const T& a) {
+  return either(
+      a < stirling_from, [&] { return lgamma(a + 1); }, [&] { return factorial_rest(a); });
+}
+
+/// What depends on the shapes alone in log(x^a y^b / B(a, b)).
+template <class T>
+T beta_tail_normalizer(const T& a, const T& b) {
+  const T smaller = where(a < b, a, b);
+  const T larger = where(a < b, b, a);
+  return either(
+      larger < stirling_from, [&] { return log_beta(smaller, larger); },
+      [&] { return beta_rest(smaller, larger); });
+}
+
+template <class T>
+LogTail<T> smaller_gamma_tail(const T& a, const T& x, const T& normalizer) {
   if (a < small_shape && x < a + 1) {
     return {a * (log(x) - lgamma_slope<T>(1, a)) + log1p(a * alternating_gamma_series(a, x)),
             false};
   }
-  const T normalizer = remembered(
-      [](const T& n) { return n < stirling_from ? lgamma(n + 1) : factorial_rest(n); }, a);
-  const T log_mass = (a < stirling_from ? a * log(x) - x : -deviance<T>(a, x, a - x)) - normalizer;
+  const T log_mass = (a < stirling_from ? a * log(x) - x : -deviance<T>(a, x, a - x)) -
+                     known_or(normalizer, [&] { return gamma_tail_normalizer(a); });
   // Near the mean the series and the fraction take some sqrt(a) terms, so the density is
   // integrated.
   if (a > 200 && abs(x - a) < 0.3 * a) {
@@ -57,10 +84,10 @@ LogTail<T> smaller_gamma_tail(const T& a, const T& x) {
 }
 
 template <Real T>
-T log_gamma_tail(const T& a, const T& x, bool upper) {
+T log_gamma_tail(const T& a, const T& x, bool upper, const T& normalizer) {
   if (a <= 0 || a == infinity || x < 0) return not_a_number;
   if (x == 0 || x == infinity) return (x == 0) == upper ? 0 : -infinity;
-  return smaller_gamma_tail(a, x).of(upper);
+  return smaller_gamma_tail(a, x, normalizer).of(upper);
 }
 
 }  // namespace credence::detail::scalar

@@ -3,6 +3,7 @@
 #include <credence/tensor/program/chain_rule.hpp>
 #include <credence/tensor/program/elementwise.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/special/kernel_evaluation.hpp>
 #include <credence/tensor/special/kernel_function.hpp>
 #include <credence/tensor/types/promotion.hpp>
 
@@ -76,6 +77,13 @@ constexpr Primitive kernel_function_p{.name = "kernel",
                                       .elementwise = true};
 
 }  // namespace
+
+double evaluate_kernel(const Partial& partial, const double* arguments, int arity,
+                       std::int64_t stride) {
+  Point<double> x{};
+  for (int i = 0; i < arity; ++i) x[i] = arguments[i * stride];
+  return evaluate_at(partial, x);
+}
 
 Tensor apply_kernel(const KernelFunction& function, Tensors arguments) {
   return kernel_slope(function, -1, std::move(arguments));

@@ -63,22 +63,6 @@ T continued_fraction(const T& first, const Terms& terms) {
          });
 }
 
-/// `f(parameters...)`. Neighbouring elements often share their parameters, so for plain numbers
-/// each thread keeps the last result of each lambda.
-template <class F, class T, class... Rest>
-T remembered(F f, const T& first, const Rest&... rest) {
-  if constexpr (std::is_same_v<T, double>) {
-    using Parameters = std::array<double, 1 + sizeof...(Rest)>;
-    thread_local std::pair<Parameters, double> last{{not_a_number}, 0};
-    auto& [parameters, result] = last;
-    if (parameters != Parameters{first, rest...}) result = f(first, rest...);
-    parameters = {first, rest...};
-    return result;
-  } else {
-    return f(first, rest...);
-  }
-}
-
 /// log(1 + x) - x.
 template <class T>
 T log1pmx(const T& x) {

@@ -1,5 +1,7 @@
 // The inlined functions, against long double.
+#include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
 #include <credence/graph/function.hpp>
 #include <numbers>
@@ -38,14 +40,28 @@ Wide wide_ndtri(Wide p) {
                         : not_a_number;
 }
 
+Wide wide_digamma(Wide x) {
+  if (x == 0) return -inf;
+  return std::isfinite(x) ? boost::math::digamma(std::abs(x)) : std::abs(x);
+}
+
+Wide wide_trigamma(Wide x) {
+  if (x == 0) return inf;
+  return std::isfinite(x) ? boost::math::trigamma(std::abs(x)) : 1 / std::abs(x);
+}
+
 // Both signs of every magnitude, a dense band around the origin, and the special values.
 Tensor arguments(DType dtype) {
   const double top = dtype == DType::float32 ? 104 : 746;
   const Tensor u = 2 * random_uniform(Key(1), {20001}) - 1;
   const Tensor sizes = exp(top * u);
-  const Tensor special = tensor({0., -0., 1., -1., inf, -inf, not_a_number, 709.78, -745.1, 88.72});
+  const Tensor special = tensor({0., -0., 1., -1., inf, -inf, not_a_number, 709.78, -745.1, 88.72,
+                                 710.4, 1.4616321449683622, 0x1.6ac5b262ca1ffp+849});
+  // Near the roots and poles of the trigonometric functions, and of digamma.
+  const Tensor right_angles = round(exp(30 * abs(u))) * (std::numbers::pi / 2);
+  const Tensor near_root = 1.4616321449683622 + u / 1024;
   return astype(
-      concatenate({sizes, -sizes, top * u, 3 * u, 30 * u, u, 2 + u / 1024, 1 + u / 1024, special}),
+      concatenate({sizes, -sizes, top * u, 3 * u, 30 * u, u, 2 + u / 1024, 1 + u / 1024, right_angles, near_root, special}),
       dtype);
 }
 
@@ -74,6 +90,46 @@ void check_accuracy(const Case& each) {
   CHECK(worst.first <= each.most_ulps);
 }
 
+struct BinaryCase {
+  const char* name;
+  Tensor (*f)(const Tensor&, const Tensor&);
+  Wide (*exact)(Wide, Wide);
+  double most_ulps;
+};
+
+// Pairs of special values, of any magnitudes, and of a base with exponents that keep its power in
+// range.
+std::pair<Tensor, Tensor> pairs_of_arguments(DType dtype) {
+  const double top = dtype == DType::float32 ? 104 : 746;
+  const Tensor sizes = tensor({0., 1e-310, 0.5, 1., 2., 2.5, 3., 1e15 + 1, 1e300, inf, not_a_number});
+  const Tensor special = concatenate({sizes, -sizes});
+  const Shape grid{special.size(), special.size()};
+  const Tensor u = 2 * random_uniform(Key(1), {20001}) - 1;
+  const Tensor v = 2 * random_uniform(Key(2), {20001}) - 1;
+  const Tensor first = concatenate({flatten(broadcast_to(special, grid)), exp(top * u), exp(top * u),
+                                    exp(u), exp(u), 1 + u * 1e-6, 3 * u, 3 * u, exp(30 * u)});
+  const Tensor second = concatenate({flatten(transpose(broadcast_to(special, grid))), -exp(top * v),
+                                     v / u, top * v / u, 6 * v, 1e6 * top * v, round(40 * v), 3 * v, 6 * v});
+  return {astype(first, dtype), astype(second, dtype)};
+}
+
+template <class T>
+void check_accuracy(const BinaryCase& each) {
+  const auto [x, y] = pairs_of_arguments(dtype_of<T>);
+  const Tensor z = function(each.f)(x, y);
+  const std::span<const T> first = x.template data<T>();
+  const std::span<const T> second = y.template data<T>();
+  const std::span<const T> got = z.data<T>();
+  std::tuple<double, T, T> worst{0, 0, 0};
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const Wide exact = each.exact(first[i], second[i]);
+    const bool has_sign = std::isnan(exact) || std::signbit(exact) == std::signbit(got[i]);
+    worst = std::max(worst, {has_sign ? ulps(got[i], exact) : inf, first[i], second[i]});
+  }
+  INFO(each.name << " in " << dtype_of<T> << " at " << get<1>(worst) << ", " << get<2>(worst));
+  CHECK(get<0>(worst) <= each.most_ulps);
+}
+
 }  // namespace
 
 TEST_CASE("inlined functions are right to a few ulps") {
@@ -97,9 +153,57 @@ TEST_CASE("inlined functions are right to a few ulps") {
          int sign = 0;
          return lgammal_r(std::abs(x), &sign);
        },
-       6}};
+       6},
+      {"digamma", [](const Tensor& x) { return digamma(abs(x)); }, wide_digamma, 4},
+      {"trigamma", [](const Tensor& x) { return polygamma(1, abs(x)); }, wide_trigamma, 4},
+      {"log2", log2, [](Wide x) { return std::log2(x); }, 1},
+      {"log10", log10, [](Wide x) { return std::log10(x); }, 1},
+      {"sin", sin, [](Wide x) { return std::sin(x); }, 1.5},
+      {"cos", cos, [](Wide x) { return std::cos(x); }, 1.5},
+      {"tan", tan, [](Wide x) { return std::tan(x); }, 3},
+      {"asin", asin, [](Wide x) { return std::asin(x); }, 2.5},
+      {"acos", acos, [](Wide x) { return std::acos(x); }, 2.5},
+      {"atan", atan, [](Wide x) { return std::atan(x); }, 2},
+      {"sinh", sinh, [](Wide x) { return std::sinh(x); }, 2.5},
+      {"cosh", cosh, [](Wide x) { return std::cosh(x); }, 2},
+      {"asinh", asinh, [](Wide x) { return std::asinh(x); }, 2},
+      {"acosh", acosh, [](Wide x) { return std::acosh(x); }, 2.5},
+      {"atanh", atanh, [](Wide x) { return std::atanh(x); }, 2}};
   for (const Case& each : cases) {
     check_accuracy<double>(each);
     check_accuracy<float>(each);
   }
+}
+
+TEST_CASE("inlined functions of two arguments are right to a few ulps") {
+  if (!has_native_backend()) return;
+  const std::vector<BinaryCase> cases{
+      {"pow", pow, [](Wide x, Wide p) { return std::pow(x, p); }, 2.5},
+      {"atan2", atan2, [](Wide y, Wide x) { return std::atan2(y, x); }, 2},
+      {"hypot", hypot, [](Wide a, Wide b) { return std::hypot(a, b); }, 1.5}};
+  for (const BinaryCase& each : cases) {
+    check_accuracy<double>(each);
+    check_accuracy<float>(each);
+  }
+}
+
+TEST_CASE("inlined functions keep exact results and the sign of zero") {
+  using Arg = const Tensor&;
+  const Tensor whole = astype(arange(-1000, 1000), DType::float64);
+  const auto power = function([](Arg x, Arg p) { return pow(x, p); });
+  CHECK(same(power(whole, 3.0), whole * whole * whole));
+  CHECK(same(power(whole * whole, 0.5), abs(whole)));
+  const Tensor digits = astype(arange(23), DType::float64);
+  CHECK(same(power(10.0, digits), pow(10.0, digits)));
+  CHECK(same(function([](Arg x) { return log10(x); })(pow(10.0, digits)), digits));
+  CHECK(same(function([](Arg x) { return log2(x); })(pow(2.0, whole)), whole));
+
+  const auto odd = [](Arg x) {
+    return 1 / stack({sin(x), tan(x), asin(x), atan(x), sinh(x), asinh(x), atanh(x)});
+  };
+  const Tensor zeros = tensor({0., -0., -0., 0., 0., -0., 0., -0.});
+  CHECK(same(function(odd)(zeros), odd(zeros)));
+  // These are left to the eager functions.
+  const auto slopes = [](Arg x) { return stack({digamma(-x), polygamma(1, -x), polygamma(2, x)}); };
+  CHECK(same(function(slopes)(linspace(0, 20, 81)), slopes(linspace(0, 20, 81))));
 }

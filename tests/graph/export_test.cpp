@@ -43,7 +43,7 @@ TEST_CASE("export: every op that cannot go there is listed, with its scope and a
     const NameScope scope("layer");
     writer.scalar("size", sum(x), 0);
     qr(diag(x));  // nothing needs it
-    return cond(sum(x) > 0, [&] { return twice({x}); }, [&] { return gammainc(2, x); });
+    return cond(sum(x) > 0, [&] { return twice({x}); }, [&] { return gammainc(2.5, x); });
   };
   const Compatibility report = check_compatibility(f, {ones({2}, DType::float32)}, "xla");
   REQUIRE(report.unsupported.size() == 3);
