@@ -26,15 +26,22 @@ double per_element(F kernel, const auto&... arguments) {
 }
 
 std::vector<std::pair<std::string, double>> measure() {
+  // A family, and after a hyphen what sets the case apart. Whole shapes are the easiest, and those
+  // under 1 the hardest.
   const std::vector<std::pair<std::string, TensorMap>> cases{
       {"Normal", {{"loc", 0.5}, {"scale", 2.0}}},
       {"Gamma", {{"concentration", 2.5}, {"rate", 0.5}}},
+      {"Gamma-small", {{"concentration", 0.4}, {"rate", 0.5}}},
       {"Beta", {{"concentration1", 2.0}, {"concentration0", 5.0}}},
+      {"Beta-fractional", {{"concentration1", 2.3}, {"concentration0", 5.7}}},
+      {"Beta-small", {{"concentration1", 0.4}, {"concentration0", 0.7}}},
       {"StudentT", {{"df", 4.0}, {"loc", 0.0}, {"scale", 1.0}}},
-      {"Poisson", {{"rate", 30.0}}}};
+      {"StudentT-fractional", {{"df", 4.7}, {"loc", 0.0}, {"scale", 1.0}}},
+      {"Poisson", {{"rate", 30.0}}},
+      {"Poisson-small", {{"rate", 3.5}}}};
   std::vector<std::pair<std::string, double>> figures;
   for (const auto& [name, parameters] : cases) {
-    const auto at = [family = name](const TensorMap& p) {
+    const auto at = [family = name.substr(0, name.find('-'))](const TensorMap& p) {
       return cr::make_distribution(family, p);
     };
     const auto log_prob = [&](const TensorMap& p, const Tensor& x) { return at(p).log_prob(x); };
@@ -61,7 +68,7 @@ int main(int argc, char** argv) try {
     if (as_json) {
       fmt::print(R"({}"{}": {:.3f})", std::exchange(opening, ", "), name, nanoseconds);
     } else {
-      fmt::print("{:20}{:8.2f} ns\n", name, nanoseconds);
+      fmt::print("{:30}{:8.2f} ns\n", name, nanoseconds);
     }
   }
   if (as_json) fmt::print("}}\n");

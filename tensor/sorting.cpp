@@ -13,19 +13,42 @@
 #include <credence/tensor/types/dimensions.hpp>
 #include <credence/tensor/types/promotion.hpp>
 #include <credence/tensor/types/sizes.hpp>
+#include <cstring>
 #include <numeric>
 
 namespace credence {
 namespace detail {
 namespace {
 
-// The false positions and then the true ones, without a branch to mispredict.
+// The false positions and then the true ones. The only branch is for a word of eight truths, which
+// is the usual one where a sampler looks for its rejections.
 void partition_truths(const bool* truths, std::int64_t size, std::int64_t* order) {
-  const std::int64_t falses = std::count(truths, truths + size, false);
-  for (std::int64_t i = 0, trues = 0; i < size; trues += static_cast<int>(truths[i++])) {
-    const std::int64_t if_false = i - trues;
-    order[if_false + (static_cast<int>(truths[i]) * (falses + trues - if_false))] = i;
+  constexpr std::int64_t word = 8;
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto trues_in_word = [&](std::int64_t start) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, truths + start, word);
+    return static_cast<std::int64_t>((bytes * ones) >> 56U);
+  };
+  const std::int64_t in_words = size - (size % word);
+  std::int64_t next_false = 0;
+  std::int64_t next_true = size - std::count(truths + in_words, truths + size, true);
+  for (std::int64_t i = 0; i < in_words; i += word) next_true -= trues_in_word(i);
+  const auto place = [&](std::int64_t i) {
+    const auto truth = static_cast<std::int64_t>(truths[i]);
+    order[next_false + ((next_true - next_false) & -truth)] = i;
+    next_true += truth;
+    next_false += 1 - truth;
+  };
+  for (std::int64_t i = 0; i < in_words; i += word) {
+    if (trues_in_word(i) == word) {
+      std::iota(order + next_true, order + next_true + word, i);
+      next_true += word;
+    } else {
+      for (std::int64_t j = i; j < i + word; ++j) place(j);
+    }
   }
+  for (std::int64_t i = in_words; i < size; ++i) place(i);
 }
 
 void argsort_kernel(const KernelCall& call) {

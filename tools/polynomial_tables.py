@@ -158,7 +158,7 @@ ERFCX = Target(
     mpf(-1),
     1 - mpf("1e-12"),
 )
-LGAMMA = Target("lgamma(2 + u) / u, for |u| <= 1 / 2", lgamma_ratio, mpf(-0.5), mpf(0.5))
+LGAMMA = Target("lgamma(2 + u) / u, for -0.7 <= u <= 0.3", lgamma_ratio, mpf(-0.7), mpf(0.3))
 NDTRI = Target(
     "ndtri(p) / (2 p - 1) in w - 3.125, for w = -log(4 p (1 - p)) <= 6.25",
     ndtri_ratio,
@@ -207,7 +207,7 @@ TABLES: list[tuple[str, Target, int]] = [
     ("wide_log_float64", WIDE_LOG, 10),
     ("erf_float64", ERF, 12),
     ("erfcx_float64", ERFCX, 25),
-    ("lgamma_float64", LGAMMA, 18),
+    ("lgamma_float64", LGAMMA, 20),
     ("ndtri_float64", NDTRI, 24),
     ("precise_log_float64", PRECISE_LOG, 8),
     ("sin_float64", SIN, 6),

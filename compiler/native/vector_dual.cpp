@@ -1,3 +1,4 @@
+#include <array>
 #include <credence/compiler/native/vector_dual.hpp>
 #include <credence/compiler/native/vector_special.hpp>
 #include <credence/tensor/special/constants.hpp>
@@ -18,13 +19,17 @@ std::pair<Value, Value> values_of(const Dual& a, const Dual& b) {
   return {value_like(a, b.value), value_like(b, a.value)};
 }
 
+Value fusable_sum(const Value& a, const Value& b) { return binary("fadd contract", "", a, b); }
+
+Value fusable_product(const Value& a, const Value& b) { return binary("fmul contract", "", a, b); }
+
 Slope total_slope(const Slope& a, const Slope& b) {
-  if (a && b) return *a + *b;
+  if (a && b) return fusable_sum(*a, *b);
   return a ? a : b;
 }
 
 Slope scaled_slope(const Slope& slope, const Value& factor) {
-  return slope ? Slope(*slope * factor) : slope;
+  return slope ? Slope(fusable_product(*slope, factor)) : slope;
 }
 
 // Whether `term` still adds to `total`, or to its slope. The terms after it may be worth several
@@ -35,6 +40,40 @@ Value is_significant(const Dual& term, const Dual& total) {
   };
   Value to_value = adds(term.value, total.value);
   return term.slope && total.slope ? to_value | adds(*term.slope, *total.slope) : to_value;
+}
+
+// Terms are added this many at a time, with one division and one test.
+constexpr int terms_in_block = 4;
+
+struct Block {
+  Dual sum;
+  Dual last_term;
+  Dual factor;  // of all later terms
+};
+
+// Adds up `block`(n, factor), where n is the number of its first term, and the factor starts at 1.
+// A lane that has converged goes on with a factor of 0.
+Dual sum_blocks(const Dual& beside, const Value& wanted, const Dual& like,
+                const std::function<Block(const Dual&, const Dual&)>& block) {
+  constexpr double most_terms = 2000;
+  Builder& b = *wanted.builder;
+  DualVariable factor(where(wanted, 1, 0), like);
+  DualVariable total(0, like);
+  DualVariable count(1, Dual(like.value));
+  const std::string top = b.new_label();
+  const std::string after = b.new_label();
+  b.jump(top);
+  b.start(top);
+  const Dual n = count.get();
+  const Block next = block(n, factor.get());
+  const Dual sum = total.get() + next.sum;
+  const Value goes_on = is_significant(next.last_term, sum + beside);
+  total.set(sum);
+  factor.set(where(goes_on, next.factor, 0));
+  count.set(n + terms_in_block);
+  b.branch(all_lanes(!goes_on) | lane(n > most_terms, 0), after, top);
+  b.start(after);
+  return sum * where(goes_on, not_a_number, 1);
 }
 
 }  // namespace
@@ -50,7 +89,7 @@ Dual operator-(const Dual& x) {
 
 Dual operator+(const Dual& a, const Dual& b) {
   const auto [first, second] = values_of(a, b);
-  const Value sum = first + second;
+  const Value sum = fusable_sum(first, second);
   return Dual(sum, total_slope(a.slope, b.slope));
 }
 
@@ -58,7 +97,7 @@ Dual operator-(const Dual& a, const Dual& b) { return a + -b; }
 
 Dual operator*(const Dual& a, const Dual& b) {
   const auto [first, second] = values_of(a, b);
-  const Value product = first * second;
+  const Value product = fusable_product(first, second);
   if (a.slope && b.slope) return Dual(product, fma(*a.slope, second, *b.slope * first));
   return Dual(product, a.slope ? scaled_slope(a.slope, second) : scaled_slope(b.slope, first));
 }
@@ -152,45 +191,46 @@ void DualVariable::set_where(const Value& chosen, const std::function<Dual()>& x
   });
 }
 
-// A lane that has converged goes on with terms of 0.
-Dual sum_series(const Series& series, const Value& wanted, const Dual& like) {
-  constexpr double most_terms = 1500;
-  Builder& b = *wanted.builder;
-  const Dual first = where(wanted, series.first, 0);
-  DualVariable term(first, like);
-  DualVariable total(first, like);
-  DualVariable count(2, Dual(like.value));
-  const std::string top = b.new_label();
-  const std::string after = b.new_label();
-  b.jump(top);
-  b.start(top);
-  const Dual n = count.get();
-  const Dual ratio = series.ratio(n);
-  const Dual next = term.get() * ratio;
-  const Dual sum = total.get() + next;
-  const Value goes_on = is_significant(next, sum + series.beside);
-  total.set(sum);
-  term.set(where(goes_on, next, 0));
-  count.set(n + 1);
-  b.branch(all_lanes(!goes_on) | lane(n > most_terms, 0), after, top);
-  b.start(after);
-  return sum * where(goes_on, not_a_number, 1);
+Dual sum_series(const Quotients& ratios, const Dual& beside, const Value& wanted,
+                const Dual& like) {
+  return sum_blocks(beside, wanted, like, [&](const Dual& n, const Dual& term) {
+    auto [product, divisor] = ratios(n);
+    Dual sum = product;
+    for (int i = 1; i < terms_in_block; ++i) {
+      const auto [numerator, denominator] = ratios(n + i);
+      product = product * numerator;
+      sum = sum * denominator + product;
+      divisor = divisor * denominator;
+    }
+    const Dual scale = term / divisor;
+    const Dual last = scale * product;
+    return Block{scale * sum, last, last};
+  });
 }
 
-// Steed's method, as for single numbers.
-Dual continued_fraction(const Dual& first,
-                        const std::function<std::pair<Dual, Dual>(const Dual& m)>& terms,
-                        const Value& wanted, const Dual& like) {
-  const auto [numerator, denominator] = terms(Dual(like.value.like(1)));
-  DualVariable reciprocal(1 / denominator, like);
-  const auto ratio = [&](const Dual& m) {
-    const auto [a, b] = terms(m);
-    const Dual pull = a * reciprocal.get();
-    const Dual next = 1 / (b + pull);
-    reciprocal.set(next);
-    return -pull * next;
+// The numerators A and denominators B of the convergents follow one recurrence. Before each block
+// they are shifted and scaled so that the latest are 0 and 1. The A before that is then their
+// determinant, which is a product and so does not cancel.
+Dual continued_fraction(const Dual& first, const Quotients& terms, const Value& wanted,
+                        const Dual& like) {
+  DualVariable earlier_denominator(0, like);
+  const auto block = [&](const Dual& m, const Dual& earlier_numerator) {
+    const auto [first_a, first_b] = terms(m);
+    std::array<Dual, 2> numerators{Dual(m.value.like(0)), first_a * earlier_numerator};
+    std::array<Dual, 2> denominators{1, first_b + first_a * earlier_denominator.get()};
+    Dual determinant = -numerators[1];
+    for (int i = 1; i < terms_in_block; ++i) {
+      const auto [a, b] = terms(m + i);
+      numerators = {numerators[1], b * numerators[1] + a * numerators[0]};
+      denominators = {denominators[1], b * denominators[1] + a * denominators[0]};
+      determinant = determinant * -a;
+    }
+    const Dual scale = 1 / denominators[1];
+    earlier_denominator.set(denominators[0] * scale);
+    const Dual scaled = determinant * scale;
+    return Block{numerators[1] * scale, scaled / denominators[0], scaled * scale};
   };
-  return first + sum_series({numerator / denominator, ratio, first}, wanted, like);
+  return first + sum_blocks(first, wanted, like, block);
 }
 
 }  // namespace credence::detail::ir

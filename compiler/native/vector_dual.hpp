@@ -70,20 +70,17 @@ class DualVariable {
   std::optional<Pointer> slope_;
 };
 
-/// The terms t(1) + t(2) + ..., with t(1) = `first` and t(n) = t(n - 1) `ratio`(n).
-struct Series {
-  Dual first;
-  std::function<Dual(const Dual& n)> ratio;
-  Dual beside = 0;  ///< what the sum will be added to, which decides when a term is negligible
-};
+/// A numerator and a denominator for each of 1, 2, 3 and so on. Any four of either must have a
+/// product within range.
+using Quotients = std::function<std::pair<Dual, Dual>(const Dual& n)>;
 
-/// The sum in the lanes that are `wanted`, or NaN where it has not converged in some thousand
-/// terms. It has a slope if `like` does. No lane's sum depends on the others.
-Dual sum_series(const Series& series, const Value& wanted, const Dual& like);
+/// r(1) + r(1) r(2) + ... for the `ratios` r, until the terms no longer change that sum plus
+/// `beside`. It is computed in the lanes that are `wanted`, and is NaN where it has not converged in
+/// 2,000 terms. It has a slope if `like` does. No lane's sum depends on the others.
+Dual sum_series(const Quotients& ratios, const Dual& beside, const Value& wanted, const Dual& like);
 
-/// first + a(1) / (b(1) + a(2) / (b(2) + ...)), likewise. `terms`(m) is the pair of a(m) and b(m).
-Dual continued_fraction(const Dual& first,
-                        const std::function<std::pair<Dual, Dual>(const Dual& m)>& terms,
-                        const Value& wanted, const Dual& like);
+/// first + a(1) / (b(1) + a(2) / (b(2) + ...)) for the `terms` a and b, likewise.
+Dual continued_fraction(const Dual& first, const Quotients& terms, const Value& wanted,
+                        const Dual& like);
 
 }  // namespace credence::detail::ir

@@ -279,6 +279,11 @@ Value expm1(const Value& x) {
 
 Value log(const Value& x) { return with_log_edges(x, Logarithm(x).rounded()); }
 
+Value log_of_normal(const Value& x) {
+  const Decomposed parts(x);
+  return log_from_parts(parts.exponent, parts.fraction - 1);
+}
+
 Value log2(const Value& x) { return scaled_log(x, std::numbers::log2e, 0x1.777d0ffda0d24p-56); }
 
 Value log10(const Value& x) { return scaled_log(x, std::numbers::log10e, 0x1.95355baaafad3p-57); }

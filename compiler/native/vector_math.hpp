@@ -41,6 +41,8 @@ struct FastPath {
 Value exp(const Value& x);
 Value expm1(const Value& x);
 Value log(const Value& x);
+/// The same for a positive, finite and normal number.
+Value log_of_normal(const Value& x);
 Value log1p(const Value& x);
 Value tanh(const Value& x);
 Value sigmoid(const Value& x);

@@ -1,5 +1,6 @@
 // tools/polynomial_tables.py makes the fitted polynomials. The series here have exact coefficients.
 #include <array>
+#include <cmath>
 #include <credence/compiler/native/polynomial_tables.hpp>
 #include <credence/compiler/native/vector_math.hpp>
 #include <credence/compiler/native/vector_special.hpp>
@@ -91,8 +92,8 @@ FastPath lgamma(const Value& x) {
   constexpr double fast_from = 1e-300;
   constexpr double fast_below = 1e300;
   // Below `stirling_from`, x is 2 + u plus a whole number, and the factors between them make one
-  // product.
-  const Value whole = call("nearbyint", {x});
+  // product. Around the minimum at 1.46 there is none, since its logarithm would cancel.
+  const Value whole = call("nearbyint", {x + 0.2});
   const Value u = x - whole;
   const Value below_two = less(whole, x.like(2));
   Value product = select(less(whole, x.like(1)), fma(x, x, x), select(below_two, x, x.like(1)));
@@ -100,8 +101,8 @@ FastPath lgamma(const Value& x) {
     product = product * select(less(x.like(k), whole), u + k, x.like(1));
   }
   const Value is_small = less(x, x.like(stirling_from));
-  const Value logarithm = log(select(is_small, product, x));
-  // lgamma(2 + u) / u, for |u| <= 1/2.
+  const Value logarithm = log_of_normal(select(is_small, product, x));
+  // lgamma(2 + u) / u, for -0.7 <= u <= 0.3.
   const Value small =
       fma(u, polynomial(polynomials::lgamma_float64, u), select(below_two, -logarithm, logarithm));
   const Value step = x.like(1) / x;
@@ -132,12 +133,13 @@ FastPath polygamma(const Value& order, const Value& x) {
 
 // After Giles (2010), "Approximating the erfinv function".
 FastPath ndtri(const Value& p) {
-  const Value w = -log(p * 4 * (p.like(1) - p));
+  const Value spread = p * 4 * (p.like(1) - p);
+  const Value w = -log_of_normal(spread);
   // The end of the polynomial's interval, on whose middle it is centred. It leaves 0.097% of the
   // probability to the slow path.
   constexpr double largest_w = 6.25;
   const Value ratio = polynomial(polynomials::ndtri_float64, w - (largest_w / 2));
-  return {(p * 2 - 1) * ratio, less(w, p.like(largest_w))};
+  return {(p * 2 - 1) * ratio, less(p.like(std::exp(-largest_w)), spread)};
 }
 
 }  // namespace credence::detail::ir

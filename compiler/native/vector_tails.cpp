@@ -27,7 +27,7 @@ Dual only_where(const Value& is_valid, const Dual& x) {
 // The value that the caller has computed already, with the slope of its formula.
 Dual with_value(const Dual& known, const Dual& formula) { return Dual(known.value, formula.slope); }
 
-// lgamma(1 + a), for a <= 1 / 2.
+// lgamma(1 + a), for a <= 0.3.
 Dual lgamma1p(const Dual& a) { return a * polynomial(polynomials::lgamma_float64, a) - log1p(a); }
 
 // lgamma(x + step) - lgamma(x), whose error shrinks with the step. The recurrence leads to where
@@ -97,8 +97,8 @@ Dual log_gamma_tail(std::span<const Dual> arguments) {
     log_mass.set_where(!(a < stirling_from), [&] { return -deviance<Dual>(a, x, a - x); });
     DualVariable log_sum(0, like);
     log_sum.set_where(by_series, [&] {
-      const auto ratio = [&](const Dual& n) { return x / (a + n); };
-      return log1p(sum_series({x / (a + 1), ratio, 1}, by_series, like));
+      const auto ratio = [&](const Dual& n) { return std::pair(x, a + n); };
+      return log1p(sum_series(ratio, 1, by_series, like));
     });
     log_sum.set_where(by_fraction, [&] {
       const Dual first = x - a + 1;
@@ -109,9 +109,8 @@ Dual log_gamma_tail(std::span<const Dual> arguments) {
     return (log_mass.get() - normalizer) + log_sum.get();
   });
   tail.set_where(is_near_pole, [&] {
-    const auto ratio = [&](const Dual& n) { return -x * (a + (n - 1)) / (n * (a + n)); };
-    const Dual series = sum_series({-x / (a + 1), ratio}, is_near_pole, like);
-    return (a * log(x) - lgamma1p(a)) + log1p(a * series);
+    const auto ratio = [&](const Dual& n) { return std::pair(-x * (a + (n - 1)), n * (a + n)); };
+    return (a * log(x) - lgamma1p(a)) + log1p(sum_series(ratio, 0, is_near_pole, like));
   });
   tail.set_where(is_central, [&] { return uniform_expansion(a, u); });
 
@@ -162,9 +161,9 @@ Dual log_beta_tail(std::span<const Dual> arguments) {
     return (log_powers.get() - normalizer) - log(fraction);
   });
   tail.set_where(is_near_pole, [&] {
-    const auto ratio = [&](const Dual& n) { return (n - b) * x * (a + (n - 1)) / (n * (a + n)); };
-    const Dual series = sum_series({(1 - b) * x / (a + 1), ratio}, is_near_pole, like);
-    return (a * log(x) + lgamma_rise(b, a) - lgamma1p(a)) + log1p(a * series);
+    const auto ratio = [&](const Dual& n) { return std::pair((n - b) * x * (a + (n - 1)), n * (a + n)); };
+    const Dual series = sum_series(ratio, 0, is_near_pole, like);
+    return (a * log(x) + lgamma_rise(b, a) - lgamma1p(a)) + log1p(series);
   });
   return tail.get();
 }

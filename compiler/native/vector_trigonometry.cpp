@@ -38,9 +38,11 @@ struct Quadrant {
     is_even = equal(turns & turns.like(1), turns.like(0));
 
     const Value rough = exact_fma(whole, x.like(-half_pi[0]), abs(x));
-    const Value r = exact_fma(whole, x.like(-half_pi[1]), rough);
-    const Value low =
-        fma(whole, x.like(-half_pi[2]), exact_fma(whole, x.like(-half_pi[1]), rough - r));
+    const Value rest = whole * half_pi[1];
+    const Value r = rough - rest;
+    const Value rest_low =
+        fma(whole, x.like(half_pi[2]), exact_fma(whole, x.like(half_pi[1]), -rest));
+    const Value low = ((rough - r) - rest) - rest_low;
     const Value z = r * r;
     sine = r + fma(r * z, polynomial(polynomials::sin_float64, z), low);
     const Value fourth_order = fma(z * z, polynomial(polynomials::cos_float64, z), -(r * low));

@@ -21,9 +21,14 @@ Tensor count_upwards(const Key& key, const Tensor& first_mass,
     Tensor k, mass, left, count;
     auto fields() { return std::tie(k, mass, left, count); }
   };
-  const auto step = [&](const State& s) -> State {
-    const Tensor mass = s.mass * ratio(s.k + 1);
-    return {s.k + 1, mass, s.left - mass, s.count + (s.left > 0 && mass > 0)};
+  // A pass over many elements costs more in loads and stores than in arithmetic.
+  const int steps_in_pass = first_mass.ndim() == 0 ? 1 : 6;
+  const auto step = [&](State s) {
+    for (int i = 0; i < steps_in_pass; ++i) {
+      const Tensor mass = s.mass * ratio(s.k + 1);
+      s = {s.k + 1, mass, s.left - mass, s.count + (s.left > 0 && mass > 0)};
+    }
+    return s;
   };
   const auto unfinished = [](const State& s) { return s.k < most_steps && any(s.left > 0); };
   const Tensor left = random_uniform(key, first_mass.shape()) - first_mass;
@@ -40,8 +45,11 @@ Tensor large_poisson_draws(const Key& key, const Tensor& rate, const Shape& shap
     const Tensor u = random_uniform(first, shape) - 0.5;
     const Tensor margin = 0.5 - abs(u);
     const Tensor k = floor((2 * a / margin + b) * u + rate + 0.43);
-    const Tensor height = random_uniform(second, shape) * inverse_alpha / (a / square(margin) + b);
-    return {k, k >= 0 && log(height) <= log_poisson(k, rate)};
+    const Tensor v = random_uniform(second, shape);
+    const Tensor height = v * inverse_alpha / (a / square(margin) + b);
+    // The mass is slowest to compute at the far proposals, which need none.
+    const Tensor is_possible = k >= 0 && (margin >= 0.013 || v <= margin);
+    return {k, is_possible && log(height) <= log_poisson(where(is_possible, k, rate), rate)};
   });
 }
 
@@ -96,7 +104,8 @@ Tensor log_concave_draws(const Key& key, const CountLaw& law, const Shape& shape
     const auto [first, second] = attempt.split();
     const Tensor u = random_uniform(first, shape);
     const Tensor k = floor(law.mean + 0.5 + width * (random_uniform(second, shape) - 0.5) / u);
-    return {k, k >= law.low && k <= law.high && 2 * log(u) <= law.log_mass(k) - top};
+    const Tensor is_possible = k >= law.low && k <= law.high;
+    return {k, is_possible && 2 * log(u) <= law.log_mass(where(is_possible, k, law.mode)) - top};
   });
 }
 

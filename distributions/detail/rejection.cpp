@@ -3,6 +3,7 @@
 #include <credence/distributions/detail/rejection.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
+#include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
@@ -13,19 +14,28 @@ namespace {
 // Every sampler accepts over a fifth of its proposals, so this many all fail less than once in
 // 1e19.
 constexpr int most_attempts = 200;
-// Among many elements, the few that are rejected are gathered, this share of them at a time, so
-// that later attempts do not run for all.
-constexpr std::int64_t gathered_share = 6;
+// Among many elements, the few that are rejected are gathered in batches, so that later attempts
+// do not run for all.
 constexpr std::int64_t fewest_gathered = 128;
 constexpr int most_gatherings = 2;
 
 using State = std::pair<Tensor, Tensor>;
+
+// The positions are known to be in range, so these two are spared the checks of `take`.
+Tensor elements_at(const Tensor& x, const Tensor& positions) {
+  return apply(gather_p, {x, positions}, OnAxis{0});
+}
+
+Tensor added_at(const Tensor& x, const Tensor& positions, const Tensor& terms) {
+  return x + apply(scatter_p, {terms, positions}, ScatterInto{0, x.shape()});
+}
 
 // A program from `inputs` and the number of an attempt to proposals, with NaN for those rejected.
 struct Attempts {
   const Program& program;
   Tensors inputs;
   Shape shape;
+  double rejected_share;
 
   Tensor make(const Tensor& number) const {
     return broadcast_to(interpret(program, joined(inputs, Tensors{number}))[0], shape);
@@ -41,9 +51,9 @@ struct Attempts {
 
   Attempts at(const Tensor& positions) const {
     const auto gathered = [&](const Tensor& x) {
-      return x.size() == 1 ? reshape(x, {}) : take(flatten(broadcast_to(x, shape)), positions);
+      return x.size() == 1 ? reshape(x, {}) : elements_at(flatten(broadcast_to(x, shape)), positions);
     };
-    return {program, tree_map(gathered, inputs), positions.shape()};
+    return {program, tree_map(gathered, inputs), positions.shape(), rejected_share};
   }
 };
 
@@ -51,7 +61,7 @@ struct Attempts {
 Tensor resolve(const Attempts& attempts, const Tensor& wanted, int first) {
   const Tensor number = full({}, first, DType::int64);
   const std::int64_t size = has_symbol(attempts.shape) ? 0 : attempts.shape.element_count();
-  const std::int64_t batch = size / gathered_share;
+  const auto batch = static_cast<std::int64_t>(static_cast<double>(size) * attempts.rejected_share);
   if (first == most_gatherings || batch < fewest_gathered || !attempts.is_elementwise()) {
     const auto unfinished = [](const State& s) {
       return s.first < most_attempts && any(isnan(s.second));
@@ -69,9 +79,9 @@ Tensor resolve(const Attempts& attempts, const Tensor& wanted, int first) {
   const Tensor rejected = size - sum(settled);
   const auto retry = [&](const State& s) {
     const Tensor ranks = s.first + arange(batch);
-    const Tensor positions = take(rejected_first, minimum(ranks, size - 1));
+    const Tensor positions = elements_at(rejected_first, minimum(ranks, size - 1));
     const Tensor draws = resolve(attempts.at(positions), ranks < rejected, first + 1);
-    return State(s.first + batch, scatter_add(s.second, positions, draws));
+    return State(s.first + batch, added_at(s.second, positions, draws));
   };
   const State start(zeros({}, DType::int64), where(settled, found, 0));
   return reshape(
@@ -82,14 +92,14 @@ Tensor resolve(const Attempts& attempts, const Tensor& wanted, int first) {
 }  // namespace
 
 Tensor first_accepted(const Key& key, const Shape& shape,
-                      const std::function<Proposal(const Key&)>& propose) {
+                      const std::function<Proposal(const Key&)>& propose, double rejected_share) {
   Program program =
       record(Trace::Kind::body, "sample", {{{}, DType::int64}}, [&](const Tensors& in) {
         const auto [value, accepted] = propose(key.fold_in(in[0]));
         return Tensors{where(accepted, value, not_a_number)};
       });
   const Tensors inputs = tree_map(stop_gradient, lift_constants(program));
-  return resolve({program, inputs, shape}, true, 0);
+  return resolve({program, inputs, shape, rejected_share}, true, 0);
 }
 
 Tensor if_any(const Tensor& needed, const Shape& shape, const std::function<Tensor()>& draws) {

@@ -1,4 +1,4 @@
-#include <credence/distributions/detail/gamma_family.hpp>
+#include <credence/distributions/detail/gamma_draws.hpp>
 #include <credence/distributions/detail/student.hpp>
 #include <credence/tensor/special/functions.hpp>
 #include <credence/tensor/special/saddle_point.hpp>
@@ -36,7 +36,8 @@ Tensor student_quantile_guess(const Tensor& df, const Tensor& z) {
 }
 
 Tensor student_scale_draws(const Key& key, const Tensor& df, const Shape& shape) {
-  return exp(0.5 * (log(df / 2) - log_gamma_draws(key, df / 2, shape)));
+  const GammaDraws draws(key, df / 2, shape);
+  return draws.scaled(sqrt(df / 2 / draws.base), -0.5);
 }
 
 }  // namespace credence::detail

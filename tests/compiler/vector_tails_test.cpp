@@ -12,7 +12,7 @@ namespace {
 using credence::detail::Magnitude;
 
 const std::vector<double> tail_shapes{1e-9, 0.02, 0.29, 0.31, 0.5,  1,   2.5, 3,
-                                      9.9,  45,   99,   101,  1500, 3e5, 4e6};
+                                      9.9,  45,   99,   101,  1500, 3e5, 4e6 + 0.5};
 const std::vector<double> tail_scores{-30, -9, -4, -1, -0.1, 0, 0.3, 0.7, 2.5, 5, 8, 40};
 
 // Columns of a shape and a point.

@@ -27,9 +27,14 @@ SIZE = 100_000
 CASES = {
     "Normal": ((0.5, 2.0), stats.norm(0.5, 2.0)),
     "Gamma": ((2.5, 0.5), stats.gamma(2.5, scale=2.0)),
+    "Gamma-small": ((0.4, 0.5), stats.gamma(0.4, scale=2.0)),
     "Beta": ((2.0, 5.0), stats.beta(2.0, 5.0)),
+    "Beta-fractional": ((2.3, 5.7), stats.beta(2.3, 5.7)),
+    "Beta-small": ((0.4, 0.7), stats.beta(0.4, 0.7)),
     "StudentT": ((4.0, 0.0, 1.0), stats.t(4.0)),
+    "StudentT-fractional": ((4.7, 0.0, 1.0), stats.t(4.7)),
     "Poisson": ((30.0,), stats.poisson(30.0)),
+    "Poisson-small": ((3.5,), stats.poisson(3.5)),
 }
 
 
@@ -44,10 +49,10 @@ def finished(call: Callable[..., object], *arguments: object) -> object:
 
 def measure(name: str) -> dict[str, tuple[float, float]]:
     parameters, frozen = CASES[name]
-    family, rng = getattr(distributions, name), np.random.default_rng(0)
+    family, rng = getattr(distributions, name.partition("-")[0]), np.random.default_rng(0)
     x = frozen.rvs(SIZE, random_state=rng)
     on_device, key = jax.numpy.asarray(x), jax.random.key(0)
-    log_prob = frozen.logpmf if name == "Poisson" else frozen.logpdf
+    log_prob = frozen.logpmf if name.startswith("Poisson") else frozen.logpdf
     methods = {
         "log_prob": (lambda: log_prob(x), lambda p, x, k: family(*p).log_prob(x)),
         "cdf": (lambda: frozen.cdf(x), lambda p, x, k: family(*p).cdf(x)),

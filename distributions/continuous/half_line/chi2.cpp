@@ -1,4 +1,5 @@
 #include <credence/distributions/continuous/half_line/chi2.hpp>
+#include <credence/distributions/detail/gamma_draws.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/tensor/operations.hpp>
@@ -11,7 +12,7 @@ using detail::above_zero;
 using detail::gamma_entropy;
 using detail::gamma_quantile_guess;
 using detail::log_gamma_density;
-using detail::log_gamma_draws;
+using detail::GammaDraws;
 using detail::log_gamma_lower;
 using detail::log_gamma_upper;
 using detail::Magnitude;
@@ -28,7 +29,7 @@ Tensor Chi2::do_log_prob(const Tensor& x) const {
 
 Tensor Chi2::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [df] = parameters<1>();
-  return above_zero(2 * exp(log_gamma_draws(key, df / 2, whole_shape)), dtype());
+  return above_zero(2 * GammaDraws(key, df / 2, whole_shape).value(), dtype());
 }
 
 Tensor Chi2::do_log_cdf(const Tensor& x) const {

@@ -1,4 +1,5 @@
 #include <credence/distributions/continuous/half_line/gamma.hpp>
+#include <credence/distributions/detail/gamma_draws.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/tensor/operations.hpp>
@@ -9,8 +10,8 @@ namespace credence {
 using detail::above_zero;
 using detail::gamma_entropy;
 using detail::gamma_quantile_guess;
+using detail::GammaDraws;
 using detail::log_gamma_density;
-using detail::log_gamma_draws;
 using detail::log_gamma_lower;
 using detail::log_gamma_upper;
 using detail::Magnitude;
@@ -28,7 +29,7 @@ Tensor Gamma::do_log_prob(const Tensor& x) const {
 
 Tensor Gamma::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [a, rate] = parameters<2>();
-  return above_zero(exp(log_gamma_draws(key, a, whole_shape)) / rate, dtype());
+  return above_zero(GammaDraws(key, a, whole_shape).value() / rate, dtype());
 }
 
 Tensor Gamma::do_log_cdf(const Tensor& x) const {

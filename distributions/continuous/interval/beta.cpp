@@ -1,5 +1,6 @@
 #include <credence/bijectors/vector/vectors.hpp>
 #include <credence/distributions/continuous/interval/beta.hpp>
+#include <credence/distributions/detail/gamma_draws.hpp>
 #include <credence/distributions/detail/gamma_family.hpp>
 #include <credence/distributions/detail/logarithms.hpp>
 #include <credence/tensor/operations.hpp>
@@ -15,7 +16,8 @@ using detail::gamma_rest;
 using detail::inside_unit_interval;
 using detail::log_beta_lower;
 using detail::log_gamma_density;
-using detail::log_gamma_draws;
+using detail::GammaDraws;
+using detail::where_rarely;
 using detail::Magnitude;
 using detail::not_a_number;
 
@@ -35,9 +37,12 @@ Tensor Beta::do_log_prob(const Tensor& x) const {
 Tensor Beta::do_sample(const Key& key, const Shape& whole_shape) const {
   const auto [a, b] = parameters<2>();
   const auto [first, second] = key.split();
-  const Tensor log_odds =
-      log_gamma_draws(first, a, whole_shape) - log_gamma_draws(second, b, whole_shape);
-  return inside_unit_interval(sigmoid(log_odds), dtype());
+  const GammaDraws own(first, a, whole_shape);
+  const GammaDraws other(second, b, whole_shape);
+  const Tensor odds = own.base / other.base;
+  const auto by_logs = [&] { return sigmoid(log(odds) + (own.log_factor - other.log_factor)); };
+  const Tensor share = 1 / (1 + other.base / own.base);
+  return inside_unit_interval(where_rarely(own.has_factor || other.has_factor, by_logs, share), dtype());
 }
 
 Tensor Beta::do_log_cdf(const Tensor& x) const {
