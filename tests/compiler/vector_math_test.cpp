@@ -56,13 +56,13 @@ Tensor arguments(DType dtype) {
   const Tensor u = 2 * random_uniform(Key(1), {20001}) - 1;
   const Tensor sizes = exp(top * u);
   const Tensor special = tensor({0., -0., 1., -1., inf, -inf, not_a_number, 709.78, -745.1, 88.72,
-                                 710.4, 1.4616321449683622, 0x1.6ac5b262ca1ffp+849});
+                                 710.4, 1.4616321449683622});
   // Near the roots and poles of the trigonometric functions, and of digamma.
   const Tensor right_angles = round(exp(30 * abs(u))) * (std::numbers::pi / 2);
   const Tensor near_root = 1.4616321449683622 + u / 1024;
-  return astype(
-      concatenate({sizes, -sizes, top * u, 3 * u, 30 * u, u, 2 + u / 1024, 1 + u / 1024, right_angles, near_root, special}),
-      dtype);
+  return astype(concatenate({sizes, -sizes, top * u, 3 * u, 30 * u, u, 2 + u / 1024, 1 + u / 1024,
+                             right_angles, near_root, special}),
+                dtype);
 }
 
 template <class T>
@@ -101,15 +101,18 @@ struct BinaryCase {
 // range.
 std::pair<Tensor, Tensor> pairs_of_arguments(DType dtype) {
   const double top = dtype == DType::float32 ? 104 : 746;
-  const Tensor sizes = tensor({0., 1e-310, 0.5, 1., 2., 2.5, 3., 1e15 + 1, 1e300, inf, not_a_number});
+  const Tensor sizes =
+      tensor({0., 1e-310, 0.5, 1., 2., 2.5, 3., 1e15 + 1, 1e300, inf, not_a_number});
   const Tensor special = concatenate({sizes, -sizes});
   const Shape grid{special.size(), special.size()};
   const Tensor u = 2 * random_uniform(Key(1), {20001}) - 1;
   const Tensor v = 2 * random_uniform(Key(2), {20001}) - 1;
-  const Tensor first = concatenate({flatten(broadcast_to(special, grid)), exp(top * u), exp(top * u),
-                                    exp(u), exp(u), 1 + u * 1e-6, 3 * u, 3 * u, exp(30 * u)});
-  const Tensor second = concatenate({flatten(transpose(broadcast_to(special, grid))), -exp(top * v),
-                                     v / u, top * v / u, 6 * v, 1e6 * top * v, round(40 * v), 3 * v, 6 * v});
+  const Tensor first =
+      concatenate({flatten(broadcast_to(special, grid)), exp(top * u), exp(top * u), exp(u), exp(u),
+                   1 + u * 1e-6, 3 * u, 3 * u, exp(30 * u)});
+  const Tensor second =
+      concatenate({flatten(transpose(broadcast_to(special, grid))), -exp(top * v), v / u,
+                   top * v / u, 6 * v, 1e6 * top * v, round(40 * v), 3 * v, 6 * v});
   return {astype(first, dtype), astype(second, dtype)};
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using credence::detail::Magnitude;
 
-const std::vector<double> tail_shapes{1e-9, 0.02, 0.29, 0.31, 0.5,  1,   2.5, 3,
+const std::vector<double> tail_shapes{1e-9, 0.02, 0.29, 0.31, 0.5,  1,   2.5,      3,
                                       9.9,  45,   99,   101,  1500, 3e5, 4e6 + 0.5};
 const std::vector<double> tail_scores{-30, -9, -4, -1, -0.1, 0, 0.3, 0.7, 2.5, 5, 8, 40};
 
@@ -67,9 +67,8 @@ auto with_slopes(F f) {
 
 TEST_CASE("vector tails: the incomplete gamma function over every region") {
   const std::vector<Tensor> grid = gamma_grid();
-  const auto both = function([](const Tensor& a, const Tensor& x) {
-    return stack({gammainc(a, x), gammaincc(a, x)}, 1);
-  });
+  const auto both = function(
+      [](const Tensor& a, const Tensor& x) { return stack({gammainc(a, x), gammaincc(a, x)}, 1); });
   const Tensor got = both(grid[0], grid[1]);
   for (std::int64_t i = 0; i < got.shape(0); ++i) {
     const long double a = grid[0][i].item<double>();
@@ -143,7 +142,8 @@ TEST_CASE("vector tails: the formulas for small whole shapes match the kernels")
     for (std::size_t i = 0; i < 4; ++i) {
       CAPTURE(i);
       const auto of = [&](const Tensor& whole) {
-        return with_slopes([=](const std::vector<Tensor>& v) { return tails(whole, v[0], v[1])[i]; });
+        return with_slopes(
+            [=](const std::vector<Tensor>& v) { return tails(whole, v[0], v[1])[i]; });
       };
       // Only a single number is taken as a whole shape.
       const Tensor got = of(n)({other, x});

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <tests/support/files.hpp>
 #include <tests/support/testing.hpp>
 
@@ -66,11 +67,18 @@ struct Row {
   TensorMap gradient;
 };
 
+// Enough copies of a row that compiled code takes them as vectors.
+constexpr std::int64_t copies = 32;
+
+std::ifstream open_table() {
+  const char* other = std::getenv("CREDENCE_REFERENCE_TABLE");  // NOLINT(concurrency-mt-unsafe)
+  return std::ifstream(other != nullptr ? other : reference_file("distributions.jsonl"));
+}
+
 // Distributions are dealt out by the first letter of their names, so that the parts run side by
 // side.
 void check_table(bool compiled, char first, char last) {
-  const char* other = std::getenv("CREDENCE_REFERENCE_TABLE");  // NOLINT(concurrency-mt-unsafe)
-  std::ifstream file(other != nullptr ? other : reference_file("distributions.jsonl"));
+  std::ifstream file = open_table();
   std::map<std::tuple<std::string, std::string, int, bool>, Evaluate> programs;
   int count = 0;
   for (std::string text; std::getline(file, text);) {
@@ -98,3 +106,33 @@ void check_table(bool compiled, char first, char last) {
 TEST_CASE("reference table: eagerly") { check_table(false, 'A', 'Z'); }
 TEST_CASE("reference table: compiled from A to H") { check_table(true, 'A', 'H'); }
 TEST_CASE("reference table: compiled from I to Z") { check_table(true, 'I', 'Z'); }
+
+// A single element goes to the eager kernel even in compiled code.
+TEST_CASE("reference table: incomplete gamma and beta functions in vectors") {
+  const std::set<std::string> names{"Gamma", "Poisson", "Beta", "StudentT", "NegativeBinomial2"};
+  std::ifstream file = open_table();
+  std::map<std::tuple<std::string, std::string, bool>, Evaluate> programs;
+  for (std::string text; std::getline(file, text);) {
+    const Row row(nlohmann::json::parse(text));
+    if (!names.contains(row.name) ||
+        (row.method != "log_cdf" && row.method != "log_survival_function")) {
+      continue;
+    }
+    INFO(text);
+    const Evaluate evaluate = [row](const TensorMap& at) -> std::pair<Tensor, TensorMap> {
+      if (row.gradient.empty()) return {row.result(at), {}};
+      return {row.result(at), grad([&](const TensorMap& x) { return sum(row.result(x)); })(at)};
+    };
+    const std::tuple key(row.name, row.method, row.gradient.empty());
+    const auto [value, gradient] =
+        programs.try_emplace(key, function(evaluate))
+            .first->second(
+                tree_map([](const Tensor& x) { return broadcast_to(x, {copies}); }, row.inputs));
+    CHECK(near(value[0], row.value, {0, row.tolerance}));
+    for (const auto& entry : row.gradient) {
+      INFO("gradient in " << entry.first);
+      CHECK(near(gradient[entry.first][0], entry.second, {1e-8, 1e-10}));
+    }
+  }
+  CHECK(!programs.empty());
+}
