@@ -1,9 +1,9 @@
-// Nanoseconds for each element of log_prob, cdf and sample, compiled, on one thread. The parameters
-// are arguments, so they are not known when compiling.
+// CPU nanoseconds for each element of log_prob, cdf and sample, compiled, on one thread. The
+// parameters are arguments, so they are not known when compiling.
 #include <fmt/core.h>
 
-#include <bench/timing.hpp>
 #include <credence/credence.hpp>
+#include <ctime>
 #include <iostream>
 
 namespace cr = credence;
@@ -14,13 +14,21 @@ namespace {
 
 constexpr std::int64_t size = 100'000;
 
+double cpu_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
 template <class F>
 double per_element(F kernel, const auto&... arguments) {
   const auto compiled = cr::function(kernel);
   compiled(arguments...);
   double best = std::numeric_limits<double>::infinity();
   for (int i = 0; i < 7; ++i) {
-    best = std::min(best, timing::seconds([&] { compiled(arguments...); }));
+    const double start = cpu_seconds();
+    compiled(arguments...);
+    best = std::min(best, cpu_seconds() - start);
   }
   return 1e9 * best / size;
 }

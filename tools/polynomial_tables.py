@@ -193,7 +193,9 @@ FAR_TRIGAMMA = Target(
     mpf(1) / 9,
 )
 TEMME = [
-    Target(f"Temme's c_{k}(eta), for |x / a - 1| <= 0.4", temme_coefficient(k), mpf(-0.48), mpf(0.36))
+    Target(
+        f"Temme's c_{k}(eta), for |x / a - 1| <= 0.4", temme_coefficient(k), mpf(-0.48), mpf(0.36)
+    )
     for k in range(7)
 ]
 

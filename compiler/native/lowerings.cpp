@@ -1,12 +1,12 @@
+#include <algorithm>
 #include <credence/compiler/native/lowerings.hpp>
 #include <credence/compiler/native/vector_kernels.hpp>
 #include <credence/compiler/native/vector_math.hpp>
-#include <credence/compiler/native/vector_trigonometry.hpp>
 #include <credence/compiler/native/vector_special.hpp>
+#include <credence/compiler/native/vector_trigonometry.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
-#include <algorithm>
 #include <iterator>
 #include <map>
 
@@ -160,6 +160,11 @@ Value in_float64(Result (*f)(const Value&, const Value&), In x) {
   return narrowed(f(first, cast(x[1], DType::float64)), x);
 }
 
+// For one number, the C library's tables are quicker than extended arithmetic.
+Value power(In x) {
+  return x[0].kind.lanes == 1 ? call_for_lanes(*x.node.primitive, x.values) : in_float64(pow, x);
+}
+
 using Lowerings = std::map<std::string_view, Value (*)(In)>;
 
 // These give the bits that eager code does, but for contraction.
@@ -216,7 +221,7 @@ const Lowerings& approximate_lowerings() {
       {"polygamma", [](In x) { return in_float64(polygamma, x); }},
       {"log2", [](In x) { return in_float64(log2, x); }},
       {"log10", [](In x) { return in_float64(log10, x); }},
-      {"pow", [](In x) { return in_float64(pow, x); }},
+      {"pow", power},
       {"sin", [](In x) { return in_float64(sin, x); }},
       {"cos", [](In x) { return in_float64(cos, x); }},
       {"tan", [](In x) { return in_float64(tan, x); }},

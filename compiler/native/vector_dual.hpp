@@ -75,8 +75,8 @@ class DualVariable {
 using Quotients = std::function<std::pair<Dual, Dual>(const Dual& n)>;
 
 /// r(1) + r(1) r(2) + ... for the `ratios` r, until the terms no longer change that sum plus
-/// `beside`. It is computed in the lanes that are `wanted`, and is NaN where it has not converged in
-/// 2,000 terms. It has a slope if `like` does. No lane's sum depends on the others.
+/// `beside`. It is computed in the lanes that are `wanted`, and is NaN where it has not converged
+/// in 2,000 terms. It has a slope if `like` does. No lane's sum depends on the others.
 Dual sum_series(const Quotients& ratios, const Dual& beside, const Value& wanted, const Dual& like);
 
 /// first + a(1) / (b(1) + a(2) / (b(2) + ...)) for the `terms` a and b, likewise.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <credence/compiler/native/jit.hpp>
 #include <credence/compiler/native/vector_kernels.hpp>
 #include <credence/compiler/native/vector_tails.hpp>
@@ -31,7 +32,8 @@ std::string write_routine(VectorFormula formula, int arity, int differentiated) 
     if (i == differentiated) arguments.back().slope = b.constant(kind, 1);
   }
   const Dual result = formula(arguments);
-  const Value wanted = differentiated < 0 ? result.value : result.slope.value_or(b.constant(kind, 0));
+  const Value wanted =
+      differentiated < 0 ? result.value : result.slope.value_or(b.constant(kind, 0));
   b.store({"%results"}, select(is_nan(result.value), result.value, wanted));
   b.statement("ret void");
   return b.finish(
@@ -40,16 +42,19 @@ std::string write_routine(VectorFormula formula, int arity, int differentiated) 
                   8 * host_vector_bytes()));
 }
 
-// The vector code for `partial`, or null.
-const void* find_routine(const Partial& partial, int arity) {
+const std::map<std::string_view, VectorFormula>& vector_formulas() {
   static const std::map<std::string_view, VectorFormula> formulas{
       {"log_gamma_tail", log_gamma_tail},
       {"log_gamma_tail_normalizer", log_gamma_tail_normalizer},
       {"log_beta_tail", log_beta_tail},
       {"log_beta_tail_normalizer", log_beta_tail_normalizer}};
-  const auto formula = formulas.find(partial.name);
-  if (formula == formulas.end() || partial.second >= 0) return nullptr;
+  return formulas;
+}
 
+// The vector code for `partial`, or null.
+const void* find_routine(const Partial& partial, int arity) {
+  if (!has_vector_code(partial)) return nullptr;
+  const VectorFormula formula = vector_formulas().at(partial.name);
   // Never destroyed, since compiled code holds the addresses. There are a dozen at most.
   struct Routines {
     std::mutex mutex;
@@ -57,8 +62,8 @@ const void* find_routine(const Partial& partial, int arity) {
   };
   static Routines& routines = *new Routines();
   const std::scoped_lock lock(routines.mutex);
-  std::shared_ptr<void>& code = routines.code[{formula->second, partial.first}];
-  if (!code) code = load_module(write_routine(formula->second, arity, partial.first));
+  std::shared_ptr<void>& code = routines.code[{formula, partial.first}];
+  if (!code) code = load_module(write_routine(formula, arity, partial.first));
   return code.get();
 }
 
@@ -76,6 +81,10 @@ void complete_lanes(const KernelFunction* function, int first, int second, const
 }
 
 }  // namespace
+
+bool has_vector_code(const Partial& partial) {
+  return partial.second < 0 && vector_formulas().contains(partial.name);
+}
 
 Value call_kernel_function(const Partial& partial, const std::vector<Value>& arguments,
                            bool may_approximate) {

@@ -127,8 +127,8 @@ Value exp_of_minus_abs(const Value& x) {
   return Exponential(at_least(-abs(x), format_of(x).exp_lowest)).result();
 }
 
-// f - (log(1 + f) + correction), through log(1 + f) = 2 atanh(f / (2 + f)). The leading term is f itself,
-// so that the rounding of the quotient matters little.
+// f - (log(1 + f) + correction), through log(1 + f) = 2 atanh(f / (2 + f)). The leading term is f
+// itself, so that the rounding of the quotient matters little.
 Value log_shortfall(const Value& f, Coefficients series, const Value& correction) {
   const Value s = f / (f + 2);
   const Value z = s * s;
@@ -294,9 +294,8 @@ Value pow(const Value& x, const Value& exponent) {
   constexpr double normal_within = 700;
   const Extended y = Logarithm(x).extended().times(exponent);
   const Value usual = Exponential(y.high, y.low).normal_result();
-  const Value is_usual =
-      (less(abs(exponent), x.like(largest_exponent)) & !is_whole(exponent * 2)) &
-      is_between(0, x, infinity) & less(abs(y.high), x.like(normal_within));
+  const Value is_usual = (less(abs(exponent), x.like(largest_exponent)) & !is_whole(exponent * 2)) &
+                         is_between(0, x, infinity) & less(abs(y.high), x.like(normal_within));
   return x.builder->replace_unless(all_lanes(is_usual), usual, [&] {
     return select(is_usual, usual, precise_pow(x, exponent));
   });

@@ -38,7 +38,8 @@ Value trigamma_of_positive(const Value& x) {
   const Value is_small = less(x, x.like(polynomial_from));
   const Value w = x.like(1) / select(is_small, x + 3, x);
   const Value z = w * w;
-  const Value far = fma(z, fma(w, polynomial(polynomials::far_trigamma_float64, z), x.like(0.5)), w);
+  const Value far =
+      fma(z, fma(w, polynomial(polynomials::far_trigamma_float64, z), x.like(0.5)), w);
   const Value pair = (x + 1) * (x + 2);
   const Value next_two = fma(pair, x.like(2), x.like(1)) / (pair * pair);
   const Value reciprocal = x.like(1) / x;

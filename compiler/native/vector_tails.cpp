@@ -156,12 +156,15 @@ Dual log_beta_tail(std::span<const Dual> arguments) {
       return std::pair(inner * ((a + (m - 1)) * inverse) * ((a + b + (m - 1)) * x),
                        m + inner + (a + m) * (both * spread) * (excess + 1 + m * (1 + y)));
     };
-    const Dual fraction = continued_fraction((excess + 1) * (a / (a + 1)), terms, by_fraction, like);
+    const Dual fraction =
+        continued_fraction((excess + 1) * (a / (a + 1)), terms, by_fraction, like);
     const Dual normalizer = with_value(arguments[3], beta_tail_normalizer(a, b));
     return (log_powers.get() - normalizer) - log(fraction);
   });
   tail.set_where(is_near_pole, [&] {
-    const auto ratio = [&](const Dual& n) { return std::pair((n - b) * x * (a + (n - 1)), n * (a + n)); };
+    const auto ratio = [&](const Dual& n) {
+      return std::pair((n - b) * x * (a + (n - 1)), n * (a + n));
+    };
     const Dual series = sum_series(ratio, 0, is_near_pole, like);
     return (a * log(x) + lgamma_rise(b, a) - lgamma1p(a)) + log1p(series);
   });

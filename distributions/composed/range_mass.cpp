@@ -108,8 +108,10 @@ Tensor log_mass_between_tails(const Distribution& distribution, const Tensor& fr
   if (is_known_to_hold(to == infinity) || is_known_to_hold(last >= high)) {
     return alone(from_start(), to);
   }
-  const bool may_omit_low = !closed && !support.is_integer() && support.coordinates() != Coordinates::all;
-  if (is_known_to_hold(from == -infinity) || is_known_to_hold(may_omit_low ? from < low : first <= low)) {
+  const bool may_omit_low =
+      !closed && !support.is_integer() && support.coordinates() != Coordinates::all;
+  if (is_known_to_hold(from == -infinity) ||
+      is_known_to_hold(may_omit_low ? from < low : first <= low)) {
     return alone(distribution.log_cdf(to), from);
   }
   if (support.is_integer()) {

@@ -103,9 +103,8 @@ Tensor log_count_tail(const KernelFunction& kernel, const Tensors& arguments, co
   if (!count || std::ranges::all_of(arguments, is_concrete)) return exact(k);
   Tensors masses;
   for (int i = 0; i < *count; ++i) masses.push_back(log_mass(full({}, i, k.dtype())));
-  return tail_from_sum(log_total(masses), upper, [&](const Tensor& needed) {
-    return exact(where(needed, k, not_a_number));
-  });
+  return tail_from_sum(log_total(masses), upper,
+                       [&](const Tensor& needed) { return exact(where(needed, k, not_a_number)); });
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ struct Attempts {
 
   Attempts at(const Tensor& positions) const {
     const auto gathered = [&](const Tensor& x) {
-      return x.size() == 1 ? reshape(x, {}) : elements_at(flatten(broadcast_to(x, shape)), positions);
+      return x.size() == 1 ? reshape(x, {})
+                           : elements_at(flatten(broadcast_to(x, shape)), positions);
     };
     return {program, tree_map(gathered, inputs), positions.shape(), rejected_share};
   }

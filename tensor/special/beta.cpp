@@ -87,8 +87,9 @@ Tensor log_beta_by_kernel(const Tensor& a, const Tensor& b, const Magnitude& odd
   const Tensor upper = huge || (!extreme && odds.value * (b + 1) > a + 1);
   const Tensor near = where(upper, b, a);
   const Tensor own_odds = where(extreme, least, where(upper, 1 / odds.value, odds.value));
-  const Tensor tail = apply_normalized(scalar::beta_tail_kernel, {near, where(upper, a, b), own_odds},
-                                       scalar::beta_normalizer_kernel, {a, b});
+  const Tensor tail =
+      apply_normalized(scalar::beta_tail_kernel, {near, where(upper, a, b), own_odds},
+                       scalar::beta_normalizer_kernel, {a, b});
   const Tensor continued = where(extreme, tail - near * (abs(odds.log) + std::log(least)), tail);
   return where(upper, log1mexp(continued), continued);
 }

@@ -50,14 +50,15 @@ Tensor log_erlang_side(int n, const Magnitude& x, bool upper, double least) {
   }
   const double turn = n - (std::sqrt(n) / 2);
   int terms = 0;
-  for (double term = 1; term > (is_single(x.value) ? 0x1p-28 : 0x1p-58);) term *= turn / (n + ++terms);
+  for (double term = 1; term > (is_single(x.value) ? 0x1p-28 : 0x1p-58);)
+    term *= turn / (n + ++terms);
   const Tensor is_lower = x.value < turn;
   const Tensor later = power_series(x.value, terms, [&](int k) { return 1.0 / (n + k); });
   const Tensor earlier = power_series(1 / x.value, n - 1, [&](int k) { return n - k; });
   const Tensor log_x = where(x.value < least, x.log, log(x.value));
-  const Tensor log_mass = where(is_lower, n * log_x - scalar::lgamma(n + 1),
-                                (n - 1) * log_x - scalar::lgamma(n)) -
-                          x.value;
+  const Tensor log_mass =
+      where(is_lower, n * log_x - scalar::lgamma(n + 1), (n - 1) * log_x - scalar::lgamma(n)) -
+      x.value;
   const Tensor tail =
       where(x.value == infinity, -infinity, log_mass + log1p(where(is_lower, later, earlier)));
   const Tensor other = log1p(-exp(tail));
@@ -73,10 +74,9 @@ Tensor log_gamma_side(const Tensor& a, const Magnitude& x, bool upper) {
     return log_erlang_side(*n, {promote(x.value, dtype), promote(x.log, dtype)}, upper, least);
   }
   const Tensor tiny = x.value < least && x.value >= 0;
-  const Tensor tail =
-      apply_normalized(scalar::gamma_tail_kernel,
-                       {a, where(tiny, least, x.value), Tensor(upper) && !tiny},
-                       scalar::gamma_normalizer_kernel, {a});
+  const Tensor tail = apply_normalized(scalar::gamma_tail_kernel,
+                                       {a, where(tiny, least, x.value), Tensor(upper) && !tiny},
+                                       scalar::gamma_normalizer_kernel, {a});
   const Tensor continued = tail + a * (x.log - std::log(least));
   return where(tiny, upper ? log1mexp(continued) : continued, tail);
 }

@@ -2,7 +2,8 @@
 
 Usage: python compare.py [--credence EXE]
 
-The work: 100,000 float64 elements, scalar parameters passed at run time, one core, best of seven.
+The work: 100,000 float64 elements, scalar parameters passed at run time, one core, the least CPU time
+of seven runs.
 log_prob and cdf are evaluated at draws of the distribution. `EXE --json` prints one JSON object
 of the same figures, such as {"Normal.log_prob": 0.4, ...}.
 """
@@ -11,6 +12,7 @@ import argparse
 import json
 import os
 import subprocess
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -40,7 +42,7 @@ CASES = {
 
 def per_element(call: Callable[[], object]) -> float:
     call()
-    return 1e9 * min(timeit.repeat(call, number=1, repeat=7)) / SIZE
+    return 1e9 * min(timeit.repeat(call, timer=time.process_time, number=1, repeat=7)) / SIZE
 
 
 def finished(call: Callable[..., object], *arguments: object) -> object:

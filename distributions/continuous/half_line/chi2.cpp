@@ -11,8 +11,8 @@ namespace credence {
 using detail::above_zero;
 using detail::gamma_entropy;
 using detail::gamma_quantile_guess;
-using detail::log_gamma_density;
 using detail::GammaDraws;
+using detail::log_gamma_density;
 using detail::log_gamma_lower;
 using detail::log_gamma_upper;
 using detail::Magnitude;

@@ -13,13 +13,13 @@ namespace credence {
 using detail::concatenate_last;
 using detail::dirichlet_entropy;
 using detail::gamma_rest;
+using detail::GammaDraws;
 using detail::inside_unit_interval;
 using detail::log_beta_lower;
 using detail::log_gamma_density;
-using detail::GammaDraws;
-using detail::where_rarely;
 using detail::Magnitude;
 using detail::not_a_number;
+using detail::where_rarely;
 
 Beta::Beta(const Parameter& concentration1, const Parameter& concentration0)
     : Distribution("Beta", {{"concentration1", concentration1, Constraint::positive},
@@ -42,7 +42,8 @@ Tensor Beta::do_sample(const Key& key, const Shape& whole_shape) const {
   const Tensor odds = own.base / other.base;
   const auto by_logs = [&] { return sigmoid(log(odds) + (own.log_factor - other.log_factor)); };
   const Tensor share = 1 / (1 + other.base / own.base);
-  return inside_unit_interval(where_rarely(own.has_factor || other.has_factor, by_logs, share), dtype());
+  return inside_unit_interval(where_rarely(own.has_factor || other.has_factor, by_logs, share),
+                              dtype());
 }
 
 Tensor Beta::do_log_cdf(const Tensor& x) const {
