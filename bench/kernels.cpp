@@ -1,9 +1,9 @@
-// Nanoseconds for each element of log_prob, cdf and sample, compiled, on one thread. The parameters
-// are arguments, so they are not known when compiling.
+// CPU nanoseconds for each element of log_prob, cdf and sample, compiled, on one thread. The
+// parameters are arguments, so they are not known when compiling.
 #include <fmt/core.h>
 
-#include <bench/timing.hpp>
 #include <credence/credence.hpp>
+#include <ctime>
 #include <iostream>
 
 namespace cr = credence;
@@ -14,27 +14,42 @@ namespace {
 
 constexpr std::int64_t size = 100'000;
 
+double cpu_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
 template <class F>
 double per_element(F kernel, const auto&... arguments) {
   const auto compiled = cr::function(kernel);
   compiled(arguments...);
   double best = std::numeric_limits<double>::infinity();
   for (int i = 0; i < 7; ++i) {
-    best = std::min(best, timing::seconds([&] { compiled(arguments...); }));
+    const double start = cpu_seconds();
+    compiled(arguments...);
+    best = std::min(best, cpu_seconds() - start);
   }
   return 1e9 * best / size;
 }
 
 std::vector<std::pair<std::string, double>> measure() {
+  // A family, and after a hyphen what sets the case apart. Whole shapes are the easiest, and those
+  // under 1 the hardest.
   const std::vector<std::pair<std::string, TensorMap>> cases{
       {"Normal", {{"loc", 0.5}, {"scale", 2.0}}},
       {"Gamma", {{"concentration", 2.5}, {"rate", 0.5}}},
+      {"Gamma-small", {{"concentration", 0.4}, {"rate", 0.5}}},
       {"Beta", {{"concentration1", 2.0}, {"concentration0", 5.0}}},
+      {"Beta-fractional", {{"concentration1", 2.3}, {"concentration0", 5.7}}},
+      {"Beta-small", {{"concentration1", 0.4}, {"concentration0", 0.7}}},
       {"StudentT", {{"df", 4.0}, {"loc", 0.0}, {"scale", 1.0}}},
-      {"Poisson", {{"rate", 30.0}}}};
+      {"StudentT-fractional", {{"df", 4.7}, {"loc", 0.0}, {"scale", 1.0}}},
+      {"Poisson", {{"rate", 30.0}}},
+      {"Poisson-small", {{"rate", 3.5}}}};
   std::vector<std::pair<std::string, double>> figures;
   for (const auto& [name, parameters] : cases) {
-    const auto at = [family = name](const TensorMap& p) {
+    const auto at = [family = name.substr(0, name.find('-'))](const TensorMap& p) {
       return cr::make_distribution(family, p);
     };
     const auto log_prob = [&](const TensorMap& p, const Tensor& x) { return at(p).log_prob(x); };
@@ -61,7 +76,7 @@ int main(int argc, char** argv) try {
     if (as_json) {
       fmt::print(R"({}"{}": {:.3f})", std::exchange(opening, ", "), name, nanoseconds);
     } else {
-      fmt::print("{:20}{:8.2f} ns\n", name, nanoseconds);
+      fmt::print("{:30}{:8.2f} ns\n", name, nanoseconds);
     }
   }
   if (as_json) fmt::print("}}\n");
