@@ -2,6 +2,7 @@
 #include <cmath>
 #include <credence/io/table/cell.hpp>
 #include <credence/io/table/column.hpp>
+#include <credence/io/table/dates.hpp>
 #include <credence/io/table/table.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/program/operands.hpp>
@@ -93,7 +94,24 @@ const Column& Table::find(std::string_view name) const {
 
 bool Table::is_numeric(std::string_view name) const { return find(name).decimal().has_value(); }
 
-Tensor Table::operator[](std::string_view name) const { return tensor(find(name).numbers()); }
+bool Table::is_date(std::string_view name) const { return detail::holds_dates(find(name)); }
+
+Tensor Table::is_missing(std::string_view name) const {
+  const Column& column = find(name);
+  const std::optional<char> decimal = column.decimal();
+  std::vector<bool> absent(column.size());
+  for (std::int64_t row = 0; row < column.size(); ++row)
+    absent[row] = is_absent(column, row, decimal);
+  return tensor(absent);
+}
+
+Tensor Table::operator[](std::string_view name) const {
+  return is_date(name) ? days(name) : tensor(find(name).numbers());
+}
+
+Tensor Table::days(std::string_view name, const DateOptions& options) const {
+  return tensor(detail::read_dates(find(name), options).days);
+}
 
 std::vector<std::string> Table::text(std::string_view name) const {
   const Column& column = find(name);
