@@ -66,6 +66,7 @@
 #include <credence/nn/normalization.hpp>
 #include <credence/optim/lbfgs.hpp>
 #include <credence/optim/optimizers.hpp>
+#include <credence/regression/design.hpp>
 #include <credence/replicas/collectives.hpp>
 #include <credence/solvers/implicit.hpp>
 #include <credence/solvers/odeint.hpp>
