@@ -39,6 +39,8 @@
 #include <credence/graph/session.hpp>
 #include <credence/graph/tensorboard/summary_writer.hpp>
 #include <credence/inference/diagnostics/diagnostics.hpp>
+#include <credence/inference/diagnostics/intervals.hpp>
+#include <credence/inference/fit/axis.hpp>
 #include <credence/inference/fit/fit.hpp>
 #include <credence/inference/fit/summary.hpp>
 #include <credence/inference/mcmc/hmc.hpp>

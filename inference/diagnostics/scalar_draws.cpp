@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <credence/inference/diagnostics/scalar_draws.hpp>
+#include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/special/scalar.hpp>
 #include <numeric>
@@ -104,7 +105,25 @@ Values transformed(Values values, F f) {
   return values;
 }
 
+template <class F>
+double share_of(const Values& values, F holds) {
+  if (std::ranges::any_of(values, [](double x) { return std::isnan(x); })) return not_a_number;
+  return static_cast<double>(std::ranges::count_if(values, holds)) /
+         static_cast<double>(values.size());
+}
+
 }  // namespace
+
+void require_probability(const char* function, const char* what, double p) {
+  if (p >= 0 && p <= 1) return;
+  fail<ValueError>("{}: {} is at {}, but must be at a probability from 0 to 1.", function, what, p);
+}
+
+void require_mass(const char* function, double mass) {
+  if (mass > 0 && mass <= 1) return;
+  fail<ValueError>("{}: the mass of an interval is {}, but must be above 0 and at most 1.",
+                   function, mass);
+}
 
 ScalarDraws::ScalarDraws(const Tensor& draws, std::int64_t entry) : length_(draws.shape(1)) {
   const std::span<const double> all = draws.data<double>();
@@ -142,6 +161,26 @@ double ScalarDraws::sd() const {
 
 double ScalarDraws::quantile(double p) const {
   return is_finite_ ? quantile_of(sorted_, p) : not_a_number;
+}
+
+std::pair<double, double> ScalarDraws::hdi(double mass) const {
+  if (!is_finite_) return {not_a_number, not_a_number};
+  const std::size_t steps = std::min(
+      static_cast<std::size_t>(mass * static_cast<double>(sorted_.size())), sorted_.size() - 1);
+  const auto width = [&](std::size_t first) { return sorted_[first + steps] - sorted_[first]; };
+  std::size_t best = 0;
+  for (std::size_t first = 1; first + steps < sorted_.size(); ++first) {
+    if (width(first) < width(best)) best = first;
+  }
+  return {sorted_[best], sorted_[best + steps]};
+}
+
+double ScalarDraws::share_above(double limit) const {
+  return share_of(values_, [&](double x) { return x > limit; });
+}
+
+double ScalarDraws::share_below(double limit) const {
+  return share_of(values_, [&](double x) { return x < limit; });
 }
 
 double ScalarDraws::rhat() const {

@@ -2,9 +2,14 @@
 
 #include <credence/tensor/tensor.hpp>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace credence::detail {
+
+/// Each throws a `ValueError` in the name of `function`: outside [0, 1], and outside (0, 1].
+void require_probability(const char* function, const char* what, double p);
+void require_mass(const char* function, double mass);
 
 /// The draws of one number, chain after chain, and what is estimated from them.
 class ScalarDraws {
@@ -21,6 +26,10 @@ class ScalarDraws {
   double mean() const;
   double sd() const;
   double quantile(double p) const;
+  /// The shortest interval between two draws that holds more than the share `mass` of them.
+  std::pair<double, double> hdi(double mass) const;
+  double share_above(double limit) const;
+  double share_below(double limit) const;
 
   // NaN unless the draws are finite, varied and enough.
   double rhat() const;

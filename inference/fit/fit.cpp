@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <credence/inference/fit/fit.hpp>
-#include <credence/tensor/reduction.hpp>
+#include <credence/inference/fit/labels.hpp>
+#include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/types/dimensions.hpp>
 
 namespace credence {
 
@@ -20,9 +23,11 @@ Fit::Fit(std::vector<Quantity> quantities, std::optional<SamplerRun> run)
                        chains(), draws());
     }
   };
+  detail::SiteAxes shared;
   for (const Quantity& quantity : quantities_) {
     require_draws(quantity.name, quantity.draws.shape());
     if (contains(quantity.name)) fail<ValueError>("Fit: '{}' is given twice.", quantity.name);
+    shared.add("Fit", quantity.name, quantity.axes, detail::drop_first(quantity.draws.shape(), 2));
     by_name_.set(quantity.name, quantity.draws);
   }
   if (!run_) return;
@@ -43,10 +48,55 @@ Fit::Fit(std::vector<Quantity> quantities, Approximation approximation)
   approximation_ = std::move(approximation);
 }
 
-Fit Fit::from_draws(const TensorMap& draws) {
+Fit Fit::from_draws(const TensorMap& draws, const std::map<std::string, std::vector<Axis>>& axes) {
   std::vector<Quantity> quantities;
   for (const auto& [name, values] : draws) quantities.push_back({name, values});
+  for (const auto& [name, given] : axes) {
+    const auto quantity = std::ranges::find(quantities, name, &Quantity::name);
+    if (quantity == quantities.end()) {
+      fail<ValueError>("Fit::from_draws: there are axes for '{}', but no draws.", name);
+    }
+    quantity->axes = given;
+  }
   return Fit(std::move(quantities));
+}
+
+const std::vector<Axis>& Fit::axes(std::string_view name) const {
+  static_cast<void>((*this)[name]);
+  return std::ranges::find(quantities_, name, &Quantity::name)->axes;
+}
+
+Tensor Fit::select(std::string_view name, const std::vector<std::string>& labels) const {
+  const std::vector<Axis>& own = axes(name);
+  if (labels.size() > own.size()) {
+    fail<ValueError>(
+        "Fit::select: '{}' has {} named axes, but was given {} labels. Name a site's axes with the "
+        "option axes. For several labels of one axis, use select(name, axis, labels).",
+        name, own.size(), labels.size());
+  }
+  Tensor selected = (*this)[name];
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    selected = take(selected, Tensor(own[i].position(labels[i])), 2);
+  }
+  return selected;
+}
+
+Tensor Fit::select(std::string_view name, std::string_view axis,
+                   const std::vector<std::string>& labels) const {
+  const std::vector<Axis>& own = axes(name);
+  if (std::ranges::count(own, axis, &Axis::name) == 0) {
+    fail<ValueError>("Fit::select: '{}' has no axis '{}'. Its named axes are [{}].", name, axis,
+                     detail::join(own, ", ", [](const Axis& each) { return each.name(); }));
+  }
+  // A covariance matrix has the same axis twice.
+  Tensor selected = (*this)[name];
+  for (int i = 0; i < std::ssize(own); ++i) {
+    if (own[i].name() != axis) continue;
+    std::vector<std::int64_t> positions;
+    for (const std::string& label : labels) positions.push_back(own[i].position(label));
+    selected = take(selected, tensor(positions), i + 2);
+  }
+  return selected;
 }
 
 const SamplerRun& Fit::run() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <credence/inference/fit/axis.hpp>
 #include <credence/inference/fit/summary.hpp>
 #include <credence/tensor/trees/tensor_map.hpp>
 #include <cstdint>
@@ -20,6 +21,7 @@ struct Quantity {
   bool is_constrained = false;
   /// Whether its entries are angles, which a summary takes within half a turn of their mean.
   bool is_angle = false;
+  std::vector<Axis> axes{};  ///< one for each axis after the draws, or none
 };
 
 struct ChainInfo {
@@ -96,12 +98,29 @@ struct Failure {
   std::int64_t count = 1;  ///< of draws, or of points tried
 };
 
+/// The draws of a quantity at each point of an `EffectPlot`.
+struct EffectCurve {
+  std::string label;  ///< for the legend; a lone curve needs none
+  Tensor draws;       ///< [chains, draws, points]
+};
+
+/// How a quantity changes with an input: medians with bands, or for categories with intervals.
+struct EffectPlot {
+  std::string x_name;
+  std::string y_name;
+  std::vector<double> x{};                ///< the input at each point, ascending
+  std::vector<std::string> categories{};  ///< in place of `x`
+  std::vector<EffectCurve> curves{};
+};
+
 struct ReportOptions {
   std::string title = "Posterior report";
   std::vector<std::string> sites{};  ///< those to show; by default all
   /// For predictive checks: data by site, and the result of `posterior_predictive`.
   TensorMap observed{};
   TensorMap predicted{};
+  TensorMap loo_pit{};                ///< the result of `loo_pit`
+  std::vector<EffectPlot> effects{};  ///< such as the conditional effects of a regression
 };
 
 /// The levels of each factor, by name.
@@ -112,12 +131,20 @@ class Fit {
  public:
   explicit Fit(std::vector<Quantity> quantities, std::optional<SamplerRun> run = std::nullopt);
   Fit(std::vector<Quantity> quantities, Approximation approximation);
-  /// Draws from any source, each [chains, draws, ...].
-  static Fit from_draws(const TensorMap& draws);
+  /// Draws from any source, each [chains, draws, ...], and the axes of some of them.
+  static Fit from_draws(const TensorMap& draws,
+                        const std::map<std::string, std::vector<Axis>>& axes = {});
 
   /// The draws of a latent or recorded site, as [chains, draws, ...].
   const Tensor& operator[](std::string_view name) const { return by_name_[name]; }
   bool contains(std::string_view name) const { return by_name_.contains(name); }
+  /// Those of a site, after its chains and draws. Empty if it was given none.
+  const std::vector<Axis>& axes(std::string_view name) const;
+  /// The draws of a site at a label of each of its first axes, which the result lacks.
+  Tensor select(std::string_view name, const std::vector<std::string>& labels) const;
+  /// The draws of a site at `labels` of the axis named `axis`, which keeps its place.
+  Tensor select(std::string_view name, std::string_view axis,
+                const std::vector<std::string>& labels) const;
   /// In the model's order.
   const std::vector<Quantity>& quantities() const { return quantities_; }
 
@@ -150,7 +177,8 @@ class Fit {
   const FactorLevels& levels() const { return levels_; }
 
   /// Estimates and diagnostics for every entry of the named sites, or of all.
-  Summary summary(const std::vector<std::string>& names = {}) const;
+  Summary summary(const std::vector<std::string>& names = {},
+                  const SummaryOptions& options = {}) const;
 
   /// Writes chain-1.csv and so on into `folder`, which is created if need be, in Stan's format.
   /// They replace all the chains of any earlier fit there. A site such as "sigma.y" is "sigma_y".

@@ -5,6 +5,7 @@
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace credence {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 using detail::fail;
 using nlohmann::json;
 
-constexpr detail::StoredFormat fit_format{"fit", 3};
+constexpr detail::StoredFormat fit_format{"fit", 4};
 
 // Each list of fields serves both directions. Numbers are tensors, which hold NaN and have
 // checksums.
@@ -110,13 +111,29 @@ std::string checksum_of(const std::string& text) {
 }
 
 std::vector<Quantity> quantities_in(const TensorMap& tensors, const json& contents) {
+  std::map<std::string, Axis> axes;
+  for (const json& entry : contents.value("axes", json::array())) {
+    const auto name = entry.at("name").get<std::string>();
+    axes.emplace(name, entry.contains("labels")
+                           ? Axis(name, entry["labels"].get<std::vector<std::string>>())
+                           : Axis(name, entry.at("size").get<std::int64_t>()));
+  }
   std::vector<Quantity> quantities;
   for (const json& entry : contents.at("quantities")) {
     const auto name = entry.at("name").get<std::string>();
     quantities.push_back({name, tensors["draws/" + name], entry.at("is_constrained").get<bool>(),
                           entry.value("is_angle", false)});
+    for (const std::string& axis : entry.value("axes", std::vector<std::string>())) {
+      if (!axes.contains(axis)) fail<ValueError>("It does not describe the axis '{}'.", axis);
+      quantities.back().axes.push_back(axes.at(axis));
+    }
   }
   return quantities;
+}
+
+json described(const Axis& axis) {
+  if (axis.has_labels()) return {{"name", axis.name()}, {"labels", axis.labels()}};
+  return {{"name", axis.name()}, {"size", axis.size()}};
 }
 
 }  // namespace
@@ -127,10 +144,15 @@ void Fit::save(const std::string& path) const {
   json contents{{"quantities", json::array()}, {"levels", levels_}, {"has_run", has_run()}};
   // Under the checksum, so that a damaged version cannot pass for an earlier one.
   contents["format_version"] = std::to_string(fit_format.version);
-  for (const auto& [name, draws, is_constrained, is_angle] : quantities_) {
+  std::set<std::string> axis_names;
+  for (const auto& [name, draws, is_constrained, is_angle, own_axes] : quantities_) {
     writer.field("draws/" + name, draws);
     contents["quantities"].push_back({{"name", name}, {"is_constrained", is_constrained}});
     if (is_angle) contents["quantities"].back()["is_angle"] = true;
+    for (const Axis& axis : own_axes) {
+      contents["quantities"].back()["axes"].push_back(axis.name());
+      if (axis_names.insert(axis.name()).second) contents["axes"].push_back(described(axis));
+    }
   }
   if (run_) {
     contents["sampler"] = run_->sampler;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/inference/diagnostics/diagnostics.hpp>
+#include <credence/inference/fit/labels.hpp>
 #include <credence/inference/fit/mode_shares.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/operands.hpp>
@@ -53,10 +54,16 @@ std::string percent(double share) {
                                    : fmt::format("{:.0f}%", 100 * share);
 }
 
-std::string describe_one(const PosteriorMode& mode, const std::vector<Entry>& entries) {
+std::string describe_one(const Fit* fit, const PosteriorMode& mode,
+                         const std::vector<Entry>& entries) {
   const std::string place = join(entries, ", ", [&](const Entry& entry) {
     const Tensor& means = mode.means[entry.site];
-    return fmt::format("{}{} = {:.3g} ± {:.2g}", entry.site, index_text(means.shape(), entry.index),
+    const EntryNames names(entry.site, means.shape(),
+                           fit != nullptr && fit->contains(entry.site) &&
+                                   drop_first((*fit)[entry.site].shape(), 2) == means.shape()
+                               ? fit->axes(entry.site)
+                               : std::vector<Axis>());
+    return fmt::format("{} = {:.3g} ± {:.2g}", names[entry.index],
                        flatten(means)[entry.index].item<double>(),
                        flatten(mode.sds[entry.site])[entry.index].item<double>());
   });
@@ -99,32 +106,32 @@ void check_mode_shares(Modes& modes, const Tensor& labels, bool are_chains) {
   }
 }
 
-std::string describe(const Modes& modes) {
+std::string describe(const Modes& modes, const Fit* fit) {
   if (modes.found.empty()) return "";
   constexpr std::size_t most_listed = 6;
   const std::size_t count = modes.found.size();
   const std::vector<Entry> entries = telling_entries(modes.found);
   const std::string listed =
       join(part(modes.found, 0, std::min(count, most_listed)), "; ",
-           [&](const PosteriorMode& mode) { return describe_one(mode, entries); });
+           [&](const PosteriorMode& mode) { return describe_one(fit, mode, entries); });
   return fmt::format("The posterior has {}{} modes: {}{}.", modes.is_complete ? "" : "at least ",
                      count, listed,
                      count > most_listed ? fmt::format("; and {} more", count - most_listed) : "");
 }
 
-std::optional<std::string> warning_of(const Modes& modes) {
+std::optional<std::string> warning_of(const Modes& modes, const Fit* fit) {
   if (!modes.is_complete && modes.found.empty()) {
     return "The density has too many peaks for the search to be sure of the highest, so the draws "
            "may be from a mode of no weight. Narrow the prior, or compare fits from several seeds.";
   }
   if (!modes.is_complete) {
-    return describe(modes) +
+    return describe(modes, fit) +
            " The search found too many modes to be sure of having them all, so the draws may miss "
            "much of the posterior. If the modes are copies of one another, remove the symmetry, as "
            "with Support::ordered() for a mixture's means.";
   }
   if (modes.are_shares_right) return std::nullopt;
-  return describe(modes) +
+  return describe(modes, fit) +
          " The draws may not be shared among the modes in those proportions, so estimates that "
          "span them cannot be trusted. Chains jump between modes only in nuts, hmc and mcmc, "
          "without "

@@ -24,21 +24,37 @@ std::string number(double value, int decimals) {
                                                 : fmt::format("{:.{}f}", value, decimals);
 }
 
-std::vector<std::string> cells_of(const SummaryRow& row) {
+std::vector<std::string> summary_heading(const Summary& summary) {
+  std::vector<std::string> heading{"", "mean", "sd"};
+  if (!summary.has_chosen_quantiles) heading.insert(heading.end(), {"5%", "50%", "95%"});
+  heading.insert(heading.end(), summary.chosen.begin(), summary.chosen.end());
+  heading.insert(heading.end(), {"mcse", "ess_bulk", "ess_tail", "rhat"});
+  return heading;
+}
+
+std::vector<double> numbers_of(const Summary& summary, const SummaryRow& row) {
+  if (row.chosen.size() != summary.chosen.size()) {
+    fail<ValueError>("Summary: the row '{}' is from a summary with other columns.", row.name);
+  }
+  std::vector<double> numbers{row.mean, row.sd};
+  if (!summary.has_chosen_quantiles) numbers.insert(numbers.end(), {row.q05, row.median, row.q95});
+  numbers.insert(numbers.end(), row.chosen.begin(), row.chosen.end());
+  numbers.insert(numbers.end(), {row.mcse, row.ess_bulk, row.ess_tail, row.rhat});
+  return numbers;
+}
+
+std::vector<std::string> cells_of(const Summary& summary, const SummaryRow& row) {
   // Three digits of the standard deviation are more than Monte Carlo error leaves.
   const double scale = std::isnormal(row.sd) ? row.sd : 1;
   const int decimals = std::max(0, 2 - static_cast<int>(std::floor(std::log10(scale))));
+  const std::vector<std::string> heading = summary_heading(summary);
   std::vector<std::string> cells{row.name};
-  for (const double value : {row.mean, row.sd, row.q05, row.median, row.q95, row.mcse}) {
-    cells.push_back(number(value, decimals));
+  for (const double value : numbers_of(summary, row)) {
+    const std::string& column = heading[cells.size()];
+    const bool is_unitless = column == "rhat" || column.starts_with("P(");
+    cells.push_back(number(value, column.starts_with("ess") ? 0 : is_unitless ? 3 : decimals));
   }
-  cells.insert(cells.end(),
-               {number(row.ess_bulk, 0), number(row.ess_tail, 0), number(row.rhat, 3)});
   return cells;
-}
-
-std::vector<std::string> summary_heading() {
-  return {"", "mean", "sd", "5%", "50%", "95%", "mcse", "ess_bulk", "ess_tail", "rhat"};
 }
 
 std::string aligned(const TextTable& table) {

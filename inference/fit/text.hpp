@@ -12,8 +12,10 @@ using TextTable = std::vector<std::vector<std::string>>;
 /// With that many decimals, or in scientific notation if those are too many; "-" for NaN.
 std::string number(double value, int decimals);
 
-std::vector<std::string> summary_heading();
-std::vector<std::string> cells_of(const SummaryRow& row);
+/// An empty cell above the names, and then the name of each column.
+std::vector<std::string> summary_heading(const Summary& summary);
+std::vector<double> numbers_of(const Summary& summary, const SummaryRow& row);
+std::vector<std::string> cells_of(const Summary& summary, const SummaryRow& row);
 
 /// In columns, the first aligned left and the others right.
 std::string aligned(const TextTable& table);

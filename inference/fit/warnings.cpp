@@ -63,7 +63,7 @@ std::vector<std::string> warnings_of(const Approximation& approximation) {
 
 std::vector<std::string> reliability_warnings(const Fit& fit) {
   std::vector<std::string> doubts;
-  if (const auto warning = warning_of(fit.modes())) doubts.push_back(*warning);
+  if (const auto warning = warning_of(fit.modes(), &fit)) doubts.push_back(*warning);
   if (fit.is_approximation()) doubts = joined(doubts, warnings_of(fit.approximation()));
   for (const Failure& failure : fit.failures()) {
     if (failure.site.empty()) doubts.push_back(warning_of(failure));
@@ -83,7 +83,7 @@ std::vector<std::string> reliability_warnings(const Fit& fit) {
 
 void log_warnings(const Fit& fit, const std::string& method) {
   const auto warn = [](const std::string& text) { log_message(LogKind::warning, text); };
-  if (const auto warning = warning_of(fit.modes())) warn(method + ": " + *warning);
+  if (const auto warning = warning_of(fit.modes(), &fit)) warn(method + ": " + *warning);
   if (const std::int64_t divergences = true_divergences(fit); divergences > 0) {
     warn(fmt::format("{}: {} of {} draws diverged. See Fit::summary.", method, divergences,
                      fit.chains() * fit.draws()));
@@ -150,7 +150,7 @@ std::vector<std::string> FitWarnings::warnings() const {
   const auto warn = [&](const Rows& rows, const std::string& before, const std::string& after) {
     if (!rows.empty()) warnings.push_back(before + listed(rows) + after);
   };
-  if (const auto warning = warning_of(fit_.modes())) warnings.push_back(*warning);
+  if (const auto warning = warning_of(fit_.modes(), &fit_)) warnings.push_back(*warning);
   for (const Failure& failure : fit_.failures()) warnings.push_back(warning_of(failure));
   if (fit_.has_run()) add_sampler_warnings(warnings);
   if (fit_.is_approximation()) warnings = joined(warnings, warnings_of(fit_.approximation()));

@@ -124,7 +124,7 @@ std::vector<Quantity> quantities_at(const BoundModel& model, const Tensor& point
     all.push_back(
         {site.name,
          failed.empty() ? draws : repaired(model, site, draws, points, keys, failed, failures),
-         site.free_size < site.type.size(), site.is_angle});
+         site.free_size < site.type.size(), site.is_angle, site.axes});
   }
   return all;
 }
@@ -142,19 +142,6 @@ TensorMap values_at(const CompiledModel& model, std::span<const double> point,
                                       {key.value_or(Key()).bits(), key ? 1.0 : 0.0}, unheeded));
   }
   return values;
-}
-
-Tensor draws_of_site(const Fit& fit, const std::string& name, const Shape& shape,
-                     const char* function, const char* remedy) {
-  if (!fit.contains(name)) {
-    fail<ValueError>("{}: the fit has no draws of the site '{}'. {}", function, name, remedy);
-  }
-  const Tensor draws = astype(read_value(fit[name], function), DType::float64);
-  if (drop_first(draws.shape(), 2) != shape) {
-    fail<ShapeError>("{}: the site '{}' has shape {}, but in the fit it has shape {}. {}", function,
-                     name, shape, drop_first(draws.shape(), 2), remedy);
-  }
-  return draws;
 }
 
 }  // namespace credence::detail

@@ -37,9 +37,4 @@ std::vector<Quantity> quantities_at(const BoundModel& model, const Tensor& point
 TensorMap values_at(const CompiledModel& model, std::span<const double> point,
                     const std::optional<Key>& key);
 
-/// The draws of a latent site from `fit` as float64, once they are known to have its shape. An
-/// error is in the name of `function`, and ends with `remedy`.
-Tensor draws_of_site(const Fit& fit, const std::string& name, const Shape& shape,
-                     const char* function, const char* remedy);
-
 }  // namespace credence::detail

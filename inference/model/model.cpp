@@ -44,8 +44,13 @@ detail::ModelRun::Latent latent_of(detail::ModelRun& run, const char* function,
   return run.latent(site);
 }
 
-Site::Kind kind_of(const Support& support) {
-  return support.is_discrete() ? Site::Kind::discrete : Site::Kind::latent;
+Site::Kind kind_of(const detail::ModelRun& run, const Support& support) {
+  return support.is_discrete() && run.sums_out ? Site::Kind::discrete : Site::Kind::latent;
+}
+
+Shape declared_shape(const Shape& given, const std::vector<Axis>& axes, const Shape& otherwise) {
+  if (given.ndim() > 0) return given;
+  return axes.empty() ? otherwise : detail::sizes_of(axes);
 }
 
 // A prior on whole numbers stays discrete within an interval.
@@ -146,7 +151,8 @@ Tensor Model::sample(const std::string& name, DistributionRef prior, const SiteO
   run_.begin_site("sample", name);
   const detail::ScopeGuard scope(name);
   const Shape shape =
-      options.shape.ndim() > 0 ? options.shape : prior->batch_shape() + prior->event_shape();
+      declared_shape(options.shape, options.axes, prior->batch_shape() + prior->event_shape());
+  run_.axes.add("sample", name, options.axes, shape);
   require_fit("sample", name, *prior, shape);
   const Support support = support_of(*prior, options.support);
   auto [value, extra, is_inside, density, excluded] =
@@ -155,7 +161,7 @@ Tensor Model::sample(const std::string& name, DistributionRef prior, const SiteO
     density =
         is_inside && !options.support ? prior->log_prob_inside(value) : prior->log_prob(value);
   }
-  const Site site{name, kind_of(support), value, *density, extra};
+  const Site site{name, kind_of(run_, support), value, *density, extra};
   add_with_mass(run_, site, [&, bounds = detail::Mass{excluded}] {
     if (site.kind != Site::Kind::discrete) return detail::Mass{site.log_density};
     return bounds * detail::mass_at(*prior, site.value);
@@ -168,11 +174,18 @@ Tensor Model::sample(const std::string& name, DistributionRef prior, const Shape
 }
 
 Tensor Model::parameter(const std::string& name, const Support& support, const Shape& shape) {
+  return flat(name, support, shape, {});
+}
+
+Tensor Model::flat(const std::string& name, const Support& support, const Shape& shape,
+                   const std::vector<Axis>& axes) {
   run_.begin_site("parameter", name);
   const detail::ScopeGuard scope(name);
+  const Shape whole = declared_shape(shape, axes, {});
+  run_.axes.add("parameter", name, axes, whole);
   const auto [value, extra, is_inside, density, excluded] =
-      latent_of(run_, "parameter", {name, shape, support});
-  run_.add({name, kind_of(support), value, density.value_or(zeros({})), extra});
+      latent_of(run_, "parameter", {name, whole, support});
+  run_.add({name, kind_of(run_, support), value, density.value_or(zeros({})), extra});
   return value;
 }
 
@@ -181,11 +194,13 @@ Tensor Model::observe(const std::string& name, DistributionRef distribution,
   run_.begin_site("observe", name);
   const detail::ScopeGuard scope(name);
   const int event_ndims = distribution->event_shape().ndim();
-  Shape shape = options.shape.ndim() > 0
-                    ? options.shape
-                    : distribution->batch_shape() + distribution->event_shape();
-  if (value) shape = value->shape();
+  const Shape shape =
+      value ? value->shape()
+            : declared_shape(options.shape, options.axes,
+                             distribution->batch_shape() + distribution->event_shape());
+  run_.axes.add("observe", name, options.axes, shape);
   require_fit("observe", name, *distribution, shape);
+  if (run_.on_observe) run_.on_observe(name, *distribution);
   const Shape events = detail::drop_last(shape, event_ndims);
   const auto hide_rows = [&](const Tensor& mask) {
     if (auto* pending = detail::PendingChecks::current()) pending->add_mask(mask);
@@ -211,6 +226,7 @@ Tensor Model::observe(const std::string& name, DistributionRef distribution,
   }
   const bool is_inside = check_observation(run_, name, *distribution, *value, kept);
   const Tensor x = kept ? where(*kept, *value, 0) : *value;
+  if (run_.training.contains(name)) mask = mask.value_or(true) && run_.training[name];
   const Tensor density = is_inside ? distribution->log_prob_inside(x) : distribution->log_prob(x);
   const Site site{name,   Site::Kind::likelihood,
                   *value, mask ? where(*mask, density, 0) : density,
@@ -222,9 +238,13 @@ Tensor Model::observe(const std::string& name, DistributionRef distribution,
   return *value;
 }
 
-void Model::log_likelihood(const std::string& name, const Tensor& pointwise) {
+void Model::log_likelihood(const std::string& name, const Tensor& pointwise,
+                           const AxesOptions& options) {
   run_.begin_site("log_likelihood", name);
-  run_.add({name, Site::Kind::likelihood, {}, detail::floating(pointwise)});
+  run_.axes.add("log_likelihood", name, options.axes, pointwise.shape());
+  const Tensor terms = detail::floating(pointwise);
+  const std::optional<Tensor> mask = run_.training.optional(name);
+  run_.add({name, Site::Kind::likelihood, {}, mask ? where(*mask, terms, 0) : terms, 0.0, mask});
 }
 
 void Model::factor(const std::string& name, const Tensor& log_density) {
@@ -232,8 +252,9 @@ void Model::factor(const std::string& name, const Tensor& log_density) {
   run_.add({name, Site::Kind::factor, {}, detail::floating(log_density)});
 }
 
-Tensor Model::record(const std::string& name, const Tensor& value) {
+Tensor Model::record(const std::string& name, const Tensor& value, const AxesOptions& options) {
   run_.begin_site("record", name);
+  run_.axes.add("record", name, options.axes, value.shape());
   run_.add({name, Site::Kind::record, value, {}});
   return value;
 }

@@ -3,11 +3,13 @@
 #include <concepts>
 #include <credence/distributions/any_distribution.hpp>
 #include <credence/distributions/support.hpp>
+#include <credence/inference/fit/axis.hpp>
 #include <credence/tensor/trees/tensor_map.hpp>
 #include <functional>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace credence {
 
@@ -20,6 +22,9 @@ struct SiteOptions {
   Shape shape{};
   /// Restricts the site to this set, without renormalising its density.
   std::optional<Support> support{};
+  /// If given, one for each axis of the site, whose shape they then give. Axes of one name must be
+  /// the same throughout a model.
+  std::vector<Axis> axes{};
 };
 
 struct ObserveOptions {
@@ -28,6 +33,11 @@ struct ObserveOptions {
   std::optional<Tensor> mask{};
   /// The site's whole shape where there is no value to give it. If empty, that of one draw.
   Shape shape{};
+  std::vector<Axis> axes{};  ///< as in `SiteOptions`
+};
+
+struct AxesOptions {
+  std::vector<Axis> axes{};  ///< as in `SiteOptions`
 };
 
 /// What a model function declares its sites on. Each site has a name of its own.
@@ -46,6 +56,11 @@ class Model {
   /// An unknown quantity with a flat prior on `support`.
   Tensor parameter(const std::string& name, const Support& support = Support::real(),
                    const Shape& shape = {});
+  /// The same, with the shape of `options.axes`. As a template, it leaves `{}` to mean a shape.
+  template <std::same_as<AxesOptions> Options = AxesOptions>
+  Tensor parameter(const std::string& name, const Support& support, const Options& options) {
+    return flat(name, support, {}, options.axes);
+  }
 
   /// Data drawn from `distribution`, which must broadcast to the data's shape.
   /// It returns `value`, or in prediction a new draw. Only there may the value be absent.
@@ -70,15 +85,21 @@ class Model {
   }
 
   /// Adds a likelihood written by hand, with one element for each observation.
-  void log_likelihood(const std::string& name, const Tensor& pointwise);
+  void log_likelihood(const std::string& name, const Tensor& pointwise,
+                      const AxesOptions& options = {});
 
   /// Adds the sum of `log_density` to the log density.
   void factor(const std::string& name, const Tensor& log_density);
 
   /// Keeps a derived quantity with the draws, and returns it.
-  Tensor record(const std::string& name, const Tensor& value);
+  Tensor record(const std::string& name, const Tensor& value, const AxesOptions& options = {});
+
+  detail::ModelRun& impl() const { return run_; }
 
  private:
+  Tensor flat(const std::string& name, const Support& support, const Shape& shape,
+              const std::vector<Axis>& axes);
+
   detail::ModelRun& run_;
 };
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <credence/distributions/distribution.hpp>
+#include <credence/inference/fit/labels.hpp>
+#include <credence/tensor/trees/tensor_map.hpp>
 #include <credence/tensor/types/storage.hpp>
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -64,6 +67,15 @@ class ModelRun {
   const std::vector<Site>& sites() const { return sites_; }
   /// The sum over all sites, as a float64 scalar.
   Tensor log_density() const;
+
+  /// Those of a site are here before it is asked for.
+  SiteAxes axes;
+  /// For some likelihoods, whether each observation counts, beyond the model's own mask.
+  TensorMap training;
+  /// If false, a discrete site is a latent one like any other, to be given a value.
+  bool sums_out = true;
+  /// Sees the distribution of each observed site.
+  std::function<void(const std::string&, const Distribution&)> on_observe;
 
  protected:
   ModelRun();

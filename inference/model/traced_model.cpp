@@ -33,7 +33,7 @@ class FromInputs final : public ModelRun {
           "continuous part and its discrete part as two sites.",
           name);
     }
-    if (support.is_discrete()) return discrete(site);
+    if (support.is_discrete() && sums_out) return discrete(site);
     if (space_ == Space::constrained) {
       const Tensor value = trace_.add_input({shape});
       latents_[name] = {.free_size = value.size(), .free = trace_.id_of(value)};
@@ -71,6 +71,7 @@ class FromInputs final : public ModelRun {
     TracedSite result = site.kind == Site::Kind::latent ? latents_.at(site.name) : TracedSite();
     result.name = site.name;
     result.kind = site.kind;
+    result.axes = axes.of(site.name);
     result.type = type_of(site.value);
     if (result.is_kept()) result.value = trace_.id_of(site.value);
     if (site.kind != Site::Kind::record) result.log_density = trace_.id_of(site.log_density);

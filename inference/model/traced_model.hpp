@@ -22,6 +22,7 @@ struct TracedSite {
   Type type;  ///< of its value
   ValueId value = -1;
   ValueId log_density = -1;
+  std::vector<Axis> axes{};
 
   // For a likelihood:
   ValueId pointwise = -1;

@@ -125,7 +125,8 @@ class Likelihoods {
 
   std::string name_of(int i) const {
     const auto [site, entry] = observations_[i];
-    return sites_[site].name + detail::index_text(shape_of(site), entry);
+    return detail::EntryNames(sites_[site].name, shape_of(site),
+                              sites_[site].observation_axes())[entry];
   }
 
   std::vector<double> draws_of(int i, std::span<const double> all, std::int64_t stride) const {

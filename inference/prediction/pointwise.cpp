@@ -2,6 +2,7 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/inference/model/draws.hpp>
 #include <credence/inference/model/model_variants.hpp>
+#include <credence/inference/prediction/matched_draws.hpp>
 #include <credence/inference/prediction/pointwise.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -10,6 +11,17 @@
 #include <numeric>
 
 namespace credence::detail {
+
+std::vector<Axis> Pointwise::observation_axes() const {
+  return {axes.begin(), axes.begin() + (axes.empty() ? 0 : shape.ndim())};
+}
+
+AnyModel given_discrete_sites(AnyModel model) {
+  return [inner = std::move(model)](Model& m, const TensorMap& data) {
+    m.impl().sums_out = false;
+    inner(m, data);
+  };
+}
 
 PointwiseBlock PointwiseBlock::whole(std::size_t site, const Tensor& values) {
   std::vector<std::int64_t> entries(values.shape().last(values.ndim() - 2).element_count());
@@ -25,19 +37,37 @@ PointwiseLikelihoods::PointwiseLikelihoods(const AnyModel& model, const Fit& fit
   std::tie(traced_, data_) = on_widened(data, [&](const TensorMap& each) {
     return std::pair(TracedModel(model, each, Space::constrained), tree_leaves(each));
   });
-  std::vector<std::string> known;
   for (const TracedSite& site : traced_->sites()) {
-    if (site.is_latent()) {
-      latents_.push_back(draws_of_site(fit, site.name, site.type.shape, function,
-                                       "Give the model and data that it was fitted with."));
+    if (!site.is_latent()) continue;
+    const MatchedDraws matched = match_draws(fit, site.name, site.type.shape, site.axes, function,
+                                             "Give the model and data that it was fitted with.");
+    if (!matched.new_labels.empty()) {
+      const auto& [axis, label] = matched.new_labels[0];
+      fail<ValueError>(
+          "{}: the fit has no draws of '{}' for the label '{}' of '{}'. Only posterior_predictive "
+          "draws new labels; to judge predictions for new groups, use kfold with groups.",
+          function, site.name, label, site.axes[axis].name());
     }
+    latents_.push_back(matched.draws);
+  }
+  std::tie(sites_, outputs_) = likelihoods_in(*traced_, data_, names, function);
+}
+
+std::pair<std::vector<Pointwise>, std::vector<ValueId>> likelihoods_in(
+    const TracedModel& traced, const Tensors& data, const std::vector<std::string>& names,
+    const char* function) {
+  std::vector<Pointwise> sites;
+  std::vector<ValueId> outputs;
+  std::vector<std::string> known;
+  for (const TracedSite& site : traced.sites()) {
     if (site.kind != Site::Kind::likelihood) continue;
     known.push_back(site.name);
     if (!names.empty() && std::ranges::count(names, site.name) == 0) continue;
-    outputs_.push_back(site.pointwise);
-    sites_.push_back({site.name, traced_->type_at(site.pointwise).shape});
-    if (site.mask >= 0) sites_.back().mask = traced_->fixed_by(data_, site.mask);
-    if (site.observed >= 0) sites_.back().observed = traced_->fixed_by(data_, site.observed);
+    outputs.push_back(site.pointwise);
+    sites.push_back(
+        {.name = site.name, .shape = traced.type_at(site.pointwise).shape, .axes = site.axes});
+    if (site.mask >= 0) sites.back().mask = traced.fixed_by(data, site.mask);
+    if (site.observed >= 0) sites.back().observed = traced.fixed_by(data, site.observed);
   }
   if (known.empty()) {
     fail<ValueError>(
@@ -50,6 +80,7 @@ PointwiseLikelihoods::PointwiseLikelihoods(const AnyModel& model, const Fit& fit
     fail<ValueError>("{}: the model has no likelihood '{}'. It has: {}.", function, name,
                      join(known));
   }
+  return {std::move(sites), std::move(outputs)};
 }
 
 Executable PointwiseLikelihoods::code_for(std::vector<ValueId> outputs) const {

@@ -16,6 +16,10 @@ struct Pointwise {
   Shape shape;                       ///< of the observations
   std::optional<Tensor> mask{};      ///< of that shape: which were observed
   std::optional<Tensor> observed{};  ///< [..., event]: the data, where it is known
+  std::vector<Axis> axes{};          ///< of the data, if it has any
+
+  /// Those of `axes` that are not an event's.
+  std::vector<Axis> observation_axes() const;
 };
 
 /// The log likelihoods of some observations of one site, at all draws.
@@ -31,6 +35,9 @@ struct PointwiseBlock {
 
 using BlockVisitor = std::function<void(const PointwiseBlock&)>;
 
+/// `model`, with its discrete sites taken from the fit rather than summed out.
+AnyModel given_discrete_sites(AnyModel model);
+
 /// The likelihoods of a model, in its order, at the draws of a fit.
 class PointwiseLikelihoods {
  public:
@@ -42,6 +49,11 @@ class PointwiseLikelihoods {
 
   /// For each site, [chains, draws, ...].
   Tensors all() const { return at_draws(code_for(outputs_)); }
+  const TracedModel& traced() const { return *traced_; }
+  /// Any values of the traced model, each [chains, draws, ...].
+  Tensors at_draws(std::vector<ValueId> values) const {
+    return at_draws(code_for(std::move(values)));
+  }
   /// Visits each observation once, and holds only a block of some 16 MB at a time.
   void for_each_block(const BlockVisitor& visit) const;
 
@@ -57,5 +69,10 @@ class PointwiseLikelihoods {
   std::vector<Pointwise> sites_;
   std::vector<ValueId> outputs_;
 };
+
+/// The likelihoods of `traced` that are in `names`, or all, with their values in its program.
+std::pair<std::vector<Pointwise>, std::vector<ValueId>> likelihoods_in(
+    const TracedModel& traced, const Tensors& data, const std::vector<std::string>& names,
+    const char* function);
 
 }  // namespace credence::detail

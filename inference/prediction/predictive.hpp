@@ -22,8 +22,7 @@ TensorMap prior_predictive(const AnyModel& model, const Key& key, const TensorMa
                            const PriorOptions& options = {});
 
 struct PredictiveOptions {
-  /// Latent sites to draw from their priors, such as the effects of new groups. Any other that the
-  /// fit lacks is a `ValueError`.
+  /// Latent sites to draw whole from their priors. Any other that the fit lacks is a `ValueError`.
   std::vector<std::string> from_prior{};
   /// Whether to draw those as if the model had no `factor`. One that depends on them is otherwise a
   /// `ValueError`.
@@ -31,7 +30,8 @@ struct PredictiveOptions {
 };
 
 /// For each draw of `fit`, new values of the observed and recorded sites, and of those drawn from
-/// their priors. `data` may hold new inputs, and may lack the observations.
+/// their priors. `data` may hold new inputs, and may lack the observations. Along a labelled
+/// axis, known labels keep their draws, and new ones are drawn from the prior given those.
 TensorMap posterior_predictive(const AnyModel& model, const Fit& fit, const Key& key,
                                const TensorMap& data = {}, const PredictiveOptions& options = {});
 

@@ -3,6 +3,8 @@
 #include <credence/inference/model/draws.hpp>
 #include <credence/inference/model/model_variants.hpp>
 #include <credence/inference/model/sites/prior_draws.hpp>
+#include <credence/inference/model/sites/restriction.hpp>
+#include <credence/inference/prediction/matched_draws.hpp>
 #include <credence/inference/prediction/simulation.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>
@@ -30,16 +32,25 @@ class Simulated final : public ModelRun {
   bool knows_unknowns() const override { return false; }
 
   Latent latent(const LatentRequest& site) override {
+    std::optional<Tensor> fitted;
+    Tensor is_known;
     if (!is_drawn(site.name)) {
-      given.push_back(
-          draws_of_site(*plan_.fit, site.name, site.shape, plan_.function,
-                        "To draw it from its prior, name it in the option from_prior."));
-      return {trace_.add_input({site.shape}), 0.0, true};
+      const MatchedDraws matched = match_draws(
+          *plan_.fit, site.name, site.shape, axes.of(site.name), plan_.function,
+          "To draw it from its prior, name it in the option from_prior. To draw only its new "
+          "entries, give it labelled axes.");
+      given.push_back(matched.draws);
+      fitted = trace_.add_input({site.shape});
+      if (matched.new_labels.empty()) return {*fitted, 0.0, true};
+      require_independent(site, matched.new_labels.back());
+      partly_drawn_.insert(site.name);
+      is_known = matched.is_known;
     }
     const PriorDraw draw = draw_from_prior(site, next_key(), plan_.function, [&](const Tensor& x) {
       return restrictions_ == Restrictions::weigh || !depends_on_draws(x);
     });
-    const Tensor value = astype(draw.value, DType::float64);
+    Tensor value = astype(draw.value, DType::float64);
+    if (fitted) value = where(is_known, *fitted, value);
     drawn_.push_back(trace_.id_of(value));
     if (site.is_restricted || site.prior == nullptr) {
       tested.push_back(site.name);
@@ -57,7 +68,8 @@ class Simulated final : public ModelRun {
   }
 
   bool is_drawn(const std::string& name) const {
-    return plan_.fit == nullptr || std::ranges::count(plan_.from_prior, name) > 0;
+    return plan_.fit == nullptr || std::ranges::count(plan_.from_prior, name) > 0 ||
+           partly_drawn_.contains(name);
   }
 
   /// On those of the latent sites.
@@ -76,11 +88,25 @@ class Simulated final : public ModelRun {
  private:
   Key next_key() const { return key_.fold_in(sites().size()); }
 
+  // A draw from the prior is right for a new entry only if that is independent of the known ones.
+  void require_independent(const LatentRequest& site, const NewLabel& last) const {
+    const int coupled =
+        std::max(site.prior != nullptr ? ungrouped(*site.prior).event_shape().ndim() : 0,
+                 site.prior == nullptr || site.is_restricted ? site.support.event_ndims() : 0);
+    if (last.axis < site.shape.ndim() - coupled) return;
+    fail<ValueError>(
+        "{}: the site '{}' has the new label '{}', but its entries along '{}' depend on each "
+        "other, so a new one cannot be drawn by itself. Write the site as a function of "
+        "independent ones, or fit the model with the new labels and their observations masked.",
+        plan_.function, site.name, last.label, axes.of(site.name)[last.axis].name());
+  }
+
   Trace& trace_;
   const SimulationPlan& plan_;
   Restrictions restrictions_;
   Key key_;
   std::vector<ValueId> drawn_;
+  std::set<std::string> partly_drawn_;  // the sites that have new labels
 };
 
 // Takes the data, a key, then the given sites. It gives the named sites, then whether to accept

@@ -43,7 +43,7 @@ Curve outline_of(std::span<const double> chain) {
 
 std::string trace_plot(const Entry& entry, const Values& draws, const Layout& layout,
                        const std::vector<bool>& divergent) {
-  const Axis y = Axis::over(draws);
+  const Scale y = Scale::over(draws);
   const auto length = static_cast<double>(layout.length);
   Plot plot("Trace of " + entry.name(), {0, length}, y, {440, 140});
   for (std::int64_t i = 0; i < layout.chains; ++i) {
@@ -83,7 +83,7 @@ std::string rank_plot(const Entry& entry, const Values& draws, const Layout& lay
 }
 
 std::string density_plot(const Entry& entry, const Values& draws, const Layout& layout) {
-  const Axis x = Axis::over(draws, "", 0.002);
+  const Scale x = Scale::over(draws, "", 0.002);
   std::vector<Curve> curves;
   for (std::int64_t i = 0; i < layout.chains; ++i) {
     curves.push_back(density_of(layout.chain(draws, i), x));
@@ -136,14 +136,14 @@ std::string energy_section(const Fit& fit) {
   const Tensor& energies = fit.run().statistics["energy"];
   const std::vector<double> all = energies.to_vector<double>();
   if (std::ranges::any_of(all, [](double energy) { return std::isnan(energy); })) return "";
-  const double centre = Axis::over(all, "", 0.499).low;
+  const double centre = Scale::over(all, "", 0.499).low;
   Values levels;
   Values steps;
   for (std::int64_t i = 0; i < std::ssize(all); ++i) {
     levels.push_back(all[i] - centre);
     if (i % fit.draws() > 0) steps.push_back(all[i] - all[i - 1]);
   }
-  const Axis x = Axis::over(joined(levels, steps), "energy", 0.001);
+  const Scale x = Scale::over(joined(levels, steps), "energy", 0.001);
   const std::vector<Curve> curves{density_of(levels, x), density_of(steps, x)};
   Plot plot("Energies and their steps", x, height_of(curves), {500, 190});
   plot.line(curves[0].xs, curves[0].ys, "curve c0");

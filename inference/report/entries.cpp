@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <credence/inference/fit/labels.hpp>
 #include <credence/inference/fit/warnings.hpp>
 #include <credence/inference/report/entries.hpp>
 #include <credence/tensor/types/dimensions.hpp>
@@ -31,9 +32,10 @@ std::vector<Entries> entries_of(const Fit& fit, const Summary& summary) {
   auto row = summary.rows.begin();
   for (const Quantity& site : fit.quantities()) {
     const Shape shape = drop_first(site.draws.shape(), 2);
+    const EntryNames names(site.name, shape, site.axes);
     Entries entries;
     for (std::int64_t i = 0; i < shape.element_count() && row != summary.rows.end(); ++i) {
-      if (row->name == site.name + index_text(shape, i)) entries.push_back({&*row++, &site, i});
+      if (row->site == site.name && row->name == names[i]) entries.push_back({&*row++, &site, i});
     }
     if (!entries.empty()) sites.push_back(std::move(entries));
   }

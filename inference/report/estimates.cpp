@@ -31,7 +31,7 @@ double correlation_of(const Values& a, const Values& b) {
   return std::isfinite(product) ? product : 0;
 }
 
-Values histogram_of(std::span<const double> values, const Axis& axis, int bins) {
+Values histogram_of(std::span<const double> values, const Scale& axis, int bins) {
   Values counts(bins);
   for (const double x : values) {
     const double share = axis.share(x);
@@ -40,10 +40,10 @@ Values histogram_of(std::span<const double> values, const Axis& axis, int bins) 
   return counts;
 }
 
-Curve density_of(std::span<const double> values, const Axis& axis) {
+Curve density_of(std::span<const double> values, const Scale& axis) {
   constexpr int bins = 100;
   const Values counts = histogram_of(values, axis, bins);
-  const Axis middle = Axis::over(values, "", 0.25);
+  const Scale middle = Scale::over(values, "", 0.25);
   // Silverman's rule, in bins.
   const double spread = bins * (axis.share(middle.high) - axis.share(middle.low)) / 1.34;
   const double width = std::fmin(std::fmax(0.9 * spread * std::pow(values.size(), -0.2), 0.8), 10);
@@ -62,7 +62,7 @@ Curve density_of(std::span<const double> values, const Axis& axis) {
   return curve;
 }
 
-Axis height_of(const std::vector<Curve>& curves) {
+Scale height_of(const std::vector<Curve>& curves) {
   double highest = 1e-300;
   for (const Curve& curve : curves) highest = std::fmax(highest, std::ranges::max(curve.ys));
   return {.high = highest, .has_ticks = false};

@@ -12,7 +12,7 @@ Values ranks_of(const Values& values);
 double correlation_of(const Values& a, const Values& b);
 
 /// How many values lie in each of `bins` equal parts of the axis.
-Values histogram_of(std::span<const double> values, const Axis& axis, int bins);
+Values histogram_of(std::span<const double> values, const Scale& axis, int bins);
 
 struct Curve {
   Values xs;
@@ -20,9 +20,9 @@ struct Curve {
 };
 
 /// A kernel density estimate along the axis, whose ends it takes for bounds.
-Curve density_of(std::span<const double> values, const Axis& axis);
+Curve density_of(std::span<const double> values, const Scale& axis);
 
 /// An axis from 0 to the highest point, without ticks.
-Axis height_of(const std::vector<Curve>& curves);
+Scale height_of(const std::vector<Curve>& curves);
 
 }  // namespace credence::detail::report

@@ -19,8 +19,8 @@ struct Pair {
 };
 
 // A scale shows its funnel only on a logarithmic axis.
-Axis axis_of(const Entry& entry, const Values& draws) {
-  Axis axis = Axis::over(draws, entry.name());
+Scale axis_of(const Entry& entry, const Values& draws) {
+  Scale axis = Scale::over(draws, entry.name());
   axis.is_log =
       axis.low > 0 && axis.high > 20 * axis.low && entry.row->mean > 1.1 * entry.row->median;
   return axis;

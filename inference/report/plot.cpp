@@ -35,7 +35,7 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-Axis Axis::over(std::span<const double> values, std::string label, double trim) {
+Scale Scale::over(std::span<const double> values, std::string label, double trim) {
   Values sorted;
   std::ranges::copy_if(values, std::back_inserter(sorted),
                        [](double x) { return std::isfinite(x); });
@@ -48,12 +48,12 @@ Axis Axis::over(std::span<const double> values, std::string label, double trim) 
   return {low - room, high + room, std::move(label)};
 }
 
-double Axis::share(double value) const {
+double Scale::share(double value) const {
   if (is_log) return (std::log(value) - std::log(low)) / (std::log(high) - std::log(low));
   return ((value / 2) - (low / 2)) / ((high / 2) - (low / 2));
 }
 
-Values Axis::ticks() const {
+Values Scale::ticks() const {
   if (!has_ticks) return {};
   const double from = is_log ? std::log10(low) : low;
   const double to = is_log ? std::log10(high) : high;
@@ -69,7 +69,7 @@ Values Axis::ticks() const {
   return ticks;
 }
 
-Plot::Plot(std::string_view description, Axis x, Axis y, Size size)
+Plot::Plot(std::string_view description, Scale x, Scale y, Size size)
     : description_(escaped(description)),
       x_(std::move(x)),
       y_(std::move(y)),

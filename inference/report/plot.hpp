@@ -13,7 +13,7 @@ using Values = std::vector<double>;
 /// `text` for an element or an attribute.
 std::string escaped(std::string_view text);
 
-struct Axis {
+struct Scale {
   double low = 0;
   double high = 1;
   std::string label;
@@ -21,7 +21,7 @@ struct Axis {
   bool has_ticks = true;
 
   /// Over the finite `values`, but for the share `trim` at each end.
-  static Axis over(std::span<const double> values, std::string label = "", double trim = 0);
+  static Scale over(std::span<const double> values, std::string label = "", double trim = 0);
   /// From 0 at `low` to 1 at `high`.
   double share(double value) const;
   Values ticks() const;
@@ -35,7 +35,7 @@ class Plot {
   };
 
   /// `description` is for screen readers.
-  Plot(std::string_view description, Axis x, Axis y, Size size);
+  Plot(std::string_view description, Scale x, Scale y, Size size);
 
   // Each leaves out what is not finite.
   void line(const Values& xs, const Values& ys, std::string_view style);
@@ -52,8 +52,8 @@ class Plot {
   void add(const std::string& path, std::string_view style);
 
   std::string description_;
-  Axis x_;
-  Axis y_;
+  Scale x_;
+  Scale y_;
   Size size_;
   double left_;
   double bottom_;

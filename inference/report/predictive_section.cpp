@@ -34,8 +34,8 @@ struct Replicated {
   std::vector<Values> replicates;
 };
 
-std::string counts_plot(const std::string& name, const Replicated& site, const Axis& range) {
-  const Axis x{range.low - 0.5, range.high + 0.5, name};
+std::string counts_plot(const std::string& name, const Replicated& site, const Scale& range) {
+  const Scale x{range.low - 0.5, range.high + 0.5, name};
   const int bins = static_cast<int>(std::lround(x.high - x.low));
   std::vector<Values> by_value(bins);
   for (const Values& replicate : site.replicates) {
@@ -67,8 +67,8 @@ std::string curves_plot(const std::string& name, const Replicated& site) {
     drawn.push_back(&site.replicates[i]);
     pooled = joined(std::move(pooled), site.replicates[i]);
   }
-  const Axis simulated = Axis::over(pooled, "", 0.002);
-  const Axis x = Axis::over(joined(site.data, Values{simulated.low, simulated.high}), name);
+  const Scale simulated = Scale::over(pooled, "", 0.002);
+  const Scale x = Scale::over(joined(site.data, Values{simulated.low, simulated.high}), name);
   std::vector<Curve> curves;
   for (const Values* replicate : drawn) curves.push_back(density_of(*replicate, x));
   curves.push_back(density_of(site.data, x));
@@ -99,8 +99,8 @@ std::string statistics_plots(const Replicated& site) {
     const double above = std::ranges::count_if(values, [&](double x) { return x > actual; }) / size;
     const double below = std::ranges::count_if(values, [&](double x) { return x < actual; }) / size;
     if (above + below == 0) continue;
-    const Axis range = Axis::over(values, "", 0.005);
-    const Axis x = Axis::over(Values{range.low, range.high, actual});
+    const Scale range = Scale::over(values, "", 0.005);
+    const Scale x = Scale::over(Values{range.low, range.high, actual});
     const Values counts = histogram_of(values, x, 25);
     const double top = std::max(1.0, std::ranges::max(counts));
     Plot plot(names.at(i), x, {.high = top, .has_ticks = false}, {245, 110});
@@ -146,7 +146,7 @@ std::string predictive_section(const TensorMap& observed, const TensorMap& predi
     }
     const Replicated site(data, predicted[name]);
     if (site.data.empty() || site.replicates.empty()) continue;
-    const Axis range = Axis::over(site.data);
+    const Scale range = Scale::over(site.data);
     const auto is_whole = [](double x) { return x == std::floor(x); };
     const bool is_count = range.high - range.low <= 40 &&
                           std::ranges::all_of(site.data, is_whole) &&

@@ -13,7 +13,7 @@ constexpr std::size_t most_rows = 5000;
 constexpr std::size_t most_interval_plots = 12;
 
 std::string row_of(const Entry& entry) {
-  const std::vector<std::string> cells = cells_of(*entry.row);
+  const std::vector<std::string> cells = cells_of({}, *entry.row);
   std::vector<bool> is_bad(cells.size() - 3);
   is_bad.insert(is_bad.end(), {entry.is_low(entry.row->ess_bulk), entry.is_low(entry.row->ess_tail),
                                entry.has_high_rhat()});
@@ -27,7 +27,7 @@ std::string row_of(const Entry& entry) {
 std::string table_of(const Entries& entries) {
   return fmt::format(
       "<div class=\"wide\"><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div>\n",
-      join(summary_heading(), "", [](const auto& name) { return "<th>" + name + "</th>"; }),
+      join(summary_heading({}), "", [](const auto& name) { return "<th>" + name + "</th>"; }),
       join(entries, "", row_of));
 }
 
@@ -46,8 +46,8 @@ std::string intervals_of(Entries entries) {
     highs.push_back(entries[i].row->q95);
   }
   const std::string& name = entries[0].site->name;
-  Plot plot("Intervals of " + name, Axis::over(xs, "entry: median and 90% interval"),
-            Axis::over(joined(lows, highs), name), {1000, 190});
+  Plot plot("Intervals of " + name, Scale::over(xs, "entry: median and 90% interval"),
+            Scale::over(joined(lows, highs), name), {1000, 190});
   plot.strokes(xs, lows, highs, "interval");
   plot.dots(xs, medians, "centre");
   return plot.svg();
