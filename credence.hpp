@@ -69,6 +69,7 @@
 #include <credence/optim/lbfgs.hpp>
 #include <credence/optim/optimizers.hpp>
 #include <credence/regression/design.hpp>
+#include <credence/regression/regression.hpp>
 #include <credence/replicas/collectives.hpp>
 #include <credence/solvers/implicit.hpp>
 #include <credence/solvers/odeint.hpp>
