@@ -38,10 +38,12 @@
 #include <credence/graph/graph.hpp>
 #include <credence/graph/session.hpp>
 #include <credence/graph/tensorboard/summary_writer.hpp>
+#include <credence/inference/cross_validation.hpp>
 #include <credence/inference/diagnostics/diagnostics.hpp>
 #include <credence/inference/diagnostics/intervals.hpp>
 #include <credence/inference/fit/axis.hpp>
 #include <credence/inference/fit/fit.hpp>
+#include <credence/inference/fit/read_stan_csv.hpp>
 #include <credence/inference/fit/summary.hpp>
 #include <credence/inference/mcmc/hmc.hpp>
 #include <credence/inference/mcmc/mcmc.hpp>
@@ -50,6 +52,10 @@
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/prediction/model_comparison.hpp>
 #include <credence/inference/prediction/predictive.hpp>
+#include <credence/inference/prediction/predictive_checks.hpp>
+#include <credence/inference/prediction/sensitivity.hpp>
+#include <credence/inference/report/inference_data.hpp>
+#include <credence/inference/report/report.hpp>
 #include <credence/inference/smc.hpp>
 #include <credence/inference/variational/advi.hpp>
 #include <credence/inference/variational/flow_vi.hpp>

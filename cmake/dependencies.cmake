@@ -16,6 +16,13 @@ if(CREDENCE_MPI)
   find_package(MPI COMPONENTS C)
 endif()
 
+if(CREDENCE_NETCDF)
+  find_package(netCDF CONFIG QUIET)
+  if(NOT netCDF_FOUND)
+    message(STATUS "netCDF is not found (Debian: libnetcdf-dev), so write_netcdf will throw")
+  endif()
+endif()
+
 if(CREDENCE_LLVM)
   find_package(LLVM CONFIG QUIET HINTS /usr/lib/llvm-19)
   if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 15)

@@ -81,3 +81,12 @@ if(MPI_C_FOUND)
   set_source_files_properties(replicas/worker_group.cpp PROPERTIES COMPILE_OPTIONS "${mpi_includes}")
   target_link_libraries(credence PRIVATE ${MPI_C_LIBRARIES})
 endif()
+
+# libnetcdf is not linked, but loaded at its first use.
+set_source_files_properties(io/formats/netcdf.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CREDENCE_NETCDF AND netCDF_FOUND)
+  set_source_files_properties(
+    io/formats/netcdf.cpp
+    PROPERTIES COMPILE_DEFINITIONS "CREDENCE_NETCDF_LIBRARY=\"$<TARGET_SONAME_FILE:netCDF::netcdf>\""
+               COMPILE_OPTIONS "-idirafter;${netCDF_INCLUDE_DIR}")
+endif()

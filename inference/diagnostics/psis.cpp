@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/inference/diagnostics/psis.hpp>
+#include <credence/inference/diagnostics/scalar_draws.hpp>
+#include <credence/tensor/creation.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numeric>
 #include <vector>
@@ -80,6 +82,24 @@ double smooth_log_ratios(std::span<double> log_ratios, double r_eff) {
     log_ratios[order[i]] = largest + std::min(0.0, std::log(cutoff + quantile));
   }
   return shape;
+}
+
+double pareto_k_limit(std::int64_t draws) { return std::min(0.7, 1 - (1 / std::log10(draws))); }
+
+SmoothedWeights leave_one_out_weights(const std::vector<double>& log_likelihood,
+                                      const Shape& leading, std::optional<double> r_eff) {
+  std::vector<double> weights = log_likelihood;
+  if (!r_eff) {
+    const double largest = std::ranges::max(weights);
+    for (double& x : weights) x = std::exp(x - largest);
+    const double ess = ScalarDraws(tensor(weights, leading), 0).ess_mean();
+    r_eff = std::isnan(ess) ? 1 : ess / static_cast<double>(weights.size());
+  }
+  std::ranges::transform(log_likelihood, weights.begin(), std::negate());
+  const double k = smooth_log_ratios(weights, *r_eff);
+  const double total = log_sum_exp(weights);
+  for (double& x : weights) x -= total;
+  return {std::move(weights), k};
 }
 
 }  // namespace credence::detail

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/inference/diagnostics/psis.hpp>
-#include <credence/inference/diagnostics/scalar_draws.hpp>
 #include <credence/inference/fit/text.hpp>
 #include <credence/inference/fit/warnings.hpp>
 #include <credence/inference/model/parallel.hpp>
 #include <credence/inference/prediction/model_comparison.hpp>
 #include <credence/inference/prediction/pointwise.hpp>
+#include <credence/inference/prediction/stacking.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/trace.hpp>
@@ -23,6 +23,7 @@ using detail::log_mean_exp;
 using detail::log_sum_exp;
 using detail::number;
 using detail::Pointwise;
+using detail::standard_error_of_sum;
 
 namespace {
 
@@ -69,20 +70,7 @@ class Likelihoods {
 
   const Shape& leading() const { return leading_; }
 
-  std::vector<PredictedSite> predicted() const {
-    std::vector<std::vector<std::int64_t>> rows(sites_.size());
-    for (const auto [site, entry] : observations_) rows[site].push_back(entry);
-    std::vector<PredictedSite> all;
-    for (std::size_t site = 0; site < sites_.size(); ++site) {
-      if (rows[site].empty()) continue;
-      all.push_back({sites_[site].name, tensor(rows[site])});
-      if (const std::optional<Tensor>& data = sites_[site].observed) {
-        const std::int64_t count = shape_of(site).element_count();
-        all.back().values = take(reshape(*data, {count, data->size() / count}), all.back().rows);
-      }
-    }
-    return all;
-  }
+  std::vector<PredictedSite> predicted() const { return detail::predicted_sites(sites_); }
 
   template <class F>
   std::vector<Estimate> estimate_each(const F& estimate) const {
@@ -125,8 +113,7 @@ class Likelihoods {
 
   std::string name_of(int i) const {
     const auto [site, entry] = observations_[i];
-    return detail::EntryNames(sites_[site].name, shape_of(site),
-                              sites_[site].observation_axes())[entry];
+    return sites_[site].name_of(entry);
   }
 
   std::vector<double> draws_of(int i, std::span<const double> all, std::int64_t stride) const {
@@ -150,11 +137,6 @@ class Likelihoods {
   std::vector<Observation> observations_;
 };
 
-double standard_error_of_sum(const Tensor& terms) {
-  return std::sqrt(static_cast<double>(terms.size()) *
-                   var(terms, Axes::all(), {.ddof = 1}).item<double>());
-}
-
 Tensor column_of(const std::vector<Estimate>& estimates, double Estimate::* field) {
   std::vector<double> values;
   for (const Estimate& each : estimates) values.push_back(each.*field);
@@ -167,13 +149,6 @@ Elpd total_of(const char* method, const std::vector<Estimate>& estimates) {
           sum(column_of(estimates, &Estimate::effective_parameters)).item<double>(), pointwise};
 }
 
-double relative_efficiency(std::vector<double> draws, const Shape& shape) {
-  const double largest = std::ranges::max(draws);
-  for (double& x : draws) x = std::exp(x - largest);
-  const double ess = detail::ScalarDraws(tensor(draws, shape), 0).ess_mean();
-  return std::isnan(ess) ? 1 : ess / static_cast<double>(draws.size());
-}
-
 Elpd leave_one_out(const Likelihoods& likelihoods, std::optional<double> r_eff) {
   const detail::DefaultFloatingPoint arithmetic;
   if (r_eff && !(*r_eff > 0 && std::isfinite(*r_eff))) {
@@ -181,25 +156,19 @@ Elpd leave_one_out(const Likelihoods& likelihoods, std::optional<double> r_eff) 
   }
   const Shape& shape = likelihoods.leading();
   const auto estimates = likelihoods.estimate_each([&](const std::vector<double>& draws) {
-    std::vector<double> weights(draws.size());
-    std::ranges::transform(draws, weights.begin(), std::negate());
-    const double k =
-        detail::smooth_log_ratios(weights, r_eff ? *r_eff : relative_efficiency(draws, shape));
-    const double total = log_sum_exp(weights);
+    auto [weights, k] = detail::leave_one_out_weights(draws, shape, r_eff);
     std::ranges::transform(weights, draws, weights.begin(), std::plus());
-    const double elpd = log_sum_exp(weights) - total;
+    const double elpd = log_sum_exp(weights);
     return Estimate{elpd, log_mean_exp(draws) - elpd, k};
   });
   Elpd result = total_of("loo", estimates);
   result.pareto_k = column_of(estimates, &Estimate::trouble);
-  const double limit =
-      std::min(detail::highest_pareto_k, 1 - (1 / std::log10(shape.element_count())));
+  const double limit = detail::pareto_k_limit(shape.element_count());
   if (const auto bad = likelihoods.those_above(estimates, limit)) {
     result.warnings.push_back(fmt::format(
         "Pareto k is above {:.2g} for {}. Leaving one of those out would change the posterior too "
-        "much for this estimate to hold. Look at them: the model may need heavier tails, or a "
-        "refit "
-        "without each.",
+        "much for this estimate to hold. Look at them: the model may need heavier tails. "
+        "reloo refits without each.",
         limit, *bad));
   }
   return result;
@@ -269,11 +238,11 @@ void require_same_data(const Named& first, const Named& second, const PredictedS
       y.data<double>()[at], second.first);
 }
 
-// The pointwise terms of `model`, in the order of those of `reference`.
-Tensor paired_with(const Named& reference, const Named& model) {
+// `values`, one for each observation of `model`, in the order of those of `reference`.
+Tensor paired_with(const Named& reference, const Named& model, const Tensor& values) {
   const std::vector<PredictedSite>& wanted = reference.second.sites;
   const std::vector<PredictedSite>& own = model.second.sites;
-  if (wanted.empty() || own.empty()) return model.second.pointwise;
+  if (wanted.empty() || own.empty()) return values;
   std::vector<std::int64_t> starts{0};
   for (const PredictedSite& site : own) starts.push_back(starts.back() + site.rows.size());
   std::vector<Tensor> terms;
@@ -287,7 +256,7 @@ Tensor paired_with(const Named& reference, const Named& model) {
     }
     require_same_data(reference, model, site, *match);
     const auto place = match - own.begin();
-    terms.push_back(slice(model.second.pointwise, starts[place], starts[place + 1]));
+    terms.push_back(slice(values, starts[place], starts[place + 1]));
   }
   return concatenate(terms);
 }
@@ -326,6 +295,7 @@ Comparison compare(const std::vector<std::pair<std::string, Elpd>>& models) {
       *std::ranges::max_element(models, {}, [](const Named& model) { return model.second.elpd; });
   const auto& [best_name, best] = winner;
   Comparison comparison;
+  std::vector<Tensor> terms;
   for (const Named& model : models) {
     const auto& [name, estimate] = model;
     if (estimate.method != best.method) {
@@ -340,17 +310,28 @@ Comparison compare(const std::vector<std::pair<std::string, Elpd>>& models) {
     if (std::ranges::count(comparison.rows, name, &ComparisonRow::name) > 0) {
       fail<ValueError>("compare: the name '{}' is given twice.", name);
     }
+    terms.push_back(paired_with(winner, model, estimate.pointwise));
+    if (best.groups && estimate.groups &&
+        any(paired_with(winner, model, *estimate.groups) != *best.groups).item<bool>()) {
+      fail<ValueError>(
+          "compare: '{}' and '{}' hold out different groups, but all must hold out the same.", name,
+          best_name);
+    }
     comparison.rows.push_back({name, estimate.elpd, estimate.se, estimate.effective_parameters,
                                estimate.elpd - best.elpd,
-                               standard_error_of_sum(paired_with(winner, model) - best.pointwise)});
+                               standard_error_of_sum(terms.back() - best.pointwise, best.groups)});
     for (const std::string& warning : estimate.warnings) {
       comparison.warnings.push_back(fmt::format("For '{}': {}", name, warning));
     }
   }
   // The best may not know its data, where two others do.
   for (auto first = models.begin(); first != models.end(); ++first) {
-    for (auto second = first + 1; second != models.end(); ++second) paired_with(*first, *second);
+    for (auto second = first + 1; second != models.end(); ++second)
+      paired_with(*first, *second, second->second.pointwise);
   }
+  const Tensor weights = detail::stacking_weights(transpose(stack(terms)));
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    comparison.rows[i].weight = weights.data<double>()[i];
   std::ranges::stable_sort(comparison.rows, std::greater(), &ComparisonRow::elpd);
   return comparison;
 }
@@ -363,11 +344,11 @@ std::ostream& operator<<(std::ostream& out, const Elpd& estimate) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Comparison& comparison) {
-  detail::TextTable table{{"", "elpd", "se", "parameters", "difference", "its se"}};
+  detail::TextTable table{{"", "elpd", "se", "parameters", "difference", "its se", "weight"}};
   for (const ComparisonRow& row : comparison.rows) {
     table.push_back({row.name, number(row.elpd, 1), number(row.se, 1),
                      number(row.effective_parameters, 1), number(row.difference, 1),
-                     number(row.difference_se, 1)});
+                     number(row.difference_se, 1), number(row.weight, 2)});
   }
   return out << detail::aligned(table) << detail::listed_warnings(comparison.warnings);
 }

@@ -21,7 +21,7 @@ struct PredictedSite {
 
 /// An estimate of the expected log predictive density. Higher is better.
 struct Elpd {
-  std::string method;  ///< "loo" or "waic"
+  std::string method;  ///< "loo", "waic", "kfold" or "kfold by group"
   double elpd = 0;
   double se = 0;
   double effective_parameters = 0;
@@ -32,6 +32,9 @@ struct Elpd {
   std::vector<std::string> warnings;
   /// In the order of `pointwise`. An estimate from a tensor has none.
   std::vector<PredictedSite> sites{};
+  /// From `kfold` by group, the group of each observation, counted from 0. Standard errors then
+  /// treat each group as one unit.
+  std::optional<Tensor> groups{};
 };
 
 struct ElpdOptions {
@@ -58,6 +61,7 @@ struct ComparisonRow {
   double effective_parameters = 0;
   double difference = 0;     ///< from the best model, so at most 0
   double difference_se = 0;  ///< from the differences of the observations, one by one
+  double weight = 0;         ///< in the mixture of the models that predicts best, by stacking
 };
 
 struct Comparison {

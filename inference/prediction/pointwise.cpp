@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/inference/model/draws.hpp>
 #include <credence/inference/model/model_variants.hpp>
@@ -16,6 +17,45 @@ std::vector<Axis> Pointwise::observation_axes() const {
   return {axes.begin(), axes.begin() + (axes.empty() ? 0 : shape.ndim())};
 }
 
+std::string Pointwise::name_of(std::int64_t entry) const {
+  return EntryNames(name, shape, observation_axes())[entry];
+}
+
+Tensor observed_rows(const Pointwise& site) {
+  std::vector<std::int64_t> rows;
+  for (std::int64_t entry = 0; entry < site.shape.element_count(); ++entry) {
+    if (!site.mask || site.mask->data<bool>()[entry]) rows.push_back(entry);
+  }
+  return tensor(rows);
+}
+
+std::vector<PredictedSite> predicted_sites(const std::vector<Pointwise>& sites) {
+  std::vector<PredictedSite> all;
+  for (const Pointwise& site : sites) {
+    const Tensor rows = observed_rows(site);
+    if (rows.size() == 0) continue;
+    all.push_back({site.name, rows});
+    if (const std::optional<Tensor>& data = site.observed) {
+      const std::int64_t count = site.shape.element_count();
+      all.back().values = take(reshape(*data, {count, data->size() / count}), rows);
+    }
+  }
+  return all;
+}
+
+double standard_error_of_sum(const Tensor& terms, const std::optional<Tensor>& groups) {
+  // Groups differ in size, so it is their terms' departures from the mean that are summed.
+  std::vector<double> sums = (terms - mean(terms)).to_vector<double>();
+  if (groups) {
+    std::vector<double> by_group(max(*groups).item<std::int64_t>() + 1);
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      by_group[groups->data<std::int64_t>()[i]] += sums[i];
+    sums = std::move(by_group);
+  }
+  return std::sqrt(static_cast<double>(sums.size()) *
+                   var(tensor(sums), 0, {.ddof = 1}).item<double>());
+}
+
 AnyModel given_discrete_sites(AnyModel model) {
   return [inner = std::move(model)](Model& m, const TensorMap& data) {
     m.impl().sums_out = false;
@@ -31,7 +71,7 @@ PointwiseBlock PointwiseBlock::whole(std::size_t site, const Tensor& values) {
 
 PointwiseLikelihoods::PointwiseLikelihoods(const AnyModel& model, const Fit& fit,
                                            const TensorMap& data, const char* function,
-                                           const std::vector<std::string>& names)
+                                           const std::vector<std::string>& names, Likelihood need)
     : leading_{fit.chains(), fit.draws()} {
   const SuspendRecording suspended;
   std::tie(traced_, data_) = on_widened(data, [&](const TensorMap& each) {
@@ -49,6 +89,10 @@ PointwiseLikelihoods::PointwiseLikelihoods(const AnyModel& model, const Fit& fit
           function, site.name, label, site.axes[axis].name());
     }
     latents_.push_back(matched.draws);
+  }
+  if (need == Likelihood::optional &&
+      std::ranges::count(traced_->sites(), Site::Kind::likelihood, &TracedSite::kind) == 0) {
+    return;
   }
   std::tie(sites_, outputs_) = likelihoods_in(*traced_, data_, names, function);
 }

@@ -3,6 +3,7 @@
 #include <credence/inference/fit/fit.hpp>
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/model/traced_model.hpp>
+#include <credence/inference/prediction/model_comparison.hpp>
 #include <functional>
 #include <optional>
 #include <string>
@@ -20,7 +21,20 @@ struct Pointwise {
 
   /// Those of `axes` that are not an event's.
   std::vector<Axis> observation_axes() const;
+  /// Such as "y[3]".
+  std::string name_of(std::int64_t entry) const;
 };
+
+/// The positions of the observations that are not masked, as an int64 vector.
+Tensor observed_rows(const Pointwise& site);
+/// For `Elpd::sites`.
+std::vector<PredictedSite> predicted_sites(const std::vector<Pointwise>& sites);
+/// Of independent terms, or of independent `groups` of them.
+double standard_error_of_sum(const Tensor& terms,
+                             const std::optional<Tensor>& groups = std::nullopt);
+
+/// Whether a model without one is an error.
+enum class Likelihood : std::uint8_t { required, optional };
 
 /// The log likelihoods of some observations of one site, at all draws.
 struct PointwiseBlock {
@@ -43,7 +57,8 @@ class PointwiseLikelihoods {
  public:
   /// Of the sites in `names`, or if that is empty of all. Errors name `function`.
   PointwiseLikelihoods(const AnyModel& model, const Fit& fit, const TensorMap& data,
-                       const char* function, const std::vector<std::string>& names = {});
+                       const char* function, const std::vector<std::string>& names = {},
+                       Likelihood need = Likelihood::required);
 
   const std::vector<Pointwise>& sites() const { return sites_; }
 
@@ -74,5 +89,14 @@ class PointwiseLikelihoods {
 std::pair<std::vector<Pointwise>, std::vector<ValueId>> likelihoods_in(
     const TracedModel& traced, const Tensors& data, const std::vector<std::string>& names,
     const char* function);
+
+struct CheckedData {
+  TensorMap observed;  ///< NaN where masked
+  TensorMap transforms;
+};
+
+/// `loo_pit`, from the result of `posterior_predictive`.
+CheckedData loo_pit_given(const AnyModel& model, const Fit& fit, const TensorMap& predicted,
+                          const Key& key, const TensorMap& data);
 
 }  // namespace credence::detail

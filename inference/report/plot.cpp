@@ -24,6 +24,13 @@ std::string tick_text(double tick, const Values& ticks) {
   return fmt::format("{:.{}g}", tick + 0.0, static_cast<int>(std::clamp(digits, 4.0, 12.0)));
 }
 
+double left_margin(const Scale& y) {
+  if (y.rows.empty()) return (y.has_ticks ? 44 : 14) + (y.label.empty() ? 0 : 12);
+  std::size_t longest = 4;
+  for (const std::string& row : y.rows) longest = std::max(longest, shortened(row).size());
+  return 14 + (6.5 * static_cast<double>(longest));
+}
+
 }  // namespace
 
 std::string escaped(std::string_view text) {
@@ -46,6 +53,11 @@ Scale Scale::over(std::span<const double> values, std::string label, double trim
   const double high = sorted[sorted.size() - 1 - cut];
   const double room = low < high ? 0 : std::max(1.0, std::abs(low) / 100);
   return {low - room, high + room, std::move(label)};
+}
+
+Scale Scale::of_rows(std::vector<std::string> labels) {
+  const auto count = static_cast<double>(labels.size());
+  return {.low = count - 0.5, .high = -0.5, .has_ticks = false, .rows = std::move(labels)};
 }
 
 double Scale::share(double value) const {
@@ -74,7 +86,7 @@ Plot::Plot(std::string_view description, Scale x, Scale y, Size size)
       x_(std::move(x)),
       y_(std::move(y)),
       size_(size),
-      left_((y_.has_ticks ? 44 : 14) + (y_.label.empty() ? 0 : 12)),
+      left_(left_margin(y_)),
       bottom_(size.height - (x_.has_ticks ? 18 : 4) - (x_.label.empty() ? 0 : 15)) {}
 
 std::string Plot::at(double x, double y) const {
@@ -123,6 +135,19 @@ void Plot::strokes(const Values& xs, const Values& lows, const Values& highs,
   add(path, style);
 }
 
+void Plot::band(const Values& xs, const Values& lows, const Values& highs, std::string_view style) {
+  std::string path;
+  std::string back;
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    const std::string low = at(xs[i], lows[i]);
+    const std::string high = at(xs[i], highs[i]);
+    if (low.empty() || high.empty()) continue;
+    path += (path.empty() ? "M" : " ") + low;
+    back.insert(0, " " + high);
+  }
+  if (!path.empty()) add(path + back + "z", style);
+}
+
 void Plot::bars(const Values& heights, double base, std::string_view style) {
   const double width = (x_.high - x_.low) / static_cast<double>(heights.size());
   std::string path;
@@ -142,19 +167,24 @@ std::string Plot::svg() const {
   std::string grid;
   std::string labels;
   const auto label = [&](double x, double y, const char* attributes, const std::string& text) {
-    labels += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" {}>{}</text>)", x, y, attributes,
-                          escaped(shortened(text)));
+    const std::string shown = shortened(text);
+    labels +=
+        fmt::format(R"(<text x="{:.1f}" y="{:.1f}" {}>{}{}</text>)", x, y, attributes,
+                    escaped(shown), shown == text ? "" : "<title>" + escaped(text) + "</title>");
   };
   for (const Values ticks = x_.ticks(); const double tick : ticks) {
     const double x = left_ + inset + (x_.share(tick) * (right - left_ - (2 * inset)));
     grid += fmt::format("M{:.1f} {}V{}", x, top_margin, bottom_);
     label(x, bottom_ + 13, "class=\"mid\"", tick_text(tick, ticks));
   }
-  for (const Values ticks = y_.ticks(); const double tick : ticks) {
+  const auto level = [&](double tick, const std::string& text) {
     const double y = bottom_ - inset - (y_.share(tick) * (bottom_ - top_margin - (2 * inset)));
     grid += fmt::format("M{} {:.1f}H{}", left_, y, right);
-    label(left_ - 4, y + 3.5, "class=\"end\"", tick_text(tick, ticks));
-  }
+    label(left_ - 4, y + 3.5, "class=\"end\"", text);
+  };
+  for (const Values ticks = y_.ticks(); const double tick : ticks)
+    level(tick, tick_text(tick, ticks));
+  for (std::size_t i = 0; i < y_.rows.size(); ++i) level(static_cast<double>(i), y_.rows[i]);
   if (!x_.label.empty()) {
     label((left_ + right) / 2, size_.height - 4, "class=\"mid name\"", x_.label);
   }

@@ -19,9 +19,12 @@ struct Scale {
   std::string label;
   bool is_log = false;
   bool has_ticks = true;
+  std::vector<std::string> rows{};  ///< text in place of ticks, at 0, 1 and so on
 
   /// Over the finite `values`, but for the share `trim` at each end.
   static Scale over(std::span<const double> values, std::string label = "", double trim = 0);
+  /// An upright axis of labels, from the top down.
+  static Scale of_rows(std::vector<std::string> labels);
   /// From 0 at `low` to 1 at `high`.
   double share(double value) const;
   Values ticks() const;
@@ -42,6 +45,8 @@ class Plot {
   void dots(const Values& xs, const Values& ys, std::string_view style);
   /// Upright strokes from each of `lows` to each of `highs`.
   void strokes(const Values& xs, const Values& lows, const Values& highs, std::string_view style);
+  /// The area between `lows` and `highs`.
+  void band(const Values& xs, const Values& lows, const Values& highs, std::string_view style);
   /// Bars of equal width that fill the x axis, and stand on `base`.
   void bars(const Values& heights, double base, std::string_view style);
 

@@ -1,6 +1,10 @@
-// Fit::write_report: the page, and its style.
+// write_report: the page, and its style.
+#include <algorithm>
 #include <credence/inference/fit/mode_shares.hpp>
 #include <credence/inference/fit/text.hpp>
+#include <credence/inference/prediction/pointwise.hpp>
+#include <credence/inference/prediction/predictive.hpp>
+#include <credence/inference/report/report.hpp>
 #include <credence/inference/report/sections.hpp>
 #include <credence/io/files/output_file.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -37,6 +41,7 @@ path{fill:none;stroke:currentColor;stroke-linejoin:round}.grid{color:#edf0f3}.fr
 .even{color:#1c2430;stroke-width:.6;stroke-dasharray:3 2}.interval{opacity:.55}.range{stroke-width:4}
 .draws,.divergent,.centre{stroke-linecap:round}.draws{stroke-width:3;opacity:.22}.divergent{stroke-width:5;opacity:.85}
 .centre{stroke-width:3}.replicate{opacity:.25}.observed{color:#1c2430;stroke-width:2}.observed-bars{fill:#1c2430;opacity:.3;stroke:none}
+.band{fill:currentColor;stroke:none;opacity:.18}.inner{stroke-width:4}.median{stroke-width:8;stroke-linecap:round}
 .key{display:inline-block;width:10px;height:10px;margin:0 4px 0 3px;border-radius:5px;background:currentColor}
 )";
 
@@ -80,7 +85,9 @@ std::string verdict_of(const std::vector<std::string>& warnings) {
 void Fit::write_report(const std::string& path, const ReportOptions& options) const {
   const detail::DefaultFloatingPoint arithmetic;
   namespace report = detail::report;
-  const std::string checks = report::predictive_section(options.observed, options.predicted);
+  const std::string checks = report::effects_section(options.effects) +
+                             report::predictive_section(options.observed, options.predicted) +
+                             report::calibration_section(options.loo_pit);
   const Summary estimates = summary(options.sites);
   const std::vector<report::Entries> sites = report::entries_of(*this, estimates);
   const report::Entries shown = report::featured(sites, most_featured);
@@ -104,12 +111,29 @@ void Fit::write_report(const std::string& path, const ReportOptions& options) co
   file.write(verdict_of(estimates.warnings));
   if (has_diverged) file.write(pairs);
   file.write(report::summary_section(sites));
+  file.write(report::forest_section(sites));
   file.write(checks);
   file.write(report::chains_section(*this, shown, estimates.rows.size()));
   if (!has_diverged) file.write(pairs);
   file.write(report::energy_section(*this));
   file.write("</body></html>\n");
   file.commit();
+}
+
+void write_report(const std::string& path, const AnyModel& model, const Fit& fit, const Key& key,
+                  const TensorMap& data, const ReportOptions& options) {
+  const detail::PointwiseLikelihoods likelihoods(model, fit, data, "write_report", {},
+                                                 detail::Likelihood::optional);
+  const auto has_data = [](const detail::Pointwise& site) { return site.observed.has_value(); };
+  if (std::ranges::none_of(likelihoods.sites(), has_data)) return fit.write_report(path, options);
+  const TensorMap predicted = posterior_predictive(model, fit, key.fold_in(0), data);
+  const detail::CheckedData checked =
+      detail::loo_pit_given(model, fit, predicted, key.fold_in(1), data);
+  ReportOptions all = options;
+  if (all.observed.empty()) all.observed = checked.observed;
+  if (all.predicted.empty()) all.predicted = predicted;
+  if (all.loo_pit.empty()) all.loo_pit = checked.transforms;
+  fit.write_report(path, all);
 }
 
 }  // namespace credence

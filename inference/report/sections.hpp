@@ -18,6 +18,13 @@ std::string pairs_section(const Fit& fit, const std::vector<Entries>& sites, con
 /// Throws if the observed and the predicted do not belong together.
 std::string predictive_section(const TensorMap& observed, const TensorMap& predicted);
 
+/// For each site that has labels.
+std::string forest_section(const std::vector<Entries>& sites);
+
+/// These throw if what they are given cannot be drawn.
+std::string effects_section(const std::vector<EffectPlot>& effects);
+std::string calibration_section(const TensorMap& transforms);
+
 /// For each draw, chain after chain, whether it diverged.
 inline std::vector<bool> divergent_draws(const Fit& fit) {
   return fit.has_run() ? fit.run().statistics["divergent"].to_vector<bool>()

@@ -61,6 +61,13 @@ TEST_CASE("formats: a fit of version 3, which names its sampler") {
   CHECK(Fit::load(sample_file("fit-v2.safetensors")).run().sampler == "NUTS");
 }
 
+TEST_CASE("formats: a fit of version 4, with labelled axes") {
+  const Fit fit = Fit::load(sample_file("fit-v4.safetensors"));
+  CHECK(fit.axes("x") == std::vector{Axis("town", {"Ayr", "Zoë, \"east\""}), Axis("row", 1)});
+  CHECK(near(fit.run().statistics["log_density"], sum(Normal(0, 1).log_prob(fit["x"]), {2, 3})));
+  CHECK(Fit::load(sample_file("fit-v3.safetensors")).axes("x").empty());
+}
+
 TEST_CASE("formats: a flow of version 1, with every kind of layer") {
   const Flow flow = Flow::load(sample_file("flow-v1.safetensors"));
   const Tensor x = reshape(linspace(0.5, 2, 8), {2, 2, 2});

@@ -5,6 +5,7 @@
 #include <credence/flows/flow.hpp>
 #include <credence/graph/checkpoint.hpp>
 #include <credence/inference/fit/fit.hpp>
+#include <credence/inference/fit/read_stan_csv.hpp>
 #include <credence/io/formats/checksum.hpp>
 #include <credence/io/formats/json.hpp>
 #include <credence/io/formats/npy.hpp>
@@ -49,6 +50,11 @@ void read_table(const std::string& path) {
   }
 }
 
+void read_stan(const std::string& path) {
+  accepts([&] { read_stan_csv(path, {.allow_unfinished = true}).summary(); });
+  read_stan_csv(path);
+}
+
 // With right checksums, damaged tensors and metadata reach the code that interprets them.
 void mend_checksums(std::string& bytes) {
   const auto mend = [&](const std::string& name, std::string_view content) {
@@ -80,6 +86,7 @@ bool testing::read_as(std::string_view format, std::string bytes) {
     if (format == "json") return void(read_json(file_of(bytes)));
     if (format == "npy") return void(read_npy(file_of(bytes)));
     if (format == "safetensors") return read_stored(bytes);
+    if (format == "stancsv") return read_stan(file_of(bytes));
     throw std::invalid_argument("There is no such format.");
   });
 }

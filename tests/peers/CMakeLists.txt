@@ -21,3 +21,11 @@ add_test(NAME peers.jax
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_python.sh ${CMAKE_CURRENT_SOURCE_DIR}/run_exports.py
                  $<TARGET_FILE:write_exports> ${CREDENCE_SHARED_DIR})
 set_tests_properties(peers.jax PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(write_inference_data write_inference_data.cpp)
+target_link_libraries(write_inference_data PRIVATE credence)
+target_compile_options(write_inference_data PRIVATE -O0)
+add_test(NAME peers.netcdf
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_python.sh
+                 ${CMAKE_CURRENT_SOURCE_DIR}/read_inference_data.py $<TARGET_FILE:write_inference_data>)
+set_tests_properties(peers.netcdf PROPERTIES SKIP_RETURN_CODE 77)
