@@ -12,6 +12,8 @@
 #include <credence/io/formats/safetensors.hpp>
 #include <credence/io/table/csv.hpp>
 #include <credence/optim/optimizers.hpp>
+#include <credence/regression/design.hpp>
+#include <credence/regression/model/regression_model.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/types/storage.hpp>
 #include <credence/train/data/dataset.hpp>
@@ -47,12 +49,28 @@ void read_table(const std::string& path) {
   for (const std::string& name : table.columns()) {
     accepts([&] { table[name]; });
     accepts([&] { table.factor(name); });
+    accepts([&] { table.days(name); });
+    accepts([&] { table.sort_by({name}).drop_missing(); });
   }
 }
 
 void read_stan(const std::string& path) {
   accepts([&] { read_stan_csv(path, {.allow_unfinished = true}).summary(); });
   read_stan_csv(path);
+}
+
+// All of a regression but the fitting of its coordinates, which would compile a model.
+void read_formula(const std::string& text) {
+  static const Table table = parse_csv(
+      "y,x,a b,f,g,day\n1,0.5,3,u,1,2020-01-03\n0,1.5,1,v,1,2020-02-01\n2,2,4,w,2,2020-02-11\n"
+      "4,3.5,1,u,2,2020-03-01\n3,4,5,v,3,2020-05-09\n7,5.5,9,w,3,2020-06-01\n5,6,2,u,4,2020-06-02\n"
+      "9,8,6,v,4,2021-01-01\n");
+  accepts([&] { Design(text, table).matrix(table); });
+  for (const Family family : {Family::binomial, Family::ordinal}) {
+    accepts([&] { detail::RegressionModel::of(text, table, {family}); });
+  }
+  detail::RegressionModel::of(text, table, {})
+      .on(table, detail::RegressionModel::Reading::observations, true);
 }
 
 // With right checksums, damaged tensors and metadata reach the code that interprets them.
@@ -86,6 +104,7 @@ bool testing::read_as(std::string_view format, std::string bytes) {
     if (format == "json") return void(read_json(file_of(bytes)));
     if (format == "npy") return void(read_npy(file_of(bytes)));
     if (format == "safetensors") return read_stored(bytes);
+    if (format == "formula") return read_formula(bytes);
     if (format == "stancsv") return read_stan(file_of(bytes));
     throw std::invalid_argument("There is no such format.");
   });

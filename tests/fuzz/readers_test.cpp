@@ -41,7 +41,7 @@ std::string mutated(std::string bytes, std::mt19937& random) {
 TEST_CASE("fuzzing: a damaged file is read, or refused with one of the library's errors") {
   std::mt19937 random(1);
   constexpr int runs = 400;
-  for (const char* format : {"csv", "json", "npy", "safetensors", "stancsv"}) {
+  for (const char* format : {"csv", "json", "npy", "safetensors", "stancsv", "formula"}) {
     CAPTURE(format);
     const std::vector<std::string> seeds = seeds_of(format);
     REQUIRE(!seeds.empty());

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 library=$PWD/$1 work=$1/fuzz seconds=$2
 formats=("${@:3}")
-((${#formats[@]} > 0)) || formats=(csv json npy safetensors stancsv)
+((${#formats[@]} > 0)) || formats=(csv json npy safetensors stancsv formula)
 cores=$(getconf _NPROCESSORS_ONLN)
 sanitizers='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
 
@@ -29,7 +29,9 @@ fuzz() {
 }
 export -f compile fuzz
 
-printf '%s\n' tests/fuzz/readers.cpp io/table/*.cpp io/files/{encoding,input_file}.cpp \
+printf '%s\n' tests/fuzz/readers.cpp io/table/*.cpp regression/formula/*.cpp \
+  regression/design.cpp regression/model/{predictor,regression_model,response}.cpp \
+  io/files/{encoding,input_file}.cpp \
   io/formats/{elements,json,npy,safetensors,stan_output,stored}.cpp graph/checkpoint.cpp \
   inference/fit/{axis,fit,fit_file,labels,read_stan_csv}.cpp \
   flows/{flow_file,registry}.cpp train/data/dataset_sources.cpp |
