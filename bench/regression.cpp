@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <credence/credence.hpp>
+#include <cstdio>
 #include <ctime>
 #include <iostream>
 
@@ -153,6 +154,7 @@ void growth(std::int64_t rows, const std::string& family) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto number = [&](std::size_t i, int otherwise) {
     return i < words.size() ? std::stoi(words[i]) : otherwise;

@@ -78,6 +78,7 @@ Preconditioner::Preconditioner(const Predictor& predictor) {
     spreads.push_back(prior.spread);
   }
   slopes_ = {tensor(medians), tensor(spreads)};
+  prior_precisions_ = reciprocal(square(slopes_.scale));
 }
 
 Preconditioner::Preconditioner(const Predictor& predictor, const PredictorRows& rows,
@@ -93,7 +94,7 @@ Preconditioner::Preconditioner(const Predictor& predictor, const PredictorRows& 
   if (const std::int64_t count = slopes_.scale.size(); count > 0) {
     // One step of Newton's method, in units that make its matrix's diagonal 1.
     const auto first = [&](const Tensor& x) { return slice(x, 0, count, {.axis = -1}); };
-    const Tensor prior = reciprocal(square(slopes_.scale));
+    const Tensor& prior = prior_precisions_;
     const Tensor scale = reciprocal(sqrt(first(curvatures) + prior));
     const Tensor matrix =
         (matmul(transpose(first(weighted)), first(rows.x)) + diag(prior)) * outer(scale, scale);
@@ -107,10 +108,42 @@ Preconditioner::Preconditioner(const Predictor& predictor, const PredictorRows& 
   }
   for (std::size_t i = 0; i < rows.groups.size(); ++i) {
     const std::vector<std::string>& effects = predictor.groupings()[i].effects;
-    groups_.emplace_back();
+    std::optional<Information>& data = groups_.emplace_back();
     if (effects.size() > most_eliminated_effects) continue;
-    groups_.back() = information(rows.groups[i], effects, i + 1, predictor, rows, likelihood);
+    data = information(rows.groups[i], effects, i + 1, predictor, rows, likelihood);
+    add_rivals(predictor, i, *data);
   }
+}
+
+// An effect stands in for the slope of its own column, and for that of any column which is a
+// multiple of its own within each level, as a property of the groups is of the intercept.
+void Preconditioner::add_rivals(const Predictor& predictor, std::size_t grouping,
+                                const Information& data) {
+  const std::vector<std::string>& columns = predictor.columns();
+  const std::vector<std::string>& effects = predictor.groupings()[grouping].effects;
+  const Tensor total = slice(columns_.value().precision[0][0], 0, std::ssize(columns));
+  for (std::size_t k = 0; k < effects.size(); ++k) {
+    const Tensor products = square(slice(data.with_x[k], 0, total.size(), {.axis = 1}));
+    const Tensor own = expand_dims(data.alone.precision[k][k], 1);
+    const Tensor is_spanned = sum(where(own > 0, products / own, 0), 0) > 0.999 * total;
+    const Tensor is_same =
+        arange(total.size()) == std::ranges::find(columns, effects[k]) - columns.begin();
+    const Tensor shares =
+        where((is_spanned || is_same) && total > 0, sum(products, 0) / square(total), 0);
+    if (any(shares > 0).item<bool>()) rivals_.push_back({grouping, k, shares});
+  }
+}
+
+Placement Preconditioner::slopes(const PredictorDraw& draw) const {
+  if (rivals_.empty()) return slopes_;
+  Tensor has_rival = false;
+  Tensor variance = square(slopes_.scale) * (unit_precision_ / draw.precision);
+  for (const auto& [grouping, effect, shares] : rivals_) {
+    has_rival = has_rival || shares > 0;
+    variance += shares * square(draw.scales[grouping][effect]);
+  }
+  return {slopes_.centre,
+          where(has_rival, sqrt(variance / (1 + (variance * prior_precisions_))), slopes_.scale)};
 }
 
 Preconditioner::Information Preconditioner::information(

@@ -42,7 +42,7 @@ class Preconditioner {
   Preconditioner(const Predictor& predictor, const PredictorRows& rows,
                  const Linearization& likelihood);
 
-  const Placement& slopes() const { return slopes_; }
+  Placement slopes(const PredictorDraw& draw) const;
   /// For those columns of `PredictorRows::x`.
   Placement smooth(std::int64_t start, std::int64_t size, const Tensor& scale,
                    const Tensor& precision) const;
@@ -70,6 +70,14 @@ class Preconditioner {
     std::vector<NestedEffect> nested;
   };
 
+  /// A group effect that can stand in for some slopes, which are then as uncertain as its mean.
+  struct RivalEffect {
+    std::size_t grouping;
+    std::size_t effect;
+    Tensor shares;  ///< of its variance that each slope has, and 0 for the others
+  };
+
+  void add_rivals(const Predictor& predictor, std::size_t grouping, const Information& data);
   static Information information(const GroupRows& own, const std::vector<std::string>& effects,
                                  std::size_t first_later, const Predictor& predictor,
                                  const PredictorRows& rows, const Linearization& likelihood);
@@ -77,6 +85,8 @@ class Preconditioner {
                        const Tensor& index) const;
 
   Placement slopes_;
+  Tensor prior_precisions_;  // of the slopes
+  std::vector<RivalEffect> rivals_;
   Tensor unit_precision_ = 1.0;            // that the weights stand for
   std::optional<LevelQuadratic> columns_;  // each of x alone, with the rest held still
   std::optional<Information> intercept_;

@@ -287,7 +287,7 @@ PredictorDraw Predictor::sample(Model& m, const PredictorRows& rows, const Tenso
   Tensor shift = 0.0;
   if (!columns_.empty()) {
     coefficients = {sample_coefficients(m, prefix_ + "b", Axis(axis_name("term"), columns_),
-                                        slopes_, coordinates.slopes())};
+                                        slopes_, coordinates.slopes(draw))};
     shift = sum(centres_ * coefficients[0]);
   }
   std::int64_t start = std::ssize(columns_);

@@ -81,6 +81,7 @@ class Predictor {
                        const Preconditioner& coordinates, bool fixes_scales) const;
 
   const Terms& terms() const { return terms_; }
+  const std::vector<std::string>& columns() const { return columns_; }
   const std::vector<SitePrior>& slopes() const { return slopes_; }
   const std::optional<SitePrior>& intercept() const { return intercept_; }
   /// From that with the fewest levels.

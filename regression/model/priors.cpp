@@ -195,7 +195,7 @@ Tensor sample_normal(Model& m, const std::string& name, const Axis& axis, const 
   const Assembled normal(
       {"Normal", {axis.size()}}, reached_by(placed_at(place)),
       [&](const Tensor& x) {
-        return (-0.5 * square((x - prior.centre) / prior.scale)) -
+        return (-0.5 * square((x - prior.centre) * reciprocal(prior.scale))) -
                (log(prior.scale) + half_log_two_pi);
       },
       [&](const Key& key, const Shape& shape) {

@@ -200,6 +200,13 @@ TEST_CASE("Regression: groups with few data or many sample well, in any units") 
   }
 }
 
+TEST_CASE("Regression: a slope that varies among few groups is sampled well") {
+  const Summary summary =
+      nuts(Regression("y ~ x + (x || g)", grouped_rows(600, 4, 1)), {.seed = 1}).summary();
+  CHECK(summary.warnings == Names{});
+  CHECK(summary["b[x]"].ess_bulk > 1000);
+}
+
 TEST_CASE("Regression: known groups keep their effects, and new ones draw theirs") {
   const Table table = grouped_rows(200, 20, 1);
   const Regression model("count ~ x + (1 + x | g)", table, {.family = Family::poisson});
@@ -256,7 +263,7 @@ TEST_CASE("Regression: a smooth finds a curve, which conditional effects show") 
   CHECK((plots[3].x_name == "z" && plots[3].curves.at(1).label == "kind = rich"));
   const ScratchFolder folder;
   fit.write_report(folder.path() + "/report.html", {.sites = {"b"}, .effects = plots});
-  CHECK(mentions(folder.read("report.html"), {"kind = &lt;plain&gt;"}));
+  CHECK(mentions(folder.read("report.html"), {"kind = &#60;plain&#62;"}));
   CHECK_ERROR(ValueError, model.conditional_effect(fit, "y"), "'y'", "'x', 'kind', 'z'");
 
   // Beyond the data, it goes on along its tangent.
