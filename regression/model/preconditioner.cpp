@@ -130,20 +130,27 @@ void Preconditioner::add_rivals(const Predictor& predictor, std::size_t grouping
         arange(total.size()) == std::ranges::find(columns, effects[k]) - columns.begin();
     const Tensor shares =
         where((is_spanned || is_same) && total > 0, sum(products, 0) / square(total), 0);
-    if (any(shares > 0).item<bool>()) rivals_.push_back({grouping, k, shares});
+    if (!any(shares > 0).item<bool>()) continue;
+    const Tensor mean =
+        intercept_ ? sum(data.with_intercept[k]) / sum(intercept_->with_intercept[0]) : 0.0;
+    rivals_.push_back({grouping, k, shares, where(is_same, mean, 0)});
   }
+}
+
+Tensor Preconditioner::slope_variances(const PredictorDraw& draw) const {
+  Tensor variances = square(slopes_.scale) * (unit_precision_ / draw.precision);
+  for (const RivalEffect& rival : rivals_)
+    variances += rival.shares * square(draw.scales[rival.grouping][rival.effect]);
+  return variances;
 }
 
 Placement Preconditioner::slopes(const PredictorDraw& draw) const {
   if (rivals_.empty()) return slopes_;
   Tensor has_rival = false;
-  Tensor variance = square(slopes_.scale) * (unit_precision_ / draw.precision);
-  for (const auto& [grouping, effect, shares] : rivals_) {
-    has_rival = has_rival || shares > 0;
-    variance += shares * square(draw.scales[grouping][effect]);
-  }
+  for (const RivalEffect& rival : rivals_) has_rival = has_rival || rival.shares > 0;
+  const Tensor variances = slope_variances(draw);
   return {slopes_.centre,
-          where(has_rival, sqrt(variance / (1 + (variance * prior_precisions_))), slopes_.scale)};
+          where(has_rival, sqrt(variances / (1 + (variances * prior_precisions_))), slopes_.scale)};
 }
 
 Preconditioner::Information Preconditioner::information(
@@ -215,7 +222,16 @@ Placement Preconditioner::smooth(std::int64_t start, std::int64_t size, const Te
 Placement Preconditioner::intercept(const Placement& prior, const PredictorDraw& draw) const {
   if (!intercept_) return prior;
   const LevelQuadratic q = given(*intercept_, draw, {});
-  return with_prior(q.precision[0][0][0], q.linear[0][0], prior);
+  // The groups make up for a slope's error, and as their columns are not centred, that moves the
+  // mean.
+  Tensor moved = 0.0;
+  for (const auto& [grouping, effect, shares, means] : rivals_) {
+    const Tensor error = slice(draw.coefficients, 0, means.size()) - slopes_.centre;
+    moved +=
+        sum(means * error * shares * square(draw.scales[grouping][effect]) / slope_variances(draw));
+  }
+  const Tensor precision = q.precision[0][0][0];
+  return with_prior(precision, q.linear[0][0] + (precision * moved), prior);
 }
 
 std::optional<EffectPlacements> Preconditioner::effects(

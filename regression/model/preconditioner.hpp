@@ -75,8 +75,10 @@ class Preconditioner {
     std::size_t grouping;
     std::size_t effect;
     Tensor shares;  ///< of its variance that each slope has, and 0 for the others
+    Tensor means;   ///< of its column, at the slope that is that column centred, and 0 elsewhere
   };
 
+  Tensor slope_variances(const PredictorDraw& draw) const;
   void add_rivals(const Predictor& predictor, std::size_t grouping, const Information& data);
   static Information information(const GroupRows& own, const std::vector<std::string>& effects,
                                  std::size_t first_later, const Predictor& predictor,
