@@ -34,9 +34,9 @@ def cpu_seconds() -> float:
 
 def run_bambi(table: Path, iterations: int) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    import arviz  # type: ignore[import-not-found]
-    import bambi  # type: ignore[import-not-found]
-    import pandas  # type: ignore[import-untyped]
+    import arviz
+    import bambi
+    import pandas
 
     start = cpu_seconds()
     wide = bambi.Prior("Normal", mu=0, sigma=10)
