@@ -188,7 +188,7 @@ std::vector<std::vector<std::int64_t>> units_of(const Refits& refits,
 void set_pointwise(Elpd& estimate, const std::vector<double>& pointwise) {
   estimate.pointwise = tensor(pointwise);
   estimate.elpd = sum(estimate.pointwise).item<double>();
-  estimate.se = detail::standard_error_of_sum(estimate.pointwise);
+  estimate.se = detail::standard_error_of_sum(estimate.pointwise, estimate.groups);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <credence/inference/prediction/pointwise.hpp>
 #include <credence/inference/prediction/sensitivity.hpp>
 #include <credence/tensor/operations.hpp>
+#include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
@@ -24,37 +25,33 @@ namespace {
 
 constexpr double scaling_power = 1.01;
 
-// Which values of a model's densities depend on one latent site, and which on the others.
-struct Influence {
-  Influence(const detail::Program& program, std::size_t latents, std::size_t which)
-      : own(program.types.size()), others(program.types.size()) {
-    for (std::size_t i = 0; i < latents; ++i) {
-      (i == which ? own : others)[program.inputs[program.inputs.size() - latents + i]] = true;
-    }
-    own = dependents(program, std::move(own));
-    others = dependents(program, std::move(others));
+// Whether `site` meets the other `unknowns`, and does so only as a factor of products.
+bool is_only_scaled(const detail::Program& program, const std::vector<detail::ValueId>& unknowns,
+                    detail::ValueId site) {
+  std::vector<bool> own(program.types.size());
+  std::vector<bool> others(program.types.size());
+  for (const detail::ValueId id : unknowns) (id == site ? own : others)[id] = true;
+  own = dependents(program, std::move(own));
+  others = dependents(program, std::move(others));
+  const auto is_alone = [&](detail::ValueId id) { return own[id] && !others[id]; };
+  bool meets = false;
+  for (const detail::Node& node : program.nodes) {
+    if (std::ranges::none_of(node.inputs, is_alone) || !detail::any_marked(others, node.inputs))
+      continue;
+    if (!node.is(detail::multiply_p) && !node.is(detail::matmul_p)) return false;
+    meets = true;
   }
-
-  // Whether it meets the other unknowns, and does so only as a factor of a product.
-  bool is_only_scaled(const detail::Program& program) const {
-    bool meets = false;
-    for (const detail::Node& node : program.nodes) {
-      const auto is_alone = [&](detail::ValueId id) { return own[id] && !others[id]; };
-      if (std::ranges::none_of(node.inputs, is_alone) || !any_marked(others, node.inputs)) continue;
-      if (!node.is(detail::multiply_p) && !node.is(detail::matmul_p)) return false;
-      meets = true;
-    }
-    return meets;
-  }
-
-  std::vector<bool> own;
-  std::vector<bool> others;
-};
+  return meets;
+}
 
 // To scale the prior of group effects would change the model's structure, and not its assumptions
-// about the top level. Such a prior depends on other sites, or is a standard normal that they
-// scale.
-std::vector<std::string> top_level_priors(const detail::PointwiseLikelihoods& model) {
+// about the top level. Such a prior depends on a hyperparameter, which is a site that the
+// likelihood does not read, or is a standard normal that other sites scale.
+std::vector<std::string> top_level_priors(const AnyModel& given, const Fit& fit,
+                                          const TensorMap& data) {
+  const detail::PointwiseLikelihoods declared(given, fit, data, "prior_sensitivity");
+  const detail::PointwiseLikelihoods model(detail::given_discrete_sites(given), fit, data,
+                                           "prior_sensitivity");
   std::vector<const TracedSite*> latents;
   std::vector<detail::ValueId> densities;
   for (const TracedSite& site : model.traced().sites()) {
@@ -62,15 +59,25 @@ std::vector<std::string> top_level_priors(const detail::PointwiseLikelihoods& mo
   }
   for (const TracedSite* site : latents) densities.push_back(site->log_density);
   for (const TracedSite& site : model.traced().sites()) {
-    if (!site.is_kept()) densities.push_back(site.log_density);
+    if (site.kind == detail::Site::Kind::likelihood) densities.push_back(site.log_density);
   }
   const detail::Program program = model.traced().extract(densities);
+  const std::vector<detail::ValueId> inputs =
+      detail::part(program.inputs, program.inputs.size() - latents.size());
+  const std::vector<bool> is_read =
+      dependencies(program, detail::part(program.outputs, latents.size()));
   std::vector<std::string> names;
   for (std::size_t i = 0; i < latents.size(); ++i) {
     const TracedSite& site = *latents[i];
-    const Influence influence(program, latents.size(), i);
-    if (!influence.own[program.outputs[i]] || influence.others[program.outputs[i]]) continue;
-    if (site.type.size() > 1 && influence.is_only_scaled(program)) {
+    const std::vector<bool> in_prior = dependencies(program, {program.outputs[i]});
+    const auto is_hyperparameter = [&](detail::ValueId id) {
+      return id != inputs[i] && in_prior[id] && !is_read[id];
+    };
+    const bool is_continuous =
+        std::ranges::find(declared.traced().sites(), site.name, &TracedSite::name)->is_latent();
+    if (!is_continuous || !in_prior[inputs[i]] || std::ranges::any_of(inputs, is_hyperparameter))
+      continue;
+    if (site.type.size() > 1 && is_only_scaled(program, inputs, inputs[i])) {
       const detail::Tensors draws = model.at_draws({site.value, site.log_density});
       const Tensor standard = -0.5 * sum(square(draws[0][0][0]) + std::log(2 * std::numbers::pi));
       if (isclose(sum(draws[1][0][0]), standard, 1e-9, 0).item<bool>()) continue;
@@ -182,7 +189,7 @@ Sensitivity prior_sensitivity(const AnyModel& model, const Fit& fit, const Tenso
   if (count < 2) fail<ValueError>("prior_sensitivity: the fit needs two draws or more.");
   Sensitivity result{.priors = options.priors, .warnings = detail::reliability_warnings(fit)};
   if (result.priors.empty()) {
-    result.priors = top_level_priors({model, fit, data, "prior_sensitivity"});
+    result.priors = top_level_priors(model, fit, data);
   }
   const detail::Tensors densities = scaled_densities(model, fit, data, result.priors);
   const PowerWeights prior(densities[0], "prior", result.warnings);

@@ -214,16 +214,24 @@ TEST_CASE("checking: power scaling leaves out the priors of group effects, centr
     const Tensor b = m.sample("b", Normal(0, 1), {3});
     const Tensor centred = m.sample("centred", Normal(0, scale), {3});
     const Tensor z = m.sample("z", Normal(0, 1), {3});
-    m.observe("y", Normal(b + centred + (scale * z) + m.parameter("flat"), 1), zeros({3}));
+    const Tensor intercept = m.sample("intercept", Normal(-mean(b), 1));
+    const Tensor rest = m.parameter("flat") + m.sample("side", Bernoulli(0.5));
+    m.observe("y",
+              Normal(intercept + b + centred + (m.sample("spread", HalfNormal(1)) * z) + rest, 1),
+              zeros({3}));
   };
   const Tensor noise = random_normal(Key(1), {2, 200, 3});
   const Fit fit = Fit::from_draws({{"scale", exp(take(noise, 0, 2))},
                                    {"b", noise},
+                                   {"spread", ones({2, 200})},
+                                   {"intercept", take(noise, 2, 2)},
+                                   {"side", zeros({2, 200})},
                                    {"centred", noise},
                                    {"z", noise},
                                    {"flat", take(noise, 1, 2)}});
   const Sensitivity found = prior_sensitivity(model, fit, {}, {.sites = {"b"}});
-  CHECK(found.priors == std::vector<std::string>{"scale", "b"});
-  CHECK(mentions((std::ostringstream() << found).str(), {"b[2]", "Priors scaled: scale, b."}));
+  CHECK(found.priors == std::vector<std::string>{"scale", "b", "intercept", "spread"});
+  CHECK(mentions((std::ostringstream() << found).str(),
+                 {"b[2]", "Priors scaled: scale, b, intercept"}));
   CHECK_ERROR(ValueError, prior_sensitivity(model, fit, {}, {.priors = {"y"}}), "'y'");
 }

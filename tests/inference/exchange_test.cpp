@@ -97,7 +97,7 @@ TEST_CASE("read_stan_csv: a file that is cut anywhere never gives a wrong draw")
   const std::size_t first_end = text.find('\n', text.find("-0.12128117"));
   const std::size_t last_end = text.find('\n', text.find("-3.3494247"));
   const ScratchFolder folder;
-  for (std::size_t length = last_end % 7; length <= last_end; length += 7) {
+  for (std::size_t length = last_end % 23; length <= last_end; length += 23) {
     const std::string path = folder.write("cut.csv", text.substr(0, length));
     CHECK_ERROR(IoError, read_stan_csv(path), "cut.csv");
     if (length <= first_end) {

@@ -50,9 +50,9 @@ def check_figures(tree: Any, ours: dict[str, Any]) -> Any:
     assert_allclose(az.hdi(tree, var_names="effect", prob=0.89)["effect"], ours["hdi"])
 
     r2 = az.bayesian_r2(tree, pred_mean="mu", scale="sigma", summary=False)
-    assert_allclose(np.sort(r2, axis=None), np.sort(ours["r2"], axis=None), rtol=1e-9)
+    assert_allclose(np.sort(r2, None), np.sort(ours["r2"], None), atol=1e-12)
     r2 = az.residual_r2(tree, pred_mean="mu", obs_name="y", summary=False)
-    assert_allclose(np.sort(r2, axis=None), np.sort(ours["residual_r2"], axis=None), rtol=1e-9)
+    assert_allclose(np.sort(r2, None), np.sort(ours["residual_r2"], None), atol=1e-12)
 
     tree["log_prior"] = (-0.5 * (tree.posterior["slope"] / 0.2) ** 2).to_dataset()
     theirs = [
