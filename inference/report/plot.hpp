@@ -13,15 +13,18 @@ using Values = std::vector<double>;
 /// `text` for an element or an attribute.
 std::string escaped(std::string_view text);
 
-struct Axis {
+struct Scale {
   double low = 0;
   double high = 1;
   std::string label;
   bool is_log = false;
   bool has_ticks = true;
+  std::vector<std::string> rows{};  ///< text in place of ticks, at 0, 1 and so on
 
   /// Over the finite `values`, but for the share `trim` at each end.
-  static Axis over(std::span<const double> values, std::string label = "", double trim = 0);
+  static Scale over(std::span<const double> values, std::string label = "", double trim = 0);
+  /// An upright axis of labels, from the top down.
+  static Scale of_rows(std::vector<std::string> labels);
   /// From 0 at `low` to 1 at `high`.
   double share(double value) const;
   Values ticks() const;
@@ -35,13 +38,15 @@ class Plot {
   };
 
   /// `description` is for screen readers.
-  Plot(std::string_view description, Axis x, Axis y, Size size);
+  Plot(std::string_view description, Scale x, Scale y, Size size);
 
   // Each leaves out what is not finite.
   void line(const Values& xs, const Values& ys, std::string_view style);
   void dots(const Values& xs, const Values& ys, std::string_view style);
   /// Upright strokes from each of `lows` to each of `highs`.
   void strokes(const Values& xs, const Values& lows, const Values& highs, std::string_view style);
+  /// The area between `lows` and `highs`.
+  void band(const Values& xs, const Values& lows, const Values& highs, std::string_view style);
   /// Bars of equal width that fill the x axis, and stand on `base`.
   void bars(const Values& heights, double base, std::string_view style);
 
@@ -52,8 +57,8 @@ class Plot {
   void add(const std::string& path, std::string_view style);
 
   std::string description_;
-  Axis x_;
-  Axis y_;
+  Scale x_;
+  Scale y_;
   Size size_;
   double left_;
   double bottom_;
