@@ -83,10 +83,10 @@ def read_chains(paths: list[Path]) -> Draws:
     }
 
 
-def build_stan(name: str, cmdstan: Path, cache: Path) -> tuple[Path, float]:
+def build_stan(name: str, cmdstan: Path, cache: Path, folder: Path = HERE) -> tuple[Path, float]:
     """Return the executable and the seconds it took to build, in a private copy of CmdStan."""
     home, exe = cache / "cmdstan", cache / name
-    source, stamp = (HERE / f"{name}.stan").read_text(), exe.with_suffix(".json")
+    source, stamp = (folder / f"{name}.stan").read_text(), exe.with_suffix(".json")
     driver = (HERE / "stan_main.cpp").read_text()
     setup = [str(cmdstan), MAKE_FLAGS, driver]
     # conda's own flags end in -O2, which would override -O3.
