@@ -68,7 +68,10 @@
 #include <credence/optim/optimizers.hpp>
 #include <credence/replicas/collectives.hpp>
 #include <credence/solvers/implicit.hpp>
+#include <credence/solvers/integrate.hpp>
+#include <credence/solvers/matrix_exp.hpp>
 #include <credence/solvers/odeint.hpp>
+#include <credence/solvers/roots.hpp>
 #include <credence/stats/adjustments.hpp>
 #include <credence/stats/batches/along_axis.hpp>
 #include <credence/stats/batches/missing.hpp>

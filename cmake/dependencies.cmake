@@ -11,6 +11,9 @@ find_package(BLAS REQUIRED)
 find_path(CREDENCE_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_path(CREDENCE_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(CREDENCE_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+# SUNDIALS's own package file describes all its solvers, and CVODES needs none of the others.
+find_path(CREDENCE_CVODES_INCLUDE_DIR cvodes/cvodes.h REQUIRED)
+find_library(CREDENCE_CVODES_LIBRARY sundials_cvodes REQUIRED)
 
 if(CREDENCE_MPI)
   find_package(MPI COMPONENTS C)

@@ -63,6 +63,10 @@ target_link_libraries(credence PRIVATE BLAS::BLAS Boost::headers Eigen3::Eigen f
                                        nlohmann_json::nlohmann_json TBB::tbb Threads::Threads
                                        ${CMAKE_DL_LIBS})
 
+set_source_files_properties(solvers/ode/bdf.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(credence SYSTEM PRIVATE ${CREDENCE_CVODES_INCLUDE_DIR})
+target_link_libraries(credence PRIVATE ${CREDENCE_CVODES_LIBRARY})
+
 set_source_files_properties(compiler/backend.cpp
                             PROPERTIES COMPILE_DEFINITIONS CREDENCE_LLVM=$<BOOL:${CREDENCE_LLVM}>)
 if(CREDENCE_LLVM)

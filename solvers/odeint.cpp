@@ -1,11 +1,16 @@
 #include <cmath>
 #include <credence/autodiff/control/bodies.hpp>
+#include <credence/autodiff/control/control_flow.hpp>
 #include <credence/autodiff/custom.hpp>
 #include <credence/autodiff/derivatives.hpp>
 #include <credence/autodiff/transforms/linearize.hpp>
 #include <credence/autodiff/transforms/selection.hpp>
 #include <credence/autodiff/vmap.hpp>
+#include <credence/solvers/detail/closure.hpp>
+#include <credence/solvers/driver.hpp>
 #include <credence/solvers/ode/adjoint.hpp>
+#include <credence/solvers/ode/events.hpp>
+#include <credence/solvers/ode/stiff.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -17,9 +22,11 @@ namespace credence::detail {
 namespace {
 
 constexpr std::int64_t most_sensitivities = 128;
+// The stiff method has no adjoint, and solves for every sensitivity.
+constexpr std::int64_t most_stiff_sensitivities = 4096;
 
-// An initial value problem. Its inputs are what the slope captures, the first state, and t0. A node
-// takes those and then the times, and holds the problem as its rule.
+// An initial value problem. Its inputs are the span of the run, what the slope captures, the first
+// state, and t0. A node takes those and then the times, and holds the problem as its rule.
 struct Problem : CustomRule {
   std::vector<Type> inputs;
   Type times;
@@ -35,8 +42,32 @@ struct Problem : CustomRule {
 
   OdeSolution solve(const Tensors& operands, bool keeps_starts = false) const {
     const Equation bound = equation_at(operands);
-    return solve_ode(bound, interpret(*start, bound.values), bound.values.back(), operands.back(),
-                     options, keeps_starts);
+    OdeSolution solution = solve_ode(bound, interpret(*start, bound.values), bound.values.back(),
+                                     operands.back(), operands[0], options, keeps_starts);
+    solution.states = unless_stiff(
+        solution, [&](const Tensors&) { return solution.states; },
+        [problem = *this](const Tensors& in) { return problem.stiff_states(in); },
+        types_of(solution.states), operands);
+    return solution;
+  }
+
+  Tensors stiff_states(const Tensors& operands) const {
+    const Equation bound = equation_at(operands);
+    return solve_stiff(bound, interpret(*start, bound.values), bound.values.back(), operands.back(),
+                       operands[0], options);
+  }
+
+  // `usual({})`, or else `stiff(operands)`, which costs nothing unless the explicit method gave up.
+  Tensors unless_stiff(const OdeSolution& solution, const FlatFunction& usual,
+                       const FlatFunction& stiff, const std::vector<Type>& results,
+                       const Tensors& operands) const {
+    if (options.method != OdeMethod::automatic) return usual({});
+    const auto lazily = [&](const Tensors& in) {
+      return call_lazily("odeint", stiff, results, *equation.plain, in);
+    };
+    return flat_cond(
+        any(solution.is_stiff), [&](const Tensors&) { return unless_exported(lazily, operands); },
+        usual);
   }
 
   // The problem for the state alone.
@@ -79,7 +110,10 @@ const Problem& problem_of(const Attributes& attributes) {
 Custom node_for(Problem problem) {
   Program body =
       record(Trace::Kind::body, "odeint", joined(problem.inputs, std::vector{problem.times}),
-             [&](const Tensors& operands) { return problem.solve(operands).states; });
+             [&](const Tensors& operands) {
+               return problem.options.method == OdeMethod::stiff ? problem.stiff_states(operands)
+                                                                 : problem.solve(operands).states;
+             });
   return {as_body(std::move(body)), 0, std::make_shared<const Problem>(std::move(problem))};
 }
 
@@ -184,9 +218,18 @@ Problem extended(const Problem& given) {
   return larger;
 }
 
+void require_few_sensitivities(const Problem& problem) {
+  if (problem.direction_count() <= most_stiff_sensitivities) return;
+  fail<ValueError>(
+      "odeint: a stiff equation can be differentiated in at most {} numbers, but this one has {}. "
+      "Solve independent systems under vmap.",
+      most_stiff_sensitivities, problem.direction_count());
+}
+
 // A kink in the slope is a jump in that of the sensitivities, so second derivatives must follow it.
 Attributes with_sensitivities(const Attributes& attributes) {
   const Problem& given = problem_of(attributes);
+  if (given.options.method == OdeMethod::stiff) require_few_sensitivities(given);
   return node_for(extended(given.order == 1 ? extended(given.following(Switches::all)) : given));
 }
 
@@ -229,11 +272,30 @@ Tangents odeint_jvp(const JvpCall& call) {
   return results;
 }
 
+// Whether no derivative in `x` will be asked for: it is a constant, or a model's data.
+bool is_fixed(const Tensor& x) {
+  const Tensor* level = &x;
+  for (; !is_concrete(*level); level = &*level->impl().value) {
+    if (level->impl().trace->is_tape || !level->impl().value) return false;
+  }
+  return true;
+}
+
+// Each example takes its own steps. Only now is it known which mapped inputs are data.
+Tensors odeint_batch(const BatchCall& call) {
+  Problem problem = problem_of(call.attributes);
+  if (problem.order > 0) return batch_in_turn(call);
+  std::erase_if(problem.moving, [&](int i) { return call.batched[i] && is_fixed(call.inputs[i]); });
+  const Attributes narrowed =
+      Custom{call.get<Custom>().body, 0, std::make_shared<const Problem>(std::move(problem))};
+  return batch_in_turn({{call.primitive, narrowed}, call.inputs, call.batched, call.size});
+}
+
 constexpr Primitive odeint_p{
     .name = "odeint",
     .infer = [](const InferCall& call) { return result_types(call.get<Custom>().body); },
     .jvp = odeint_jvp,
-    .batch = batch_in_turn,
+    .batch = odeint_batch,
     .evaluate =
         [](const Call& call, std::span<const Tensor> inputs) {
           return interpret(*call.get<Custom>().body, inputs);
@@ -269,6 +331,30 @@ Tensors adjoint_gradient(const Problem& problem, const Tensors& operands,
               inner_product(upstream, slopes_along(problem, operands, solution.states), 1)});
 }
 
+// What `adjoint_gradient` gives, from the sensitivities that the stiff method solves for.
+Tensors stiff_gradient(const Problem& problem, const Tensors& operands, const Tensors& upstream) {
+  const Tensors solved = extended(problem).stiff_states(operands);
+  const std::size_t leaves = upstream.size();
+  Tensor totals = zeros({});
+  for (std::size_t i = 0; i < leaves; ++i) {
+    const Tensor terms = tangent_times(expand_dims(upstream[i], -1), solved[leaves + i]);
+    totals += sum(reshape(terms, {upstream[i].size(), problem.direction_count()}), 0);
+  }
+  Tensors gradients;
+  for (const Tangent& total : problem.seeds(totals)) gradients.push_back(total.value_or(0));
+  const Tensors slopes = slopes_along(problem, operands, part(solved, 0, leaves));
+  return joined(gradients, Tensors{inner_product(upstream, slopes, 1)});
+}
+
+// `gradients` with the types of `operands`, but with a floating 0 for any that is not floating.
+Tensors like_operands(Tensors gradients, const Tensors& operands) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const DType dtype = is_floating(operands[i].dtype()) ? operands[i].dtype() : DType::float64;
+    gradients[i] = broadcast_to(astype(gradients[i], dtype), operands[i].shape());
+  }
+  return gradients;
+}
+
 // `operands`, behind a derivative that says why there is none.
 Tensors without_derivatives(const Tensors& operands) {
   const auto refuse = [](const Tensors&, const Tensors&, const Tensors&) -> Tensors {
@@ -290,20 +376,22 @@ Tensors solve_for_adjoint(const Problem& problem, const Tensors& operands) {
   };
   const std::size_t leaves = problem.equation.leaves();
   const auto rule = [=](const Tensors& in, const Tensors& results, const Tensors& seeds) {
-    return adjoint_gradient(problem, without_derivatives(in), tree_unflatten(*like, results),
-                            part(seeds, 0, leaves));
+    const Tensors point = without_derivatives(in);
+    const OdeSolution solution = tree_unflatten(*like, results);
+    const Tensors upstream = part(seeds, 0, leaves);
+    const auto usual = [&](const Tensors&) {
+      return like_operands(adjoint_gradient(problem, point, solution, upstream), in);
+    };
+    const auto stiff = [problem, count = in.size()](const Tensors& all) {
+      const Tensors own = part(all, 0, count);
+      return like_operands(stiff_gradient(problem, own, part(all, count)), own);
+    };
+    return problem.unless_stiff(solution, usual, stiff,
+                                types_of(like_operands(Tensors(in.size(), 0), in)),
+                                joined(point, upstream));
   };
   return part(flat_custom("odeint with OdeGradient::adjoint", solve, true, rule, operands), 0,
               leaves);
-}
-
-// Whether no derivative in `x` will be asked for: it is a constant, or a model's data.
-bool is_fixed(const Tensor& x) {
-  const Tensor* level = &x;
-  for (; !is_concrete(*level); level = &*level->impl().value) {
-    if (level->impl().trace->is_tape || !level->impl().value) return false;
-  }
-  return true;
 }
 
 void validate(const Tensor& t0, const Tensor& times, const OdeOptions& options) {
@@ -326,7 +414,7 @@ void validate(const Tensor& t0, const Tensor& times, const OdeOptions& options) 
 }
 
 // `slope`, for a float64 time, and with results of the state's own types.
-Program record_slope(const FlatFunction& slope, const Tensors& state) {
+Closure record_slope(const FlatFunction& slope, const Tensors& state) {
   const auto checked = [&](Tensors in) {
     // A weak time keeps its digits until it meets a float32 tensor.
     if (common_dtype(state, AtLeast::floating) == DType::float32) {
@@ -342,39 +430,83 @@ Program record_slope(const FlatFunction& slope, const Tensors& state) {
     }
     return changes;
   };
-  return record(Trace::Kind::body, "odeint", joined(std::vector{Type()}, types_of(state)), checked);
+  return close_over("odeint", joined(std::vector{Type()}, types_of(state)), checked);
 }
 
-}  // namespace
+// The method that was asked for, or the explicit one if the stiff one is out of reach.
+OdeMethod possible_method(const Problem& problem, const Tensors& state) {
+  const OdeMethod wanted = problem.options.method;
+  if (wanted == OdeMethod::nonstiff) return wanted;
+  if (has_open_size(*problem.equation.plain) || has_symbol(problem.times.shape)) {
+    if (wanted != OdeMethod::stiff) return OdeMethod::nonstiff;
+    fail<GraphError>(
+        "odeint: the stiff method cannot take a tensor whose size is left open. Give the "
+        "placeholder a size.");
+  }
+  std::int64_t size = 0;
+  for (const Tensor& x : state) size += x.size();
+  const bool has_few = problem.direction_count() <= most_stiff_sensitivities;
+  if (size <= most_stiff_elements && (has_few || wanted == OdeMethod::stiff)) return wanted;
+  if (wanted != OdeMethod::stiff) return OdeMethod::nonstiff;
+  fail<ValueError>(
+      "odeint: the state has {} elements, but the stiff method takes at most {}. Solve independent "
+      "systems under vmap.",
+      size, most_stiff_elements);
+}
 
-Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
-                    const Tensor& times, const OdeOptions& options) {
-  validate(t0, times, options);
-  if (start.empty()) fail<ValueError>("odeint: the state has no tensor.");
-  const Tensors state =
-      tree_map([](const Tensor& x) { return astype(x, floating(x).dtype()); }, start);
-  Program body = record_slope(slope, state);
-  const Tensors captures = lift_constants(body);
-  const Tensors inputs = joined(captures, state, Tensors{astype(t0, DType::float64)});
-  const Tensors operands = joined(inputs, Tensors{astype(times, DType::float64)});
+// The times are float64, and the state is floating.
+Tensors solve_problem(const FlatFunction& slope, const Tensors& state, const Tensor& t0,
+                      const Tensor& times, const Tensor& span, const OdeOptions& options) {
+  const Closure traced = record_slope(slope, state);
+  const Tensors inputs = joined(Tensors{span}, traced.captures, state, Tensors{t0});
+  const Tensors operands = joined(inputs, Tensors{times});
 
-  Problem problem{{.name = "odeint"}, types_of(inputs), type_of(operands.back())};
+  Problem problem{{.name = "odeint"}, types_of(inputs), type_of(times)};
   problem.options = options;
   problem.moving = positions_where(inputs, [](const Tensor& x) {
     return is_floating(x.dtype()) && !is_fixed(live(x, "odeint"));
   });
+  std::erase(problem.moving, 0);
   problem.equation.plain = as_body(record(
       Trace::Kind::body, "odeint", joined(problem.inputs, std::vector{Type()}, types_of(state)),
       [&](const Tensors& in) {
-        return interpret(body, joined(part(in, 0, captures.size()), part(in, inputs.size())));
+        return interpret(*traced.program,
+                         joined(part(in, 1, traced.captures.size()), part(in, inputs.size())));
       }));
+  problem.options.method = possible_method(problem, state);
   problem = problem.following(Switches::jumps);
 
   const bool adjoint = options.gradient == OdeGradient::automatic
                            ? problem.direction_count() > most_sensitivities
                            : options.gradient == OdeGradient::adjoint;
-  if (adjoint && !problem.moving.empty()) return solve_for_adjoint(problem, operands);
+  if (adjoint && !problem.moving.empty() && options.method != OdeMethod::stiff) {
+    return solve_for_adjoint(problem, operands);
+  }
   return apply_all(odeint_p, operands, node_for(std::move(problem)));
+}
+
+}  // namespace
+
+Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
+                    const Tensor& times, const Events<FlatFunction>* events,
+                    const OdeOptions& options) {
+  validate(t0, times, options);
+  if (start.empty()) fail<ValueError>("odeint: the state has no tensor.");
+  const Tensors state =
+      tree_map([](const Tensor& x) { return astype(x, floating(x).dtype()); }, start);
+  const Tensor first = astype(t0, DType::float64);
+  const Tensor outputs = astype(times, DType::float64);
+  if (events == nullptr || events->times.shape() == Shape{0}) {
+    const Tensor span = stop_gradient(max(abs(outputs - first)));
+    return solve_problem(slope, state, first, outputs, span, options);
+  }
+  const auto advance = [&](const Tensors& z, const Tensor& from, const Tensor& to,
+                           const Tensor& span) {
+    return tree_map([](const Tensor& rows) { return squeeze(rows, 0); },
+                    solve_problem(slope, z, from, expand_dims(to, 0), span, options));
+  };
+  return solve_with_events(advance, state, first, outputs,
+                           {astype(events->times, DType::float64), events->jump});
 }
 
 }  // namespace credence::detail

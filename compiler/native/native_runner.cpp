@@ -2,6 +2,7 @@
 #include <credence/compiler/native/jit.hpp>
 #include <credence/compiler/native/lowerings.hpp>
 #include <credence/compiler/native/module.hpp>
+#include <credence/compiler/native/subroutines.hpp>
 #include <credence/compiler/runner.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
 #include <exception>
@@ -46,11 +47,11 @@ class NativeRunner final : public Runner {
     Context& context = *static_cast<Context*>(opaque);
     const auto& [node, inputs, outputs] = context.sites[number];
     try {
-      node->primitive->kernel({{*node->primitive, node->attributes()},
-                               inputs,
-                               outputs,
-                               addresses,
-                               addresses + inputs.size()});
+      ir::run_kernel({{*node->primitive, node->attributes()},
+                      inputs,
+                      outputs,
+                      addresses,
+                      addresses + inputs.size()});
       return 0;
     } catch (...) {
       if (!context.has_failed.test_and_set()) context.failure = std::current_exception();

@@ -101,9 +101,9 @@ Values lower_replica_id(In x) {
 
 Lowerings control_lowerings() {
   return {
-      {"cond", lower_cond},       {"cross_replica_sum", lower_replica_sum}, {"custom", lower_body},
-      {"odeint", lower_body},     {"replica_id", lower_replica_id},         {"scan", lower_scan},
-      {"while_loop", lower_while}};
+      {"cond", lower_cond},        {"cross_replica_sum", lower_replica_sum}, {"custom", lower_body},
+      {"odeint", lower_body},      {"replica_id", lower_replica_id},         {"scan", lower_scan},
+      {"while_loop", lower_while}, {"matrix_exp_tangent", lower_body}};
 }
 
 }  // namespace credence::detail::hlo

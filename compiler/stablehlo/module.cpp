@@ -3,6 +3,7 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/stablehlo/lowerings.hpp>
 #include <credence/compiler/stablehlo/module.hpp>
+#include <credence/solvers/driver.hpp>
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -23,6 +24,7 @@ const Lowerings& all_lowerings() {
 Program drop_checks(Program program) {
   std::erase_if(program.nodes, [](const Node& node) { return node.is(check_p); });
   for (Node& node : program.nodes) {
+    node = as_exported(std::move(node));
     if (node.is(check_index_p)) {
       node.primitive = &cast_p;
       node.stored_attributes = std::make_shared<const Attributes>(ToDType{DType::int64, false});

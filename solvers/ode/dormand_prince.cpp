@@ -54,8 +54,6 @@ Tensors weighted_stages(const RungeKuttaStep& step, const Weights& weights) {
 
 Tensor fourth_power(const Tensor& x) { return square(square(x)); }
 
-double least_tolerance(DType dtype) { return dtype == DType::float32 ? 1e-37 : 1e-300; }
-
 Tensor tolerance_for_unit(const Tensor& unit) {
   return maximum(tolerance_per_unit * minimum(unit, 1), least_tolerance(unit.dtype()));
 }
@@ -71,6 +69,8 @@ Tensor rounding_floor(const Tensors& peak) {
 
 }  // namespace
 
+double least_tolerance(DType dtype) { return dtype == DType::float32 ? 1e-37 : 1e-300; }
+
 RungeKuttaStep::RungeKuttaStep(const Slope& slope, const Progress& from, const Tensor& target)
     : slopes{from.slope} {
   // Equal steps to the target, so that the last is not a sliver.
@@ -78,7 +78,7 @@ RungeKuttaStep::RungeKuttaStep(const Slope& slope, const Progress& from, const T
   length = (target - from.time) / left;
   end = where(left == 1, target, from.time + length);
   for (std::size_t stage = 0; stage < stage_times.size(); ++stage) {
-    state = moved(from.state, slopes, stage_weights.at(stage), length);
+    sixth = std::exchange(state, moved(from.state, slopes, stage_weights.at(stage), length));
     slopes.push_back(slope(from.time + stage_times.at(stage) * length, state));
   }
 }
@@ -196,6 +196,21 @@ Progress StepControl::after(const Progress& from, const RungeKuttaStep& step,
     to.peak.push_back(maximum(from.peak[i], abs(to.state[i])));
   }
   return to;
+}
+
+// The last two stages differ in the state alone, and mostly along the fastest component (Hairer and
+// Wanner 1996, section IV.2). Their Rayleigh quotient is its rate of decay, and ignores a rotation.
+Tensor StepControl::is_held_back(const RungeKuttaStep& step, std::size_t leaves) const {
+  // The step times that rate is some 4 rtol^(1/5) if accuracy limits it, and 3.3 if stability does.
+  const double threshold = std::clamp(12 * std::pow(options_.rtol, 0.2), 0.5, 2.5);
+  Tensor excess = zeros({});
+  for (std::size_t i = 0; i < leaves; ++i) {
+    const Tensor apart = step.state[i] - step.sixth[i];
+    const Tensor pull =
+        astype(step.length, apart.dtype()) * (step.slopes[6][i] - step.slopes[5][i]);
+    excess += sum(apart * (pull + threshold * apart));
+  }
+  return excess < 0;
 }
 
 std::int64_t StepControl::most_attempts() const {

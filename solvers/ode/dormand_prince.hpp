@@ -25,8 +25,10 @@ struct Progress {
   /// For the leading tensors of the state, which are held to a relative tolerance however small
   /// they are: how often of late each element has been too rough to meet it.
   Tensors strain;
+  /// How many recent steps were held back by stability, if that is counted.
+  std::optional<Tensor> stiffness;
   auto fields() {
-    return std::tie(time, step, state, slope, attempts, extras, stride, peak, strain);
+    return std::tie(time, step, state, slope, attempts, extras, stride, peak, strain, stiffness);
   }
 };
 
@@ -37,6 +39,7 @@ struct RungeKuttaStep {
   Tensor length;  ///< negative when going back in time
   Tensor end;
   Tensors state;                ///< at the end
+  Tensors sixth;                ///< the state of the stage before, which is at the end too
   std::vector<Tensors> slopes;  ///< of the stages, the last of which is the end
 };
 
@@ -76,6 +79,9 @@ class StepControl {
   StepError error_of(const Progress& from, const RungeKuttaStep& step) const;
   /// At the end of the step if its error is at most 1, and else still at its start.
   static Progress after(const Progress& from, const RungeKuttaStep& step, const StepError& error);
+  /// Whether the first `leaves` tensors have a decaying component that is much faster than a step
+  /// could follow accurately.
+  Tensor is_held_back(const RungeKuttaStep& step, std::size_t leaves) const;
   /// Extra attempts do not count towards `max_steps`, but this bounds them all.
   std::int64_t most_attempts() const;
   Tensor has_steps_left(const Progress& at) const;
@@ -90,6 +96,9 @@ class StepControl {
   OdeOptions options_;
   Tensors absolute_;
 };
+
+/// The least absolute tolerance, which is near the least normal number.
+double least_tolerance(DType dtype);
 
 /// What a run gives, and the largest sizes that its state reached.
 struct MeasuredRun {

@@ -1,5 +1,6 @@
 #include <credence/autodiff/control/control_flow.hpp>
 #include <credence/autodiff/derivatives.hpp>
+#include <credence/solvers/driver.hpp>
 #include <credence/solvers/ode/solver.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -8,14 +9,41 @@
 namespace credence::detail {
 namespace {
 
-struct CrossingSearch {
-  Tensor clear;   // the modes are right up to here
-  Tensor beyond;  // and wrong here, if any has crossed
-  Tensor crossed;
-  Tensor probe;
-  Tensor nudge;  // in units of the resolution
-  auto fields() { return std::tie(clear, beyond, crossed, probe, nudge); }
-};
+// A run gives up once about this many steps in a row were held back by stability.
+constexpr double conclusive_stiffness = 15;
+
+Sides sides_at(const Tensor& modes) {
+  return {modes, zeros(modes.shape(), DType::boolean), zeros({}, DType::boolean),
+          full({}, not_a_number)};
+}
+
+// A step that starts short and grows meets what rises and dies out soon after the start.
+Tensor cautious_step(const Progress& at, const Tensor& target) {
+  const Tensor most = maximum(1e-4 * abs(target - at.time), 0x1p-44 * abs(at.time));
+  return where(most > 0, minimum(at.step, most), at.step);
+}
+
+// The step below which the stiff method is the faster over `distance`. It takes as long as some
+// 2,000 explicit steps, and longer if its Jacobian is large.
+Tensor slow_step(const Tensors& state, const Tensor& distance) {
+  double size = 0;
+  for (const Tensor& x : state) size += static_cast<double>(x.size());
+  const auto same = [](const Tensors& in) { return in; };
+  return unless_exported(same, {distance / (2000 + (size * size / 4))})[0];
+}
+
+// To run out of steps may be stiffness too, unless they have dwindled as at a singularity.
+Progress give_up_if_short(Progress at, const Tensor& t0, const Tensor& target) {
+  const Tensor is_short = at.time != target && at.step > 1e-8 * abs(at.time - t0) + 1e-200;
+  at.stiffness = where(is_short, conclusive_stiffness, at.stiffness.value());
+  return at;
+}
+
+Tensor has_given_up(const Progress& at) {
+  return at.stiffness ? *at.stiffness >= conclusive_stiffness : zeros({}, DType::boolean);
+}
+
+}  // namespace
 
 // Newton's method on the margins, inside a bracket once there is one. It follows each margin that
 // is closing, and so also finds a mode that changes and changes back before `end`. Each probe
@@ -52,19 +80,6 @@ CrossingSearch first_crossing(const std::function<Watched(const Tensor&)>& watch
   const Tensor none = zeros(modes.shape(), DType::boolean);
   return while_loop(is_open, narrowed, CrossingSearch{start, end, none, start, full({}, 0.125)});
 }
-
-Sides sides_at(const Tensor& modes) {
-  return {modes, zeros(modes.shape(), DType::boolean), zeros({}, DType::boolean),
-          full({}, not_a_number)};
-}
-
-// A step that starts short and grows meets what rises and dies out soon after the start.
-Tensor cautious_step(const Progress& at, const Tensor& target) {
-  const Tensor most = maximum(1e-4 * abs(target - at.time), 0x1p-44 * abs(at.time));
-  return where(most > 0, minimum(at.step, most), at.step);
-}
-
-}  // namespace
 
 Equation Equation::at(Tensors other_values) const {
   return {std::move(other_values), plain, held, reset};
@@ -107,6 +122,13 @@ Tensor Equation::margin_rates(const Crossing& crossing) const {
       .tangent[0];
 }
 
+Tensors Equation::state_after(const Crossing& crossing) const {
+  if (!reset) return crossing.state;
+  return fold_flips(crossing, crossing.state, [&](const Flip& flip, const Tensors& z) {
+    return reset(values, crossing, flip, z);
+  });
+}
+
 Tensors Equation::fold_flips(
     const Crossing& crossing, const Tensors& first,
     const std::function<Tensors(const Flip&, const Tensors&)>& visit) const {
@@ -125,15 +147,19 @@ Tensors Equation::fold_flips(
               2);
 }
 
+Tensor retreat_within(const Tensor& start, const Tensor& time) {
+  const Tensor length = time - start;
+  return 0x1p-30 * length + 0x1p-46 * sign(length) * abs(time);
+}
+
 Crossing crossing_between(const OdeCheckpoint& from, const OdeCheckpoint& to) {
   const Tensor& time = to.progress.time;
-  const Tensor length = time - from.progress.time;
   return {time,
           to.progress.state,
           from.sides.value().modes,
           to.sides.value().modes,
           to.sides.value().crossed,
-          0x1p-30 * length + 0x1p-46 * sign(length) * abs(time),
+          retreat_within(from.progress.time, time),
           from.progress.slope};
 }
 
@@ -141,6 +167,7 @@ OdeCheckpoint OdeSolver::begin(const Tensor& t0, const Tensors& state, const Ten
   const Tensors slope = equation_.slope(t0, equation_.free_modes(), state);
   OdeCheckpoint start{control_.begin(t0, state, slope, span, equation_.leaves())};
   if (equation_.held.count > 0) start.sides = sides_at(equation_.modes_at(t0, state));
+  if (slow_step_) start.progress.stiffness = zeros({});
   return start;
 }
 
@@ -158,7 +185,7 @@ OdeCheckpoint OdeSolver::advance(const OdeCheckpoint& from, const Tensor& target
   return while_loop(
       [&](const OdeCheckpoint& at) {
         return at.progress.time != target && at.progress.attempts < most &&
-               control_.has_steps_left(at.progress);
+               control_.has_steps_left(at.progress) && !has_given_up(at.progress);
       },
       [&](const OdeCheckpoint& at) { return attempt(at, target); }, from);
 }
@@ -179,6 +206,12 @@ OdeCheckpoint OdeSolver::attempt(const OdeCheckpoint& from, const Tensor& target
   const RungeKuttaStep step = step_from(from, target);
   const StepError error = control_.error_of(from.progress, step);
   OdeCheckpoint to{StepControl::after(from.progress, step, error)};
+  if (slow_step_) {
+    const Tensor is_slow =
+        from.progress.step < *slow_step_ && control_.is_held_back(step, equation_.leaves());
+    const Tensor& count = from.progress.stiffness.value();
+    to.progress.stiffness = where(is_slow, count + 1, where(count > 0, count - 0.5, 0));
+  }
   if (!from.sides) return to;
 
   const Tensor& modes = from.sides->modes;
@@ -219,12 +252,7 @@ OdeCheckpoint OdeSolver::cross(const OdeCheckpoint& from, OdeCheckpoint to,
   Progress& at = to.progress;
   Tensor& modes = to.sides.value().modes;
   modes = equation_.modes_at(at.time, at.state);
-  if (equation_.reset) {
-    const Crossing crossing = crossing_between(from, to);
-    at.state = equation_.fold_flips(crossing, at.state, [&](const Flip& flip, const Tensors& z) {
-      return equation_.reset(equation_.values, crossing, flip, z);
-    });
-  }
+  if (equation_.reset) at.state = equation_.state_after(crossing_between(from, to));
   at.slope = equation_.slope(at.time, modes, at.state);
   for (std::size_t i = 0; i < at.peak.size(); ++i) {
     at.peak[i] = maximum(at.peak[i], abs(at.state[i]));
@@ -234,24 +262,32 @@ OdeCheckpoint OdeSolver::cross(const OdeCheckpoint& from, OdeCheckpoint to,
 }
 
 OdeSolution solve_ode(const Equation& equation, const Tensors& start, const Tensor& t0,
-                      const Tensor& times, const OdeOptions& options, bool keeps_starts) {
-  const auto row_of = [&](const OdeCheckpoint& from, const Tensors& state) {
-    OdeSolution row{state};
+                      const Tensor& times, const Tensor& span, const OdeOptions& options,
+                      bool keeps_starts) {
+  const auto row_of = [&](const OdeCheckpoint& from, const Progress& to) {
+    OdeSolution row{.states = to.state, .is_stiff = has_given_up(to)};
     if (keeps_starts) {
       row.starts = from;
       row.starts->progress.peak.clear();
+      row.starts->progress.stiffness.reset();
     }
     return row;
   };
+  std::optional<Tensor> slow;
+  if (options.method == OdeMethod::automatic) {
+    slow = slow_step(part(start, 0, equation.leaves()), max(abs(times - t0)));
+  }
   const auto run = [&](const Tensors& absolute) {
-    const OdeSolver solver(equation, options, absolute);
+    const OdeSolver solver(equation, options, absolute, slow);
     const auto interval = [&](const OdeCheckpoint& last, const Tensor& target) {
       const OdeCheckpoint from = solver.set_out(last, target, last.progress.time == t0);
-      const OdeCheckpoint to = solver.advance(from, target, solver.control().most_attempts());
-      solver.control().require_arrival(to.progress, target);
-      return std::pair(to, row_of(from, to.progress.state));
+      OdeCheckpoint to = solver.advance(from, target, solver.control().most_attempts());
+      Progress& at = to.progress;
+      if (slow) at = give_up_if_short(at, t0, target);
+      solver.control().require_arrival(at, where(has_given_up(at), at.time, target));
+      return std::pair(to, row_of(from, at));
     };
-    const auto [end, rows] = scan(interval, solver.begin(t0, start, max(abs(times - t0))), times);
+    const auto [end, rows] = scan(interval, solver.begin(t0, start, span), times);
     return MeasuredRun{tree_leaves(rows), end.progress.peak};
   };
   const Tensor none = zeros({}, DType::int64);
@@ -260,7 +296,7 @@ OdeSolution solve_ode(const Equation& equation, const Tensors& start, const Tens
       StepControl(options, {}).first_strain(part(start, 0, equation.leaves()));
   if (equation.held.count > 0) any_start.sides = sides_at(equation.free_modes());
   const auto stacked = [&](const Tensor& x) { return zeros(times.shape() + x.shape(), x.dtype()); };
-  OdeSolution like = tree_map(stacked, row_of(any_start, start));
+  OdeSolution like = tree_map(stacked, row_of(any_start, any_start.progress));
   const Tensors results = run_in_own_units(options, start, tree_leaves(like), run);
   like.absolute = start;
   return tree_unflatten(like, results);

@@ -31,6 +31,22 @@ struct Watched {
   Tensor margins;
 };
 
+struct CrossingSearch {
+  Tensor clear;   ///< the modes are right up to here
+  Tensor beyond;  ///< and wrong here, if any has crossed
+  Tensor crossed;
+  Tensor probe;
+  Tensor nudge;  ///< in units of the resolution
+  auto fields() { return std::tie(clear, beyond, crossed, probe, nudge); }
+};
+
+/// The first time from `start` to `end` at which `modes` are wrong.
+CrossingSearch first_crossing(const std::function<Watched(const Tensor&)>& watch,
+                              const Tensor& modes, const Tensor& start, const Tensor& end);
+
+/// The `retreat` of a crossing at `time`, in a step from `start`.
+Tensor retreat_within(const Tensor& start, const Tensor& time);
+
 /// A right-hand side, whose state may be followed by its derivatives.
 struct Equation {
   Tensors values;  ///< the first inputs of each program
@@ -54,6 +70,8 @@ struct Equation {
   /// The margins' rates of change on arrival at a crossing.
   Tensor margin_rates(const Crossing& crossing) const;
 
+  /// The state on leaving a crossing.
+  Tensors state_after(const Crossing& crossing) const;
   /// Folds `visit` over the flips of a crossing.
   Tensors fold_flips(const Crossing& crossing, const Tensors& first,
                      const std::function<Tensors(const Flip&, const Tensors&)>& visit) const;
@@ -77,8 +95,10 @@ struct OdeCheckpoint {
 
 class OdeSolver {
  public:
-  OdeSolver(const Equation& equation, const OdeOptions& options, const Tensors& absolute)
-      : equation_(equation), control_(options, absolute) {}
+  /// Given `slow_step`, it gives up if stability keeps its steps shorter than that.
+  OdeSolver(const Equation& equation, const OdeOptions& options, const Tensors& absolute,
+            std::optional<Tensor> slow_step = {})
+      : equation_(equation), control_(options, absolute), slow_step_(std::move(slow_step)) {}
 
   const StepControl& control() const { return control_; }
 
@@ -98,6 +118,7 @@ class OdeSolver {
 
   const Equation& equation_;
   StepControl control_;
+  std::optional<Tensor> slow_step_;
 };
 
 /// The crossing that ends the attempt from `from` to `to`. Both must have sides.
@@ -106,12 +127,15 @@ Crossing crossing_between(const OdeCheckpoint& from, const OdeCheckpoint& to);
 struct OdeSolution {
   Tensors states;                       ///< at each of the times, stacked
   std::optional<OdeCheckpoint> starts;  ///< of the way to each of them, stacked
-  Tensors absolute;                     ///< the tolerances
-  auto fields() { return std::tie(states, starts, absolute); }
+  Tensor is_stiff;   ///< at each of the times, whether the run had given up, and its state is wrong
+  Tensors absolute;  ///< the tolerances
+  auto fields() { return std::tie(states, starts, is_stiff, absolute); }
 };
 
-/// Records the solution.
+/// Records the solution by the explicit method. With `OdeMethod::automatic` it gives up on a stiff
+/// equation. `span` is the distance that the whole run goes, of which this may be a part.
 OdeSolution solve_ode(const Equation& equation, const Tensors& start, const Tensor& t0,
-                      const Tensor& times, const OdeOptions& options, bool keeps_starts);
+                      const Tensor& times, const Tensor& span, const OdeOptions& options,
+                      bool keeps_starts);
 
 }  // namespace credence::detail

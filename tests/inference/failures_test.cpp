@@ -47,7 +47,8 @@ TEST_CASE("failures: a solver that gives up is counted, and not called a diverge
   const CompiledModel model = compile([](Model& m) {
     const Tensor rate = m.sample("rate", LogNormal(4, 1));
     const auto decay = [&](const Tensor&, const Tensor& z) { return -rate * z; };
-    const Tensor z = odeint(decay, Tensor(1.0), 0, tensor({1.0}), {.max_steps = 80});
+    const Tensor z = odeint(decay, Tensor(1.0), 0, tensor({1.0}),
+                            {.max_steps = 80, .method = OdeMethod::nonstiff});
     m.observe("y", Normal(z, 1), zeros({1}));
   });
   const Fit fit = nuts(model, {.draws = 300});

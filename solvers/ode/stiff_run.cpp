@@ -1,0 +1,264 @@
+#include <algorithm>
+#include <cmath>
+#include <credence/solvers/ode/bdf.hpp>
+#include <credence/solvers/ode/stiff_run.hpp>
+#include <credence/solvers/ode/stiff_tolerances.hpp>
+#include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/special/constants.hpp>
+
+namespace credence::detail {
+namespace {
+
+using Numbers = std::vector<double>;
+
+bool are_finite(std::span<const double> numbers) {
+  double total = 0;
+  for (const double x : numbers) total += 0 * x;
+  return total == 0;
+}
+
+class StiffRun final : public StiffSystem {
+ public:
+  StiffRun(const DriverCall& call, const StiffSettings& settings)
+      : call_(call),
+        settings_(settings),
+        rows_(call.output(1).shape[0]),
+        columns_(call.output(1).shape[1]),
+        slope_(caller(StiffSubroutine::slope)),
+        jacobian_(caller(StiffSubroutine::jacobian)),
+        search_(caller(StiffSubroutine::search)),
+        cross_(caller(StiffSubroutine::cross)),
+        modes_(operand(0).begin(), operand(0).end()),
+        free_modes_(modes_.size(), not_a_number),
+        crossed_(modes_.size()),
+        tolerances_(settings.options, operand(2), operand(1), columns_, settings.least_tolerance),
+        stride_(operand(4)[0] / static_cast<double>(std::clamp<std::int64_t>(
+                                    settings.options.max_steps / 4, 1, 32))),
+        peak_(call.write<double>(1), rows_ * columns_),
+        bdf_(*this, rows_, columns_) {}
+
+  void run() {
+    std::ranges::fill(peak_, 0);
+    double time = operand(3)[0];
+    std::span<const double> values = operand(1);
+    note_peak(values);
+    const std::span<const double> times = operand(5);
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      const std::span<double> row(call_.write<double>(0) + (i * peak_.size()), peak_.size());
+      if (times[i] != time) {
+        if (!(direction_ * (times[i] - time) > 0)) set_out(time, values, times.subspan(i));
+        values = advance(times[i]);
+      }
+      std::ranges::copy(values, row.begin());
+      time = times[i];
+      values = row;
+    }
+  }
+
+  // The held function may not be defined past a switch.
+  bool slope(double time, const double* values, double* slopes) override {
+    slope_({&time, modes_.data(), values}, {slopes});
+    if (are_finite({slopes, peak_.size()})) return true;
+    if (modes_.empty()) return false;
+    slope_({&time, free_modes_.data(), values}, {slopes});
+    return are_finite({slopes, peak_.size()});
+  }
+
+  // An entry may be infinite where the slope is not, as for the root of 0.
+  void jacobian(double time, const double* values, double* entries) override {
+    jacobian_({&time, modes_.data(), values}, {entries});
+    std::replace_if(
+        entries, entries + (rows_ * rows_), [](double x) { return !std::isfinite(x); }, 0);
+  }
+
+  void weights(const double* values, double* weights) override {
+    tolerances_.weigh(values, weights);
+  }
+
+ private:
+  SubroutineCaller caller(StiffSubroutine which) const {
+    return {call_, static_cast<int>(which), settings_.values};
+  }
+
+  std::span<const double> operand(std::size_t after_values) const {
+    const auto i = static_cast<int>(settings_.values + after_values);
+    return {call_.read<double>(i), static_cast<std::size_t>(call_.input(i).size())};
+  }
+
+  void note_peak(std::span<const double> values) {
+    for (std::size_t i = 0; i < peak_.size(); ++i) {
+      peak_[i] = std::max(peak_[i], std::abs(values[i]));
+    }
+  }
+
+  // Steps pass the times, but not the last before they turn back.
+  void set_out(double time, std::span<const double> values, std::span<const double> times) {
+    direction_ = times[0] > time ? 1 : -1;
+    end_ = times[0];
+    for (const double next : times) {
+      if (direction_ * (next - end_) < 0) break;
+      end_ = next;
+    }
+    stop_ = end_;
+    is_aimed_ = false;
+    restart(time, values);
+  }
+
+  void restart(double time, std::span<const double> values) {
+    bdf_.restart(time, values);
+    origin_ = reached_ = time;
+    has_stepped_ = has_crossed_ = false;
+  }
+
+  // Takes the last step back, so as to end one at `stop`.
+  void aim_at(double stop) {
+    restart(earlier_time_, earlier_);
+    stop_ = stop;
+    is_aimed_ = true;
+  }
+
+  std::span<const double> values_at(double time) {
+    return has_stepped_ ? bdf_.derivative(time, 0) : bdf_.values();
+  }
+
+  std::span<const double> advance(double target) {
+    const std::int64_t most = settings_.options.max_steps;
+    std::int64_t steps = 0;
+    extras_ = 0;
+    for (bool is_first = true;; is_first = false) {
+      for (; direction_ * (target - reached_) > 0; ++steps) {
+        if (steps - extras_ >= most || steps / 3 >= most) {
+          fail_to_arrive(fmt::format("max_steps, which is {}, is used up", most));
+        }
+        if (extras_ > most / 2) tolerances_.ease();
+        if (has_crossed_) cross();
+        step(target);
+      }
+      if (!is_first || !has_missed_something(target)) return values_at(target);
+      aim_at(target);
+    }
+  }
+
+  [[noreturn]] void fail_to_arrive(const std::string& reason) const {
+    fail<DomainError>(
+        "odeint: the time reached is {}, but {}. The solution may blow up or be NaN there, or the "
+        "equation may switch back and forth without end.",
+        reached_, reason);
+  }
+
+  void step(double target) {
+    earlier_time_ = reached_;
+    earlier_.assign(bdf_.values().begin(), bdf_.values().end());
+    const double resolution = 0x1p-44 * std::abs(reached_);
+    const bool was_at_stop = reached_ == stop_;
+    if (was_at_stop) stop_ = end_;
+    if (std::abs(stop_ - reached_) <= resolution) return restart(stop_, earlier_);
+
+    // Steps that start short and grow meet what rises and dies out soon after the start.
+    double longest = stride_;
+    if (settings_.is_forced || tolerances_.has_floors()) {
+      const double first = 1e-5 * std::abs(target - origin_);
+      longest = std::min(longest, std::max(first, 2 * std::abs(reached_ - origin_)));
+    }
+    if (!bdf_.step(stop_, std::max(longest, resolution)) || bdf_.time() == reached_) {
+      if (!tolerances_.excuse(earlier_, bdf_.errors())) {
+        fail_to_arrive("no step from there keeps to the tolerances");
+      }
+      return restart(earlier_time_, earlier_);
+    }
+    has_stepped_ = true;
+    reached_ = bdf_.time();
+    if (!modes_.empty()) search();
+    // The step may have passed over a pulse unawares. One that ends at its centre cannot.
+    if (has_crossed_ && settings_.is_forced && !is_aimed_) return aim_at(reached_);
+    if (was_at_stop) is_aimed_ = false;
+    note_peak(has_crossed_ ? values_at(reached_) : bdf_.values());
+    if (tolerances_.has_floors() && tolerances_.adapt(earlier_, bdf_.values(), bdf_.errors())) {
+      ++extras_;
+    }
+  }
+
+  void search() {
+    const double end = reached_;
+    scratch_.assign((Bdf::highest_order + 1) * rows_, 0);
+    double scale = 1;
+    for (int power = 0; power <= bdf_.order(); ++power) {
+      const std::span<const double> derivative = bdf_.derivative(end, power);
+      for (std::size_t i = 0; i < rows_; ++i) {
+        scratch_[(power * rows_) + i] = scale * derivative[i * columns_];
+      }
+      scale *= (end - earlier_time_) / (power + 1);
+    }
+    double beyond = end;
+    search_({modes_.data(), &earlier_time_, &end, scratch_.data()}, {&beyond, crossed_.data()});
+    has_crossed_ = std::ranges::count(crossed_, 1) > 0;
+    if (has_crossed_) reached_ = beyond;
+  }
+
+  void cross() {
+    Numbers modes(modes_.size());
+    scratch_.resize(peak_.size());
+    cross_({modes_.data(), crossed_.data(), &earlier_time_, earlier_.data(), &reached_,
+            values_at(reached_).data()},
+           {modes.data(), scratch_.data()});
+    modes_ = std::move(modes);
+    stop_ = end_;
+    is_aimed_ = false;
+    restart(reached_, scratch_);
+  }
+
+  // Whether the equation's slope at a time within the last step is far from the interpolant's.
+  bool has_missed_something(double time) {
+    if (!has_stepped_ || time == bdf_.time()) return false;
+    scratch_.resize(2 * peak_.size());
+    const std::span<double> defect(scratch_.data(), peak_.size());
+    double* weight = scratch_.data() + peak_.size();
+    const double* values = values_at(time).data();
+    tolerances_.weigh(values, weight);
+    if (!slope(time, values, defect.data())) return true;
+    std::ranges::transform(defect, bdf_.derivative(time, 1), defect.begin(), std::minus());
+    bdf_.damp(defect);
+    const double length = std::abs(bdf_.time() - earlier_time_);
+    for (std::size_t at = 0; at < defect.size(); at += columns_) {
+      if (length * std::abs(defect[at]) * weight[at] > 100) return true;
+    }
+    return false;
+  }
+
+  const DriverCall& call_;
+  const StiffSettings& settings_;
+  std::size_t rows_;
+  std::size_t columns_;
+  SubroutineCaller slope_;
+  SubroutineCaller jacobian_;
+  SubroutineCaller search_;
+  SubroutineCaller cross_;
+  Numbers modes_;
+  Numbers free_modes_;
+  std::vector<char> crossed_;
+  StiffTolerances tolerances_;
+  double stride_;
+  std::span<double> peak_;
+  Bdf bdf_;
+
+  double direction_ = 0;
+  double end_ = 0;
+  double stop_ = 0;     // `end_`, or a time before it at which a step is to end
+  double origin_ = 0;   // of the last restart
+  double reached_ = 0;  // the end of the last step, or a crossing within it
+  double earlier_time_ = 0;
+  Numbers earlier_;  // the values at the start of the last step
+  Numbers scratch_;
+  std::int64_t extras_ = 0;
+  bool has_stepped_ = false;
+  bool has_crossed_ = false;
+  bool is_aimed_ = false;
+};
+
+}  // namespace
+
+void run_stiff(const DriverCall& call, const StiffSettings& settings) {
+  if (call.output(1).size() > 0) StiffRun(call, settings).run();
+}
+
+}  // namespace credence::detail

@@ -1,0 +1,34 @@
+// One solution by the stiff method, in plain numbers. As in solver.hpp, a step holds the modes, and
+// is cut short where one of them stops being right.
+#pragma once
+
+#include <credence/solvers/driver.hpp>
+#include <credence/solvers/odeint.hpp>
+
+namespace credence::detail {
+
+/// What a run calls. Each takes the equation's values first. A *matrix* is float64, and has a row
+/// for each element of the state: the element, and then its derivatives.
+enum class StiffSubroutine : std::uint8_t {
+  slope,     ///< from the time, the modes and a matrix, to a matrix
+  jacobian,  ///< from the same, to the Jacobian of the first column
+  /// From the modes, the start and end of a step, and the state's coefficients in powers of
+  /// (t - end) / (end - start), to the first time at which modes are wrong, and their marks.
+  search,
+  /// From the modes, those marks, the time and matrix at the start of a step, and those at the
+  /// crossing, to the modes and the matrix after it.
+  cross,
+};
+
+struct StiffSettings {
+  OdeOptions options;
+  std::size_t values;  ///< how many the equation has
+  bool is_forced;
+  double least_tolerance;
+};
+
+/// The operands are the equation's values, the first modes, the first matrix, a matrix of absolute
+/// tolerances, t0, the span, and the times. The results are the matrices, and their peak.
+void run_stiff(const DriverCall& call, const StiffSettings& settings);
+
+}  // namespace credence::detail
