@@ -37,7 +37,7 @@ Case stiff(std::int64_t scale) {
                      {"T", 13},
                      {"start", outer(cr::linspace(0.5, 2, experiments), cr::eye(3)[0])},
                      {"ts", pow(10, cr::linspace(-1, 5, 13))}};
-  data.set("y", cr::LogNormal(log(reactions(k, data)), 0.1).sample(cr::Key(1)));
+  data.set("y", cr::LogNormal(log(cr::function(reactions)(k, data)), 0.1).sample(cr::Key(1)));
   const auto model = [typical = log(k)](cr::Model& m, const cr::TensorMap& d) {
     const Tensor rates = m.sample("k", cr::LogNormal(typical, 1));
     const Tensor sigma = m.sample("sigma", cr::HalfNormal(1));
@@ -78,7 +78,8 @@ Case dosing(std::int64_t scale) {
                      {"amount", cr::linspace(30, 80, subjects)},
                      {"interval", interval},
                      {"offsets", cr::tensor({1., 4., 11.})}};
-  data.set("y", cr::LogNormal(log(levels(centre + 0.2 * effect, data)), 0.1).sample(cr::Key(2)));
+  const Tensor truth = cr::function(levels)(centre + 0.2 * effect, data);
+  data.set("y", cr::LogNormal(log(truth), 0.1).sample(cr::Key(2)));
   const auto model = [=](cr::Model& m, const cr::TensorMap& d) {
     const Tensor typical = m.sample("typical", cr::Normal(centre, 1));
     const Tensor spread = m.sample("spread", cr::HalfNormal(0.5), {3});

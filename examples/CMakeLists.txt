@@ -22,4 +22,5 @@ endforeach()
 if(CREDENCE_TESTS AND NOT CREDENCE_LLVM)
   # Its scan over the series takes the interpreter more than six minutes to sample.
   set_tests_properties(example.stochastic_volatility PROPERTIES DISABLED TRUE)
+  set_tests_properties(example.pharmacokinetics PROPERTIES DISABLED TRUE) # and its solver longer
 endif()

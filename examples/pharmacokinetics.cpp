@@ -1,4 +1,4 @@
-// Population pharmacokinetics in a simulated trial. Each subject swallows a dose every twelve
+// Population pharmacokinetics in a simulated trial. Each subject swallows a dose every four
 // hours, which is absorbed from the gut and then cleared from the blood at the subject's own rate.
 #include <credence/credence.hpp>
 #include <iostream>
@@ -7,9 +7,9 @@ namespace cr = credence;
 using cr::Tensor;
 
 int main() try {
-  constexpr std::int64_t subjects = 8;
-  const Tensor dose_times = cr::tensor({0., 12., 24.});
-  const Tensor sample_times = cr::tensor({0.5, 2., 11., 26., 36.});
+  constexpr std::int64_t subjects = 6;
+  const Tensor dose_times = cr::tensor({0., 4., 8.});
+  const Tensor sample_times = cr::tensor({0.5, 3., 9., 14.});
   const Tensor doses = cr::linspace(100, 400, subjects);
 
   // A row of concentrations for each subject. The state is the amounts in the gut and the blood.
@@ -29,14 +29,14 @@ int main() try {
     };
     return cr::vmap(one_subject)(clearances, doses);
   };
-  const Tensor true_clearances = cr::LogNormal(std::log(3), 0.3).sample(cr::Key(1), {subjects});
+  const Tensor true_clearances = cr::LogNormal(std::log(6), 0.3).sample(cr::Key(1), {subjects});
   const Tensor measured =
-      cr::LogNormal(log(concentrations(0.8, 30, true_clearances)), 0.1).sample(cr::Key(2));
+      cr::LogNormal(log(concentrations(0.6, 30, true_clearances)), 0.1).sample(cr::Key(2));
 
   const auto model = [&](cr::Model& m) {
     const Tensor absorption = m.sample("absorption", cr::LogNormal(0, 0.5));
     const Tensor volume = m.sample("volume", cr::LogNormal(std::log(40), 0.5));
-    const Tensor typical = m.sample("typical_clearance", cr::LogNormal(std::log(4), 0.5));
+    const Tensor typical = m.sample("typical_clearance", cr::LogNormal(std::log(5), 0.5));
     const Tensor spread = m.sample("spread", cr::HalfNormal(0.5));
     const Tensor clearances =
         m.sample("clearance", cr::LogNormal(log(typical), spread), {subjects});
@@ -45,7 +45,7 @@ int main() try {
               measured);
   };
   std::cout
-      << "Truly, the absorption is 0.8, the volume 30, the typical clearance 3, its spread 0.3 "
+      << "Truly, the absorption is 0.6, the volume 30, the typical clearance 6, its spread 0.3 "
          "and the noise 0.1.\nThe subjects' clearances are "
       << true_clearances << ".\n\n"
       << cr::nuts(model).summary();

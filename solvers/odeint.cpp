@@ -10,6 +10,7 @@
 #include <credence/solvers/driver.hpp>
 #include <credence/solvers/ode/adjoint.hpp>
 #include <credence/solvers/ode/events.hpp>
+#include <credence/solvers/ode/mapped.hpp>
 #include <credence/solvers/ode/stiff.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
@@ -284,11 +285,12 @@ bool is_fixed(const Tensor& x) {
 // Each example takes its own steps. Only now is it known which mapped inputs are data.
 Tensors odeint_batch(const BatchCall& call) {
   Problem problem = problem_of(call.attributes);
-  if (problem.order > 0) return batch_in_turn(call);
+  if (problem.order > 0) return batch_keeping_residuals(call);
   std::erase_if(problem.moving, [&](int i) { return call.batched[i] && is_fixed(call.inputs[i]); });
   const Attributes narrowed =
       Custom{call.get<Custom>().body, 0, std::make_shared<const Problem>(std::move(problem))};
-  return batch_in_turn({{call.primitive, narrowed}, call.inputs, call.batched, call.size});
+  return batch_keeping_residuals(
+      {{call.primitive, narrowed}, call.inputs, call.batched, call.size});
 }
 
 constexpr Primitive odeint_p{
@@ -488,7 +490,12 @@ Tensors solve_problem(const FlatFunction& slope, const Tensors& state, const Ten
 }  // namespace
 
 Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
-                    const Tensor& times, const Events<FlatFunction>* events,
+                    const Tensor& times, const OdeOptions& options) {
+  return flat_odeint(slope, start, t0, times, {zeros({0}), nullptr}, options);
+}
+
+Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
+                    const Tensor& times, const Events<FlatFunction>& events,
                     const OdeOptions& options) {
   validate(t0, times, options);
   if (start.empty()) fail<ValueError>("odeint: the state has no tensor.");
@@ -496,7 +503,7 @@ Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tenso
       tree_map([](const Tensor& x) { return astype(x, floating(x).dtype()); }, start);
   const Tensor first = astype(t0, DType::float64);
   const Tensor outputs = astype(times, DType::float64);
-  if (events == nullptr || events->times.shape() == Shape{0}) {
+  if (events.times.shape() == Shape{0}) {
     const Tensor span = stop_gradient(max(abs(outputs - first)));
     return solve_problem(slope, state, first, outputs, span, options);
   }
@@ -506,7 +513,7 @@ Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tenso
                     solve_problem(slope, z, from, expand_dims(to, 0), span, options));
   };
   return solve_with_events(advance, state, first, outputs,
-                           {astype(events->times, DType::float64), events->jump});
+                           {astype(events.times, DType::float64), events.jump});
 }
 
 }  // namespace credence::detail

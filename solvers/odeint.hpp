@@ -48,9 +48,11 @@ Events(Tensor, Jump) -> Events<Jump>;
 
 namespace detail {
 
-/// `slope` takes the time and then the state. `events` may be null.
+/// `slope` takes the time and then the state.
 Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
-                    const Tensor& times, const Events<FlatFunction>* events,
+                    const Tensor& times, const OdeOptions& options);
+Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tensor& t0,
+                    const Tensor& times, const Events<FlatFunction>& events,
                     const OdeOptions& options);
 
 /// `f(x, state)`, whose result must have the structure of the state, on lists of tensors.
@@ -76,8 +78,7 @@ auto odeint(F f, const Initial& z0, const Tensor& t0, const Tensor& times,
   using State = detail::AsTree<Initial>;
   const State start(z0);  // NOLINT(performance-unnecessary-copy-initialization): it may convert
   const detail::FlatFunction slope = detail::on_flat_state(f, start, "the state and its slope");
-  return tree_unflatten(
-      start, detail::flat_odeint(slope, tree_leaves(start), t0, times, nullptr, options));
+  return tree_unflatten(start, detail::flat_odeint(slope, tree_leaves(start), t0, times, options));
 }
 
 /// The same with events, in whose times and captured tensors it is differentiable too. No time may
@@ -91,7 +92,7 @@ auto odeint(F f, const Initial& z0, const Tensor& t0, const Tensor& times, Event
   const Events flat{events.times, detail::on_flat_state(events.jump, start,
                                                         "the state before and after an event")};
   return tree_unflatten(start,
-                        detail::flat_odeint(slope, tree_leaves(start), t0, times, &flat, options));
+                        detail::flat_odeint(slope, tree_leaves(start), t0, times, flat, options));
 }
 
 }  // namespace credence

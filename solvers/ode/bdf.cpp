@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/solvers/ode/bdf.hpp>
+#include <credence/solvers/ode/newton_matrix.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <exception>
 #include <limits>
-#include <vector>
 
 static_assert(SUNDIALS_VERSION_MAJOR == 6, "credence needs SUNDIALS 6 (Debian: libsundials-dev).");
 
@@ -64,78 +64,6 @@ void use_own_operations(N_Vector x) {
   };
 }
 
-// LU factors with partial pivoting. Zeros are skipped, so a banded or block matrix costs far less
-// than a full one.
-class NewtonMatrix {
- public:
-  NewtonMatrix(std::size_t size, std::size_t columns)
-      : size_(size), columns_(columns), pivots_(size), reciprocals_(size) {}
-
-  // Overwrites the row-major `a`, and tells whether it is regular.
-  bool factor(double* a) {
-    lower_.clear();
-    upper_.clear();
-    for (std::size_t k = 0; k < size_; ++k) {
-      std::size_t best = k;
-      for (std::size_t i = k + 1; i < size_; ++i) {
-        if (std::abs(a[(i * size_) + k]) > std::abs(a[(best * size_) + k])) best = i;
-      }
-      double* row = a + (k * size_);
-      if (best != k) std::swap_ranges(row, row + size_, a + (best * size_));
-      pivots_[k] = best;
-      reciprocals_[k] = 1 / row[k];
-      if (!std::isfinite(reciprocals_[k])) return false;
-      std::size_t end = k + 1;
-      for (std::size_t j = k + 1; j < size_; ++j) {
-        if (row[j] == 0) continue;
-        upper_.push_back({k, j, row[j] * reciprocals_[k]});
-        end = j + 1;
-      }
-      for (std::size_t j = 0; j < k; ++j) {
-        if (row[j] != 0) lower_.push_back({k, j, row[j]});
-      }
-      for (double* other = row + size_; other < a + (size_ * size_); other += size_) {
-        if (other[k] == 0) continue;
-        const double multiple = other[k] *= reciprocals_[k];
-        for (std::size_t j = k + 1; j < end; ++j) other[j] -= multiple * row[j];
-      }
-    }
-    std::ranges::reverse(upper_);
-    return true;
-  }
-
-  void solve(double* x) const {
-    const auto row = [&](std::size_t i) { return x + (i * columns_); };
-    const auto eliminate = [&](const std::vector<Entry>& entries) {
-      for (const auto& [i, j, value] : entries) {
-        for (std::size_t c = 0; c < columns_; ++c) row(i)[c] -= value * row(j)[c];
-      }
-    };
-    for (std::size_t k = 0; k < size_; ++k) {
-      if (pivots_[k] != k) std::swap_ranges(row(k), row(k + 1), row(pivots_[k]));
-    }
-    eliminate(lower_);
-    for (std::size_t k = 0; k < size_; ++k) {
-      for (std::size_t c = 0; c < columns_; ++c) row(k)[c] *= reciprocals_[k];
-    }
-    eliminate(upper_);
-  }
-
- private:
-  struct Entry {
-    std::size_t row;
-    std::size_t column;
-    double value;
-  };
-
-  std::size_t size_;
-  std::size_t columns_;
-  std::vector<std::size_t> pivots_;
-  std::vector<double> reciprocals_;
-  std::vector<Entry> lower_;
-  std::vector<Entry> upper_;  // divided by the diagonal, from the last row up
-};
-
 void require_cvodes(bool succeeded) {
   if (!succeeded) fail<ValueError>("odeint: there is not enough memory for the stiff method.");
 }
@@ -169,15 +97,16 @@ struct Bdf::Memory {
   }
 
   static int on_slope(double t, N_Vector y, N_Vector slopes, void* opaque) {
-    return guarded(opaque,
-                   [&](Memory& m) { return m.system.slope(t, NV_DATA_S(y), NV_DATA_S(slopes)); });
+    return guarded(opaque, [&](Memory& m) {
+      return m.system.slope(m.origin + t, NV_DATA_S(y), NV_DATA_S(slopes));
+    });
   }
 
   // CVODES only scales its matrix and adds to the diagonal, so that may be row-major.
   static int on_jacobian(double t, N_Vector y, N_Vector /*slopes*/, SUNMatrix a, void* opaque,
                          N_Vector /*scratch*/, N_Vector /*scratch*/, N_Vector /*scratch*/) {
     return guarded(opaque, [&](Memory& m) {
-      m.system.jacobian(t, NV_DATA_S(y), SM_DATA_D(a));
+      m.system.jacobian(m.origin + t, NV_DATA_S(y), SM_DATA_D(a));
       return true;
     });
   }
@@ -201,6 +130,9 @@ struct Bdf::Memory {
   StiffSystem& system;
   NewtonMatrix newton;
   std::exception_ptr failure;
+  // CVODES counts from the last restart, so its first steps may be too short to move the time.
+  double origin = 0;
+  double elapsed = 0;
   double time = 0;
   SUNContext context = nullptr;
   N_Vector values = nullptr;
@@ -245,17 +177,24 @@ Bdf::~Bdf() = default;
 void Bdf::restart(double time, std::span<const double> values) {
   Memory& m = *memory_;
   std::ranges::copy(values, NV_DATA_S(m.values));
-  m.time = time;
-  CVodeReInit(m.cvodes, time, m.values);
+  m.time = m.origin = time;
+  m.elapsed = 0;
+  CVodeReInit(m.cvodes, 0, m.values);
 }
 
 bool Bdf::step(double stop, double longest) {
   Memory& m = *memory_;
-  CVodeSetStopTime(m.cvodes, stop);
+  constexpr int most_unseen_steps = 100;
+  CVodeSetStopTime(m.cvodes, stop - m.origin);
   CVodeSetMaxStep(m.cvodes, longest);
-  const int status = CVode(m.cvodes, stop, m.values, &m.time, CV_ONE_STEP);
-  if (m.failure) std::rethrow_exception(m.failure);
-  return status >= 0;
+  const double before = m.time;
+  for (int count = 0; count < most_unseen_steps && m.time == before; ++count) {
+    const int status = CVode(m.cvodes, stop - m.origin, m.values, &m.elapsed, CV_ONE_STEP);
+    if (m.failure) std::rethrow_exception(m.failure);
+    if (status < 0) return false;
+    m.time = status == CV_TSTOP_RETURN ? stop : m.origin + m.elapsed;
+  }
+  return m.time != before;
 }
 
 double Bdf::time() const { return memory_->time; }
@@ -269,8 +208,12 @@ int Bdf::order() const {
 }
 
 std::span<const double> Bdf::derivative(double time, int count) {
-  CVodeGetDky(memory_->cvodes, time, count, memory_->scratch);
-  return elements(memory_->scratch);
+  const Memory& m = *memory_;
+  double length = 0;
+  CVodeGetLastStep(m.cvodes, &length);
+  const double back = std::clamp(m.time - time, std::min(length, 0.0), std::max(length, 0.0));
+  CVodeGetDky(m.cvodes, m.elapsed - back, count, m.scratch);
+  return elements(m.scratch);
 }
 
 std::span<const double> Bdf::errors() {

@@ -200,11 +200,11 @@ Progress StepControl::after(const Progress& from, const RungeKuttaStep& step,
 
 // The last two stages differ in the state alone, and mostly along the fastest component (Hairer and
 // Wanner 1996, section IV.2). Their Rayleigh quotient is its rate of decay, and ignores a rotation.
-Tensor StepControl::is_held_back(const RungeKuttaStep& step, std::size_t leaves) const {
+Tensor StepControl::is_held_back(const RungeKuttaStep& step) const {
   // The step times that rate is some 4 rtol^(1/5) if accuracy limits it, and 3.3 if stability does.
   const double threshold = std::clamp(12 * std::pow(options_.rtol, 0.2), 0.5, 2.5);
   Tensor excess = zeros({});
-  for (std::size_t i = 0; i < leaves; ++i) {
+  for (std::size_t i = 0; i < step.state.size(); ++i) {
     const Tensor apart = step.state[i] - step.sixth[i];
     const Tensor pull =
         astype(step.length, apart.dtype()) * (step.slopes[6][i] - step.slopes[5][i]);

@@ -79,9 +79,8 @@ class StepControl {
   StepError error_of(const Progress& from, const RungeKuttaStep& step) const;
   /// At the end of the step if its error is at most 1, and else still at its start.
   static Progress after(const Progress& from, const RungeKuttaStep& step, const StepError& error);
-  /// Whether the first `leaves` tensors have a decaying component that is much faster than a step
-  /// could follow accurately.
-  Tensor is_held_back(const RungeKuttaStep& step, std::size_t leaves) const;
+  /// Whether a decaying component is much faster than the step could follow accurately.
+  Tensor is_held_back(const RungeKuttaStep& step) const;
   /// Extra attempts do not count towards `max_steps`, but this bounds them all.
   std::int64_t most_attempts() const;
   Tensor has_steps_left(const Progress& at) const;

@@ -34,7 +34,7 @@ Tensor slow_step(const Tensors& state, const Tensor& distance) {
 
 // To run out of steps may be stiffness too, unless they have dwindled as at a singularity.
 Progress give_up_if_short(Progress at, const Tensor& t0, const Tensor& target) {
-  const Tensor is_short = at.time != target && at.step > 1e-8 * abs(at.time - t0) + 1e-200;
+  const Tensor is_short = at.time != target && at.step > 1e-10 * abs(at.time - t0) + 1e-200;
   at.stiffness = where(is_short, conclusive_stiffness, at.stiffness.value());
   return at;
 }
@@ -207,10 +207,11 @@ OdeCheckpoint OdeSolver::attempt(const OdeCheckpoint& from, const Tensor& target
   const StepError error = control_.error_of(from.progress, step);
   OdeCheckpoint to{StepControl::after(from.progress, step, error)};
   if (slow_step_) {
-    const Tensor is_slow =
-        from.progress.step < *slow_step_ && control_.is_held_back(step, equation_.leaves());
     const Tensor& count = from.progress.stiffness.value();
-    to.progress.stiffness = where(is_slow, count + 1, where(count > 0, count - 0.5, 0));
+    to.progress.stiffness = cond(
+        from.progress.step < *slow_step_,
+        [&] { return where(control_.is_held_back(step), count + 1, maximum(count - 0.5, 0)); },
+        [] { return zeros({}); });
   }
   if (!from.sides) return to;
 

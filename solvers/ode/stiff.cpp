@@ -107,7 +107,7 @@ class StiffDriver final : public Driver {
                       {modes, time, time, {{Bdf::highest_order + 1, matrix.shape[0], 1}}});
       default:
         return traced(&StiffDriver::cross,
-                      {modes, {modes.shape, DType::boolean}, time, matrix, time, matrix});
+                      {modes, {modes.shape, DType::boolean}, time, matrix, time, matrix, matrix});
     }
   }
 
@@ -138,13 +138,15 @@ class StiffDriver final : public Driver {
   Tensors cross(const Equation& equation, const Tensors& in) const {
     const Tensors state = packing_.unpack(in[5]);
     const Crossing crossing{.time = in[4],
-                            .state = state,
+                            .state = packing_.unpack(in[6]),
                             .before = in[0],
                             .after = equation.modes_at(in[4], state),
                             .crossed = in[1],
                             .retreat = retreat_within(in[2], in[4]),
                             .drift = equation.slope(in[2], in[0], packing_.unpack(in[3]))};
-    return {crossing.after, packing_.pack(equation.state_after(crossing))};
+    // Only the state that the search saw is sure to be past the crossing.
+    const Tensors derivatives = part(equation.state_after(crossing), equation.leaves());
+    return {crossing.after, packing_.pack(joined(part(state, 0, equation.leaves()), derivatives))};
   }
 
   Equation equation_;  // without values

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/solvers/ode/bdf.hpp>
+#include <credence/solvers/ode/newton_matrix.hpp>
 #include <credence/solvers/ode/stiff_run.hpp>
 #include <credence/solvers/ode/stiff_tolerances.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -35,7 +36,8 @@ class StiffRun final : public StiffSystem {
         stride_(operand(4)[0] / static_cast<double>(std::clamp<std::int64_t>(
                                     settings.options.max_steps / 4, 1, 32))),
         peak_(call.write<double>(1), rows_ * columns_),
-        bdf_(*this, rows_, columns_) {}
+        bdf_(*this, rows_, columns_),
+        newton_(rows_, columns_) {}
 
   void run() {
     std::ranges::fill(peak_, 0);
@@ -134,7 +136,7 @@ class StiffRun final : public StiffSystem {
         if (has_crossed_) cross();
         step(target);
       }
-      if (!is_first || !has_missed_something(target)) return values_at(target);
+      if (!is_first || !has_missed_something(target)) return settled_at(target);
       aim_at(target);
     }
   }
@@ -160,7 +162,7 @@ class StiffRun final : public StiffSystem {
       const double first = 1e-5 * std::abs(target - origin_);
       longest = std::min(longest, std::max(first, 2 * std::abs(reached_ - origin_)));
     }
-    if (!bdf_.step(stop_, std::max(longest, resolution)) || bdf_.time() == reached_) {
+    if (!bdf_.step(stop_, std::max(longest, resolution))) {
       if (!tolerances_.excuse(earlier_, bdf_.errors())) {
         fail_to_arrive("no step from there keeps to the tolerances");
       }
@@ -197,9 +199,10 @@ class StiffRun final : public StiffSystem {
 
   void cross() {
     Numbers modes(modes_.size());
+    const double* settled = settled_at(reached_).data();
     scratch_.resize(peak_.size());
     cross_({modes_.data(), crossed_.data(), &earlier_time_, earlier_.data(), &reached_,
-            values_at(reached_).data()},
+            values_at(reached_).data(), settled},
            {modes.data(), scratch_.data()});
     modes_ = std::move(modes);
     stop_ = end_;
@@ -207,22 +210,52 @@ class StiffRun final : public StiffSystem {
     restart(reached_, scratch_);
   }
 
-  // Whether the equation's slope at a time within the last step is far from the interpolant's.
-  bool has_missed_something(double time) {
-    if (!has_stepped_ || time == bdf_.time()) return false;
-    scratch_.resize(2 * peak_.size());
-    const std::span<double> defect(scratch_.data(), peak_.size());
-    double* weight = scratch_.data() + peak_.size();
-    const double* values = values_at(time).data();
-    tolerances_.weigh(values, weight);
-    if (!slope(time, values, defect.data())) return true;
-    std::ranges::transform(defect, bdf_.derivative(time, 1), defect.begin(), std::minus());
-    bdf_.damp(defect);
+  // The equation's slope at `values`, less the interpolant's, in `scratch_`.
+  bool find_defect(double time, const double* values) {
+    scratch_.resize(peak_.size());
+    if (!slope(time, values, scratch_.data())) return false;
+    std::ranges::transform(scratch_, bdf_.derivative(time, 1), scratch_.begin(), std::minus());
+    return true;
+  }
+
+  // Whether that defect would take every `stride`th element far past its tolerance in one step.
+  bool is_defect_large(std::size_t stride) {
+    weights_.resize(peak_.size());
+    tolerances_.weigh(bdf_.values().data(), weights_.data());
     const double length = std::abs(bdf_.time() - earlier_time_);
-    for (std::size_t at = 0; at < defect.size(); at += columns_) {
-      if (length * std::abs(defect[at]) * weight[at] > 100) return true;
+    for (std::size_t at = 0; at < scratch_.size(); at += stride) {
+      if (length * std::abs(scratch_[at]) * weights_[at] > 100) return true;
     }
     return false;
+  }
+
+  bool has_missed_something(double time) {
+    if (!has_stepped_ || time == bdf_.time()) return false;
+    if (!find_defect(time, values_at(time).data())) return true;
+    bdf_.damp(scratch_);
+    return is_defect_large(columns_);
+  }
+
+  // The values, moved within their tolerance until the equation's slope there is the solution's.
+  // Derivatives in a time use that slope, which would otherwise magnify the error by the stiffness.
+  std::span<const double> settled_at(double time) {
+    if (!has_stepped_) return bdf_.values();
+    const std::span<const double> values = values_at(time);
+    settled_.assign(values.begin(), values.end());
+    if (!find_defect(time, settled_.data()) || !is_defect_large(1)) return settled_;
+    const double length = (bdf_.time() - earlier_time_) / 16;
+    matrix_.resize(rows_ * rows_);
+    jacobian(time, settled_.data(), matrix_.data());
+    for (double& entry : matrix_) entry = -entry;
+    for (std::size_t i = 0; i < rows_; ++i) matrix_[i * (rows_ + 1)] += 1 / length;
+    if (!newton_.factor(matrix_.data())) return settled_;
+    const auto correct = [&] {
+      newton_.solve(scratch_.data());
+      std::ranges::transform(settled_, scratch_, settled_.begin(), std::plus());
+    };
+    correct();
+    if (columns_ > 1 && find_defect(time, settled_.data())) correct();  // now for the derivatives
+    return settled_;
   }
 
   const DriverCall& call_;
@@ -240,6 +273,7 @@ class StiffRun final : public StiffSystem {
   double stride_;
   std::span<double> peak_;
   Bdf bdf_;
+  NewtonMatrix newton_;
 
   double direction_ = 0;
   double end_ = 0;
@@ -249,6 +283,9 @@ class StiffRun final : public StiffSystem {
   double earlier_time_ = 0;
   Numbers earlier_;  // the values at the start of the last step
   Numbers scratch_;
+  Numbers settled_;
+  Numbers weights_;
+  Numbers matrix_;
   std::int64_t extras_ = 0;
   bool has_stepped_ = false;
   bool has_crossed_ = false;

@@ -15,8 +15,9 @@ enum class StiffSubroutine : std::uint8_t {
   /// From the modes, the start and end of a step, and the state's coefficients in powers of
   /// (t - end) / (end - start), to the first time at which modes are wrong, and their marks.
   search,
-  /// From the modes, those marks, the time and matrix at the start of a step, and those at the
-  /// crossing, to the modes and the matrix after it.
+  /// From the modes, those marks, the time and matrix at the start of a step, those at the
+  /// crossing, and a matrix near that whose slope is accurate, to the modes and the matrix after
+  /// it.
   cross,
 };
 

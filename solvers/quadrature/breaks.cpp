@@ -24,6 +24,25 @@ Watched watch_at(const SwitchedSlope& held, const Tensors& captures, const Tenso
   return {both[0], both[1]};
 }
 
+// Of modes that change together, such as at a step and a peak, the one that makes the largest jump.
+Tensor decisive_mode(const SwitchedSlope& held, const Tensors& captures, const Tensor& modes,
+                     const CrossingSearch& found) {
+  const Tensor all = arange(held.count);
+  const auto value = [&](const Tensor& at) {
+    return interpret(*held.slope, joined(captures, Tensors{found.beyond, at}))[0];
+  };
+  const auto compare = [&](const Tensors& carry) {  // those left, the best so far, and its jump
+    const Tensor mode = argmax(carry[0] + 0);
+    const Tensor jump = max(abs(value(where(all == mode, not_a_number, modes)) - value(modes)));
+    const Tensor is_better = !(jump <= carry[2]);
+    return Tensors{carry[0] && all != mode, where(is_better, mode, carry[1]),
+                   where(is_better, where(isnan(jump), infinity, jump), carry[2])};
+  };
+  const Tensor first = where(any(found.crossed), argmax(found.crossed + 0), -1);
+  return while_loop([](const Tensors& carry) { return any(carry[0]); }, compare,
+                    Tensors{found.crossed && sum(found.crossed) > 1, first, zeros({})})[1];
+}
+
 // The search goes by windows, since its resolution is a share of the distance that it covers.
 Break next_break(const SwitchedSlope& held, const Tensors& captures, const Tensor& from,
                  const Tensor& end) {
@@ -33,7 +52,7 @@ Break next_break(const SwitchedSlope& held, const Tensors& captures, const Tenso
     const CrossingSearch found =
         first_crossing([&](const Tensor& x) { return watch_at(held, captures, x, modes); }, modes,
                        at.x, clip(end, -reach, reach));
-    return Break{found.beyond, where(any(found.crossed), argmax(found.crossed + 0), -1)};
+    return Break{found.beyond, decisive_mode(held, captures, modes, found)};
   };
   return while_loop([&](const Break& at) { return at.mode < 0 && at.x != end; }, through_window,
                     Break{from, full({}, -1, DType::int64)});

@@ -159,12 +159,11 @@ RootSearch bracket_search(const Residual& f, const Bracket& bracket, const RootO
 Bracket bracket_around(const Residual& f, const Tensor& guess) {
   const Tensor side = sign(f(guess));
   const Tensor unit = where(guess == 0, 1, abs(guess));
-  const auto goes_on = [&](const Tensor& offset) {
-    return abs(offset) < 1e30 * minimum(unit, 1e7) && !(side * f(guess + offset) <= 0);
-  };
-  return {
-      guess,
-      guess + while_loop(goes_on, [](const Tensor& offset) { return -1.4 * offset; }, unit / 64)};
+  const Tensor furthest = 1e30 * minimum(unit, 1e7);
+  const Tensor offset =
+      while_loop([&](const Tensor& h) { return abs(h) < furthest && !(side * f(guess + h) < 0); },
+                 [](const Tensor& h) { return -1.4 * h; }, unit / 64);
+  return {guess, where(abs(offset) < furthest, guess + offset, guess)};
 }
 
 }  // namespace credence::detail

@@ -59,7 +59,9 @@ TEST_CASE("odeint: stiff equations match SciPy's solutions and sensitivities") {
     const Tensor logs = log(field("parameters"));
     CHECK(near(function([&](Arg x) { return solved(x, {}); })(logs), field("states"), {3e-4}));
     if (!has_native_backend()) continue;
-    const auto tight = [&](Arg x) { return solved(x, {.rtol = 1e-10, .atol = 1e-16}); };
+    const auto tight = [&](Arg x) {
+      return solved(x, {.rtol = 1e-10, .atol = 1e-16, .max_steps = 50'000});
+    };
     CHECK(near(flatten(function(jacobian(tight))(logs)), field("sensitivities"), {2e-6, 1e-13}));
   }
 }
@@ -72,7 +74,10 @@ TEST_CASE("odeint: a stiff equation has its derivatives eagerly, batched and twi
   CHECK(near(stack({value, slope}), stack({exact(1.3), grad(exact)(1.3)}), {1e-5}));
   const Tensor two = tensor({1.3, 0.4});
   CHECK(near(function(vmap(hessian(solved)))(two), vmap(hessian(exact))(two), {1e-5}));
-  const auto in_times = [](Arg t) { return sum(drawn_to_sine(1., t, {1e-10, 1e-12})); };
+  const auto total = [&](Arg p) { return sum(vmap(vmap(solved))(p)); };
+  const Tensor four = stack({two, -two});
+  CHECK(near(function(grad(total))(four), vmap(vmap(grad(exact)))(four), {1e-5}));
+  const auto in_times = [](Arg t) { return sum(drawn_to_sine(1., t)); };
   CHECK(near(function(grad(in_times))(times), cos(times), {1e-4}));
 
   const auto by_adjoint = [&](Arg p) {
@@ -119,6 +124,14 @@ TEST_CASE("odeint: the stiff method meets switches and pulses, and differentiate
     return odeint(slope, zeros({2}), 0, tensor({3.}), by_bdf)[0][1];
   };
   CHECK(near(grad(filled)(1.5), 1.5, {1e-6}));
+  // A clock that stops when a fast element, which follows the sine of the time, reaches a level.
+  const auto stopped = [](Arg top) {
+    const auto slope = [&](Arg t, Arg z) {
+      return stack({1e8 * (sin(t) - z[0]), where(z[0] < top, 1., 0.)});
+    };
+    return odeint(slope, zeros({2}), 0, tensor({1.5}))[0][1];
+  };
+  CHECK(near(function(grad(stopped))(0.6), 1.25, {1e-4}));
   const auto pulse = [](Arg t, Arg) { return Normal(37, 0.01).prob(t); };
   CHECK(near(compiled_end(pulse, 1., 100), 2, {1e-6}));
   const auto undefined_later = [](Arg t, Arg) { return where(t < 4, sqrt(4 - t), 0); };
@@ -157,7 +170,7 @@ TEST_CASE(
   const Variable level(3.0);
   const Tensor end = odeint([&](Arg, Arg z) { return 1e6 * (level - z); }, 1.0, 0, ones({1}));
   Session session(graph);
-  session.run(graph.initializer());
+  session.initialize();
   CHECK(near(session.run(end), tensor({3.}), {1e-6}));
 }
 
@@ -188,10 +201,10 @@ TEST_CASE("odeint: failures of the stiff method are named, and a sampler rejects
 
 TEST_CASE("odeint: the default method can be exported, and the stiff one says that it cannot") {
   const auto fits = [](OdeMethod method) {
-    const auto decay = function([&](Arg z0) {
+    const auto decay = [&](Arg z0) {
       return odeint([](Arg, Arg z) { return -z; }, z0, 0, ones({1}), {.method = method});
-    });
-    return check_compatibility(decay, "xla_gpu", ones({2})).compatible;
+    };
+    return check_compatibility(decay, {ones({2})}, "xla").compatible;
   };
   CHECK(fits(OdeMethod::automatic));
   CHECK(!fits(OdeMethod::stiff));

@@ -39,7 +39,8 @@ model {
         level[at:(at + S - 1)] = to_vector(path[1:S, 2]);
         z = path[S + 1];
       } else {
-        level[at:] = to_vector(ode_rk45_tol(kinetics, z, 0, offsets, 1e-6, 1e-6, 10000, p)[:, 2]);
+        array[S] vector[2] path = ode_rk45_tol(kinetics, z, 0, offsets, 1e-6, 1e-6, 10000, p);
+        level[at:(at + S - 1)] = to_vector(path[:, 2]);
       }
       at += S;
     }
