@@ -69,6 +69,8 @@
 #include <credence/replicas/collectives.hpp>
 #include <credence/solvers/implicit.hpp>
 #include <credence/solvers/odeint.hpp>
+#include <credence/solvers/sparse/sparse_cholesky.hpp>
+#include <credence/solvers/sparse/sparse_matrix.hpp>
 #include <credence/stats/adjustments.hpp>
 #include <credence/stats/batches/along_axis.hpp>
 #include <credence/stats/batches/missing.hpp>
@@ -87,6 +89,13 @@
 #include <credence/stats/ranks.hpp>
 #include <credence/stats/series/serial_dependence.hpp>
 #include <credence/stats/tables/strata.hpp>
+#include <credence/tensor/arrays/einsum.hpp>
+#include <credence/tensor/arrays/elements.hpp>
+#include <credence/tensor/arrays/fourier.hpp>
+#include <credence/tensor/arrays/interpolation.hpp>
+#include <credence/tensor/arrays/repetition.hpp>
+#include <credence/tensor/arrays/sequences.hpp>
+#include <credence/tensor/arrays/svd.hpp>
 #include <credence/tensor/error.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>

@@ -1,4 +1,5 @@
 #include <credence/bijectors/parameters/by_name.hpp>
+#include <credence/bijectors/parameters/event_shapes.hpp>
 #include <credence/distributions/catalogue.hpp>
 
 namespace credence {
@@ -35,6 +36,15 @@ AnyDistribution make_transformed(Given a) {
   return TransformedDistribution(base, a.bijector(1));
 }
 
+AnyDistribution make_sparse_normal(Given a) {
+  const Shape event = detail::vector_event("SparseMultivariateNormal", "loc", a[0]);
+  return SparseMultivariateNormal(a[0], {a.tensor(1), a.tensor(2), 0, event + event}, a[3]);
+}
+
+std::optional<std::int64_t> size_if_given(Given a, std::size_t i) {
+  return a.has(i) ? std::optional<std::int64_t>(a.integer(i)) : std::nullopt;
+}
+
 const detail::Catalogue<AnyDistribution>& all_distributions() {
   using Any = AnyDistribution;
   static const detail::Catalogue<AnyDistribution> catalogue{
@@ -44,6 +54,11 @@ const detail::Catalogue<AnyDistribution>& all_distributions() {
       {"BetaBinomial", {"total_count", "concentration1", "concentration0"}, built<BetaBinomial, 3>},
       {"Binomial", {"total_count", "probs"}, built<Binomial, 2>},
       {"Binomial", {"total_count", "logits"}, from_logits<Binomial, 2>},
+      {"CAR",
+       {"edges", "correlation", "precision?", "loc?", "size?"},
+       [](Given a) -> Any {
+         return CAR(a.tensor(0), {a[1], a.value_or(2, 1), a.value_or(3, 0), size_if_given(a, 4)});
+       }},
       {"Categorical", {"probs"}, built<Categorical, 1>},
       {"Categorical", {"logits"}, from_logits<Categorical, 1>},
       {"Cauchy", {"loc", "scale"}, built<Cauchy, 2>},
@@ -92,12 +107,28 @@ const detail::Catalogue<AnyDistribution>& all_distributions() {
          return HiddenMarkovModel(part_of(a, 0), part_of(a, 1), part_of(a, 2), a.integer(3));
        }},
       {"Hypergeometric", {"population", "successes", "draws"}, built<Hypergeometric, 3>},
+      {"ICAR",
+       {"edges", "precision?", "scaled?", "size?"},
+       [](Given a) -> Any {
+         const bool scaled = a.value_or(2, false).read().item<bool>();
+         return ICAR(a.tensor(0), {a.value_or(1, 1), scaled, size_if_given(a, 3)});
+       }},
       {"Independent",
        {"distribution", "reinterpreted_batch_ndims"},
        [](Given a) -> Any { return Independent(part_of(a, 0), a.integer(1)); }},
+      {"InducingPointProcess",
+       {"kernel", "index_points", "inducing_points", "noise_variance"},
+       [](Given a) -> Any {
+         return InducingPointProcess(a.get<Kernel>(0, "a Kernel"), a[1], a[2], {a[3]});
+       }},
       {"InverseGamma", {"concentration", "scale"}, built<InverseGamma, 2>},
       {"InverseGaussian", {"loc", "concentration"}, built<InverseGaussian, 2>},
       {"InverseWishart", {"df", "scale_tril"}, built<InverseWishart, 2>},
+      {"KroneckerNormal",
+       {"loc", "factors", "noise_variance?"},
+       [](Given a) -> Any {
+         return KroneckerNormal(a[0], a.list<Parameter>(1, "a Tensor"), {a.value_or(2, 0)});
+       }},
       {"Kumaraswamy", {"concentration1", "concentration0"}, built<Kumaraswamy, 2>},
       {"Laplace", {"loc", "scale"}, built<Laplace, 2>},
       {"LinearGaussianStateSpace",
@@ -160,6 +191,7 @@ const detail::Catalogue<AnyDistribution>& all_distributions() {
        built<SinhArcsinhNormal, 4>},
       {"Skellam", {"rate1", "rate2"}, built<Skellam, 2>},
       {"SkewNormal", {"loc", "scale", "skewness"}, built<SkewNormal, 3>},
+      {"SparseMultivariateNormal", {"loc", "rows", "columns", "values"}, make_sparse_normal},
       {"StudentT", {"df", "loc", "scale"}, built<StudentT, 3>},
       {"TransformedDistribution", {"distribution", "bijector"}, make_transformed},
       {"Triangular", {"low", "high", "peak"}, built<Triangular, 3>},

@@ -79,7 +79,13 @@
 #include <credence/distributions/multivariate/von_mises_fisher.hpp>
 #include <credence/distributions/processes/gaussian_process.hpp>
 #include <credence/distributions/processes/hidden_markov_model.hpp>
+#include <credence/distributions/processes/hilbert_basis.hpp>
+#include <credence/distributions/processes/inducing_point_process.hpp>
+#include <credence/distributions/processes/kronecker_normal.hpp>
 #include <credence/distributions/processes/linear_gaussian_state_space.hpp>
+#include <credence/distributions/spatial/car.hpp>
+#include <credence/distributions/spatial/icar.hpp>
+#include <credence/distributions/spatial/sparse_multivariate_normal.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

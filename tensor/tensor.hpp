@@ -89,6 +89,12 @@ class Tensor {
   }
   /// `take(*this, indices)`.
   Tensor operator[](const Tensor& indices) const;
+  /// NumPy's `x[i, j, ...]`, with an index for each of the first axes. A negative C++ integer
+  /// counts from the end. Tensors of indices are as for `take`, and broadcast together.
+  template <class... Indices>
+  Tensor at(const Indices&... indices) const {
+    return indexed({Tensor(indices)...});
+  }
 
   /// The only element. Reading a fraction as an integer is a `ValueError`.
   template <Scalar T>
@@ -123,6 +129,7 @@ class Tensor {
   static Tensor weak_scalar(std::int64_t value);
   static Tensor weak_scalar(double value);
   Tensor row(std::int64_t index) const;
+  Tensor indexed(const detail::Tensors& indices) const;
   Tensor converted(DType dtype, bool single) const;
   const void* bytes(DType dtype) const;
 

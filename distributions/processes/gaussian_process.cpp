@@ -1,8 +1,7 @@
 #include <credence/autodiff/control/control_flow.hpp>
-#include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/bijectors/matrix/triangles.hpp>
-#include <credence/bijectors/parameters/event_shapes.hpp>
 #include <credence/distributions/processes/gaussian_process.hpp>
+#include <credence/distributions/processes/process_shapes.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -15,31 +14,11 @@ namespace credence {
 using detail::drop_last;
 using detail::fail;
 using detail::solve_vectors;
-using detail::try_broadcast;
-using detail::vector_event;
 
 namespace {
 
-Parameter as_rows(const Parameter& points) {
-  vector_event("GaussianProcess", "index_points", points);
-  return points.map([](const Tensor& x) { return x.ndim() == 1 ? expand_dims(x, 1) : x; });
-}
-
-// Traces the kernel and throws the program away, so that no kernel has to state its shapes.
-DistributionInfo describe_process(const Kernel& kernel, const Parameter& points,
-                                  const GaussianProcessOptions& options) {
-  detail::Probe probe("GaussianProcess");
-  const Tensor x = probe.input({points.shape(), points.dtype()});
-  const Tensor covariance = kernel.matrix(x, x);
-  const Shape event{points.shape()[-2]};
-  const Shape means = options.mean ? options.mean(x).shape() : Shape();
-  const std::optional<Shape> whole = try_broadcast(means, drop_last(covariance.shape(), 1));
-  if (!whole || whole->last(1) != event) {
-    fail<ShapeError>(
-        "GaussianProcess: the mean has shape {}, which does not fit points of shape {}.", means,
-        points.shape());
-  }
-  return {"GaussianProcess", drop_last(*whole, 1), event, covariance.dtype()};
+Parameter index_rows(const Parameter& points) {
+  return detail::as_rows("GaussianProcess", "index_points", points);
 }
 
 std::vector<NamedParameter> process_parameters(const Parameter& points,
@@ -90,8 +69,9 @@ struct GaussianProcess::Factor {
 
 GaussianProcess::GaussianProcess(const Kernel& kernel, const Parameter& index_points,
                                  const GaussianProcessOptions& options)
-    : MultivariateNormalBase(describe_process(kernel, as_rows(index_points), options),
-                             process_parameters(as_rows(index_points), options)),
+    : MultivariateNormalBase(detail::describe_process("GaussianProcess", kernel,
+                                                      index_rows(index_points), options.mean),
+                             process_parameters(index_rows(index_points), options)),
       kernel_(kernel),
       mean_(options.mean ? options.mean : [](const Tensor&) { return Tensor(0.0); }) {
   add_variables(kernel.variables());

@@ -17,6 +17,7 @@ void count_failure(std::vector<Failure>& failures, const Failure& failure) {
 }
 
 std::string warning_of(const Failure& failure) {
+  if (failure.count == 0) return failure.message;
   if (!failure.site.empty()) {
     return fmt::format("'{}' could not be computed for {} draws, and is NaN there: \"{}\"",
                        failure.site, failure.count, failure.message);

@@ -92,8 +92,10 @@ struct Modes {
 struct Failure {
   /// The recorded site that is NaN for it. Empty for the log density, whose point was rejected.
   std::string site;
-  std::string message;     ///< of the first
-  std::int64_t count = 1;  ///< of draws, or of points tried
+  std::string message;  ///< of the first
+  /// Of draws, or of points tried. It is 0 for a warning that an approximation in the model, such
+  /// as a `HilbertBasis`, is too coarse for the fitted values.
+  std::int64_t count = 1;
 };
 
 struct ReportOptions {

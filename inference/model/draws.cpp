@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/inference/fit/failures.hpp>
+#include <credence/inference/model/cautions.hpp>
 #include <credence/inference/model/draws.hpp>
 #include <credence/inference/model/parallel.hpp>
 #include <credence/tensor/conversion.hpp>
@@ -125,6 +126,9 @@ std::vector<Quantity> quantities_at(const BoundModel& model, const Tensor& point
         {site.name,
          failed.empty() ? draws : repaired(model, site, draws, points, keys, failed, failures),
          site.free_size < site.type.size(), site.is_angle});
+  }
+  for (const std::string& warning : cautions_at(model, points)) {
+    count_failure(failures, {"", warning, 0});
   }
   return all;
 }

@@ -242,6 +242,18 @@ Program TracedModel::extract(std::vector<ValueId> outputs, const std::vector<Val
   return stabilize_at_boundaries(remove_dead_code(std::move(program), Effects::drop), spans_);
 }
 
+std::vector<Node> TracedModel::uses_of(const Primitive& primitive) const {
+  std::vector<bool> unknown(program_.types.size());
+  for (const ValueId id : program_.inputs) unknown[id] = true;
+  for (const ValueId id : inputs()) unknown[id] = false;
+  unknown = dependents(program_, std::move(unknown));
+  std::vector<Node> uses;
+  for (const Node& node : program_.nodes) {
+    if (node.is(primitive) && !any_marked(unknown, node.inputs)) uses.push_back(node);
+  }
+  return uses;
+}
+
 std::optional<Tensor> TracedModel::fixed_by(const Tensors& data, ValueId id) const {
   const std::vector<bool> used = dependencies(program_, {id});
   if (std::ranges::any_of(part(program_.inputs, data_.size()),

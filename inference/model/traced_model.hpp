@@ -81,6 +81,9 @@ class TracedModel {
   /// Gives `outputs`, and takes `more` last.
   Program extract(std::vector<ValueId> outputs, const std::vector<ValueId>& more = {}) const;
 
+  /// The nodes that apply `primitive` to values that `extract` can give.
+  std::vector<Node> uses_of(const Primitive& primitive) const;
+
   const Type& type_at(ValueId id) const { return program_.types[id]; }
   /// The value at `id`, if `data` alone decides it.
   std::optional<Tensor> fixed_by(const Tensors& data, ValueId id) const;

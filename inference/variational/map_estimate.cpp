@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <credence/inference/fit/mode_shares.hpp>
+#include <credence/inference/model/cautions.hpp>
 #include <credence/inference/modes/local_optima.hpp>
 #include <credence/inference/modes/mode_search.hpp>
 #include <credence/inference/variational/map_estimate.hpp>
 #include <credence/optim/settings.hpp>
+#include <credence/tensor/creation.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/runtime/floating_point.hpp>
 
@@ -89,6 +91,10 @@ MapEstimate find_map(const CompiledModel& model, const MapOptions& options) {
     log_message(LogKind::warning,
                 "find_map did not converge, since in minimising the negative log density " +
                     summary.reason + ". A hierarchical model often has no mode.");
+  }
+  const Tensor found = tensor(std::vector(point.position.begin(), point.position.end()));
+  for (const std::string& warning : detail::cautions_at(model.impl(), found)) {
+    log_message(LogKind::warning, "find_map: " + warning);
   }
   return {target->values(detail::span_of(point.position), std::nullopt), -point.value, summary};
 }

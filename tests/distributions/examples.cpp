@@ -133,6 +133,9 @@ std::vector<Example> compound_examples() {
   const Entry s{"s", sizes()};
   const Entry probs{"probs", shares()};
   return {
+      {"CAR",
+       {two("correlation", 0.7, -0.4), b, v},
+       [](Values p) { return CAR(tensor({{0, 1}, {1, 2}}), {p["correlation"], p["b"], p["v"]}); }},
       {"Censored", {a, b}, [](Values p) { return Censored(Normal(p["a"], p["b"]), 1, 3.5); }},
       {"Censored", {a}, [](Values p) { return Censored(Poisson(p["a"]), 1, 4); }},
       {"GaussianProcess",
@@ -147,6 +150,25 @@ std::vector<Example> compound_examples() {
          const auto moves = Categorical::from_logits(stop_gradient(p["moves"]));
          return HiddenMarkovModel(Categorical(stop_gradient(p["probs"])), moves,
                                   Normal(p["v"], 0.8), 3);
+       }},
+      {"ICAR",
+       {b},
+       [](Values p) {
+         return ICAR(tensor({{0, 1}, {1, 2}}), {.precision = p["b"], .scaled = true});
+       }},
+      {"InducingPointProcess",
+       {a, b, v},
+       [](Values p) {
+         const Tensor inducing = astype(tensor({-0.7, 0.9}), p["v"].dtype());
+         return InducingPointProcess(Kernel::rational_quadratic(p["a"], p["b"]),
+                                     expand_dims(p["v"], -1), inducing, {.noise_variance = 0.2});
+       }},
+      {"KroneckerNormal",
+       {b, {"root", small_factors()}},
+       [](Values p) {
+         const Tensor factor = matmul(p["root"], matrix_transpose(p["root"]));
+         const Tensor identity = eye(2, factor.dtype());
+         return KroneckerNormal(zeros({4}, factor.dtype()), {factor, identity}, {p["b"]});
        }},
       {"Independent", {v, s}, [](Values p) { return Independent(Logistic(p["v"], p["s"]), 1); }},
       {"LinearGaussianStateSpace",
@@ -180,6 +202,13 @@ std::vector<Example> compound_examples() {
                                   MultivariateNormalDiag(p["loc"], ones_like(p["loc"])));
        }},
       {"Sample", {a, b}, [](Values p) { return Sample(Gamma(p["a"], p["b"]), 3); }},
+      {"SparseMultivariateNormal",
+       {a, v},
+       [](Values p) {
+         const Tensor band = tensor({{2., -1., 0.}, {-1., 2., 0.5}, {0., 0.5, 1.}});
+         return SparseMultivariateNormal(
+             p["v"], p["a"] * SparseMatrix::from_dense(astype(band, p["a"].dtype())));
+       }},
       {"TransformedDistribution",
        {a, b},
        [](Values p) {
