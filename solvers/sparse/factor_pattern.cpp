@@ -70,7 +70,13 @@ FactorPattern::FactorPattern(const SparseMatrix& matrix)
   for (int j = 0; j < size; ++j) {
     columns.resize(starts[j + 1], j);
     for (int slot = starts[j] + 1; slot < starts[j + 1]; ++slot) {
-      tails[rows[slot]].push_back({slot, starts[j + 1]});
+      // Below its first row, a column's rows are among its parent's, so equal counts are equal
+      // sets.
+      std::vector<Tail>& earlier = tails[rows[slot]];
+      const bool repeats = !earlier.empty() && earlier.back().end == starts[j] &&
+                           rows[starts[j - 1] + 1] == j &&
+                           earlier.back().end - earlier.back().first == starts[j + 1] - slot;
+      earlier.push_back({slot, starts[j + 1], repeats});
     }
   }
 
@@ -87,6 +93,8 @@ FactorPattern::FactorPattern(const SparseMatrix& matrix)
   slot_rows = wide_indices(rows);
   slot_columns = wide_indices(columns);
   diagonal_slots = slice(wide_indices(starts), 0, size);
+  entry_rows = matrix.rows();
+  entry_columns = matrix.columns();
   entry_slots = wide_indices(slots);
 }
 

@@ -15,6 +15,7 @@ struct FactorPattern {
   struct Tail {
     int first;
     int end;
+    bool repeats_rows = false;  ///< of the tail before it, as within a supernode
   };
 
   int size;
@@ -29,6 +30,8 @@ struct FactorPattern {
   Tensor slot_rows;
   Tensor slot_columns;
   Tensor diagonal_slots;
+  Tensor entry_rows;
+  Tensor entry_columns;
   Tensor entry_slots;  ///< for each entry of the matrix, its own or its mirror image's
 };
 

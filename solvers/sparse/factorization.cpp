@@ -9,27 +9,29 @@
 #include <credence/tensor/arithmetic.hpp>
 #include <credence/tensor/arrays/elements.hpp>
 #include <credence/tensor/arrays/vector_pairs.hpp>
+#include <credence/tensor/comparison.hpp>
 #include <credence/tensor/indexing.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
 namespace credence::detail {
 namespace {
 
-// Works on one column at a time, spread out by row in `dense_`.
+// Works on one column at a time, spread out by row in `dense_`. Tails with the same rows are
+// combined in `packed_`, so that most of the arithmetic is on consecutive numbers.
 class ColumnSweep {
  public:
   explicit ColumnSweep(const FactorPattern& pattern)
-      : pattern_(pattern), rows_(pattern.rows.data()), dense_(dense_column(pattern.size)) {}
+      : pattern_(pattern),
+        rows_(pattern.rows.data()),
+        dense_(work_space(2 * static_cast<std::size_t>(pattern.size))),
+        packed_(dense_ + pattern.size) {}
 
   // Gives the first column whose pivot is no more than rounding error, if any.
   std::optional<int> factor(const double* a, double* l) {
     const double rounding = pattern_.size * std::numeric_limits<double>::epsilon();
     for (int j = 0; j < pattern_.size; ++j) {
       const auto [top, end] = spread(j, a);
-      for (const auto [first, last] : pattern_.tails[j]) {
-        const double across = l[first];
-        for (int q = first; q < last; ++q) dense_[rows_[q]] -= l[q] * across;
-      }
+      push_tails(pattern_.tails[j], -1, [l](int first, int q) { return l[first] * l[first + q]; });
       if (!(dense_[j] > rounding * std::abs(a[top]))) return j;
       const double root = l[top] = std::sqrt(dense_[j]);
       for (int q = top + 1; q < end; ++q) l[q] = dense_[rows_[q]] / root;
@@ -39,18 +41,17 @@ class ColumnSweep {
 
   void product(const double* x, const double* y, double* out) {
     for (int j = 0; j < pattern_.size; ++j) {
-      const Tail own = column(j);
-      for (int q = own.first; q < own.end; ++q) dense_[rows_[q]] = 0;
-      add_product(own, 1, x, y);
-      for (const Tail tail : pattern_.tails[j]) add_product(tail, 1, x, y);
-      for (int q = own.first; q < own.end; ++q) out[q] = dense_[rows_[q]];
+      const auto [top, end] = column(j);
+      for (int q = top; q < end; ++q) dense_[rows_[q]] = (x[q] * y[top]) + (y[q] * x[top]);
+      add_products(j, 1, x, y);
+      for (int q = top; q < end; ++q) out[q] = dense_[rows_[q]];
     }
   }
 
   void solve_product(const double* l, const double* a, double* y) {
     for (int j = 0; j < pattern_.size; ++j) {
       const auto [top, end] = spread(j, a);
-      for (const Tail tail : pattern_.tails[j]) add_product(tail, -1, l, y);
+      add_products(j, -1, l, y);
       y[top] = 0.5 * dense_[j] / l[top];
       for (int q = top + 1; q < end; ++q) y[q] = (dense_[rows_[q]] - (l[q] * y[top])) / l[top];
     }
@@ -59,8 +60,9 @@ class ColumnSweep {
   void adjoint(const double* x, const double* c, double* out) {
     std::fill_n(out, pattern_.rows.size(), 0.0);
     for (int j = 0; j < pattern_.size; ++j) {
-      add_adjoint(spread(j, c), 1, x, out);
-      for (const Tail tail : pattern_.tails[j]) add_adjoint(tail, 1, x, out);
+      const auto [top, end] = spread(j, c);
+      add_adjoints(std::array{Tail{top, end}}, 1, x, out);
+      add_adjoints(pattern_.tails[j], 1, x, out);
     }
   }
 
@@ -74,7 +76,7 @@ class ColumnSweep {
       }
       c[top] /= 2 * l[top];
       spread(j, c);
-      for (const Tail tail : pattern_.tails[j]) add_adjoint(tail, -1, l, c);
+      add_adjoints(pattern_.tails[j], -1, l, c);
     }
   }
 
@@ -91,37 +93,57 @@ class ColumnSweep {
  private:
   using Tail = FactorPattern::Tail;
 
-  static double* dense_column(int size) {
-    thread_local std::vector<double> column;  // kept, so that repeated calls do not allocate
-    if (std::ssize(column) < size) column.resize(size);
-    return column.data();
+  static double* work_space(std::size_t size) {
+    thread_local std::vector<double> space;  // kept, so that repeated calls do not allocate
+    if (space.size() < size) space.resize(size);
+    return space.data();
   }
 
-  Tail column(int j) const { return {pattern_.starts[j], pattern_.starts[j + 1]}; }
+  std::pair<int, int> column(int j) const { return {pattern_.starts[j], pattern_.starts[j + 1]}; }
 
-  Tail spread(int j, const double* values) {
-    const Tail own = column(j);
-    for (int q = own.first; q < own.end; ++q) dense_[rows_[q]] = values[q];
-    return own;
+  std::pair<int, int> spread(int j, const double* values) {
+    const auto [top, end] = column(j);
+    for (int q = top; q < end; ++q) dense_[rows_[q]] = values[q];
+    return {top, end};
   }
 
-  void add_product(Tail tail, double sign, const double* x, const double* y) {
-    const double x_across = sign * x[tail.first];
-    const double y_across = sign * y[tail.first];
-    for (int q = tail.first; q < tail.end; ++q) {
-      dense_[rows_[q]] += (x[q] * y_across) + (y[q] * x_across);
+  // For each tail and each place q in it, adds `sign` times `term(tail.first, q)` to that row.
+  template <class Term>
+  void push_tails(std::span<const Tail> tails, double sign, Term term) {
+    for (auto tail = tails.begin(); tail != tails.end();) {
+      const int* rows = rows_ + tail->first;
+      const int count = tail->end - tail->first;
+      const auto stop = std::find_if_not(tail + 1, tails.end(), std::mem_fn(&Tail::repeats_rows));
+      std::fill_n(packed_, count, 0.0);
+      for (; stop - tail >= 4; tail += 4) {
+        add_terms(packed_, count, term, tail[0].first, tail[1].first, tail[2].first, tail[3].first);
+      }
+      for (; tail != stop; ++tail) add_terms(packed_, count, term, tail->first);
+      for (int q = 0; q < count; ++q) dense_[rows[q]] += sign * packed_[q];
     }
   }
 
-  void add_adjoint(Tail tail, double sign, const double* x, double* out) const {
-    const double across = sign * x[tail.first];
-    double total = 0;
-    for (int q = tail.first; q < tail.end; ++q) {
-      const double weight = dense_[rows_[q]];
-      out[q] += weight * across;
-      total += weight * x[q];
+  template <class Term, class... Firsts>
+  [[gnu::noinline]] static void add_terms(double* __restrict totals, int count, Term term,
+                                          Firsts... firsts) {
+    for (int q = 0; q < count; ++q) totals[q] += (term(firsts, q) + ...);
+  }
+
+  void add_products(int j, double sign, const double* x, const double* y) {
+    push_tails(pattern_.tails[j], sign, [x, y](int first, int q) {
+      return (x[first + q] * y[first]) + (y[first + q] * x[first]);
+    });
+  }
+
+  void add_adjoints(std::span<const Tail> tails, double sign, const double* x, double* out) {
+    using Vector = Eigen::Map<const Eigen::VectorXd>;
+    for (const auto [first, end, repeats_rows] : tails) {
+      const int count = end - first;
+      for (int q = 0; !repeats_rows && q < count; ++q) packed_[q] = sign * dense_[rows_[first + q]];
+      const double across = x[first];
+      for (int q = 0; q < count; ++q) out[first + q] += packed_[q] * across;
+      out[first] += Vector(packed_, count).dot(Vector(x + first, count));
     }
-    out[tail.first] += sign * total;
   }
 
   Eigen::Map<Eigen::VectorXd> copied(const double* from, double* to) const {
@@ -137,6 +159,7 @@ class ColumnSweep {
   const FactorPattern& pattern_;
   const int* rows_;
   double* dense_;
+  double* packed_;
 };
 
 // A linear map that a triangle defines. The order pairs each with its adjoint.
@@ -251,12 +274,63 @@ constexpr Primitive sparse_factor_p{.name = "sparse_cholesky",
                                     },
                                     .batch = batch_by_broadcasting};
 
+void lower_triangle_kernel(const KernelCall& call) {
+  const auto& pattern = call.payload<FactorPattern>();
+  const std::span<const std::int64_t> rows = pattern.entry_rows.data<std::int64_t>();
+  const std::span<const std::int64_t> columns = pattern.entry_columns.data<std::int64_t>();
+  const std::span<const std::int64_t> slots = pattern.entry_slots.data<std::int64_t>();
+  const std::span<const std::int64_t> places = pattern.places.data<std::int64_t>();
+  const Shape batch = drop_last(call.output().shape, 1);
+  thread_local std::vector<double> gaps;
+  gaps.resize(std::max(gaps.size(), pattern.rows.size()));
+  std::fill_n(call.write<double>(), call.output().size(), 0.0);
+  for (std::int64_t member = 0; member < batch.element_count(); ++member) {
+    const double* values = call.read<double>(0) + (member * slots.size());
+    double* lower = call.write<double>() + (member * pattern.rows.size());
+    for (const std::int64_t slot : slots) gaps[slot] = 0;
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      lower[slots[k]] += rows[k] == columns[k] ? values[k] : 0.5 * values[k];
+      if (rows[k] != columns[k]) gaps[slots[k]] += rows[k] < columns[k] ? values[k] : -values[k];
+    }
+    const auto unit = [&](std::int64_t i) {
+      return std::sqrt(std::abs(lower[pattern.starts[places[i]]]));
+    };
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      const double gap = gaps[slots[k]];
+      const double mean = lower[slots[k]];
+      if (!(std::abs(gap) > 1e-3 * std::abs(mean))) continue;
+      if (std::abs(gap) <= 1e-3 * unit(rows[k]) * unit(columns[k])) continue;
+      const auto [row, column] = std::minmax(rows[k], columns[k]);
+      fail<DomainError>(
+          "SparseCholesky: the matrix{0} is not symmetric: entry [{1}, {2}] is {3:g}, but entry "
+          "[{2}, {1}] is {4:g}.",
+          index_text(batch, member), row, column, mean + (gap / 2), mean - (gap / 2));
+    }
+  }
+}
+
+// A `check` of symmetry would be an effect, and would keep a factor that nothing uses at work.
+constexpr Primitive lower_triangle_p{
+    .name = "sparse_lower_triangle",
+    .infer = [](const InferCall& call) -> Types {
+      return {{call[0].shape.with(-1, std::ssize(call.payload<FactorPattern>().rows))}};
+    },
+    .kernel = lower_triangle_kernel,
+    .jvp = [](const JvpCall& call) -> Tangents {
+      const auto& pattern = call.payload<FactorPattern>();
+      const Tensor shares = where(pattern.entry_rows == pattern.entry_columns, 1.0, 0.5);
+      return {segment_sum(call.tangents[0].value() * shares, pattern.entry_slots,
+                          std::ssize(pattern.rows), -1)};
+    },
+    .batch = batch_by_broadcasting};
+
 Payload as_attribute(const SharedPattern& pattern) { return {"pattern", pattern}; }
 
 }  // namespace
 
-Tensor sparse_factor(const SharedPattern& pattern, const Tensor& lower) {
-  return apply(sparse_factor_p, {lower}, as_attribute(pattern));
+Tensor sparse_factor(const SharedPattern& pattern, const Tensor& values) {
+  const Attributes attribute = as_attribute(pattern);
+  return apply(sparse_factor_p, {apply(lower_triangle_p, {values}, attribute)}, attribute);
 }
 
 Tensor solve_with_factor(const SharedPattern& pattern, const Tensor& factor, const Tensor& b,

@@ -9,9 +9,9 @@ namespace credence::detail {
 
 using SharedPattern = std::shared_ptr<const FactorPattern>;
 
-/// The factor L of the matrix whose lower triangle is `lower`. A `DomainError` unless that is
-/// positive definite.
-Tensor sparse_factor(const SharedPattern& pattern, const Tensor& lower);
+/// The factor L of the matrix with these `values` for its entries. A `DomainError` unless that is
+/// positive definite, and as nearly symmetric as `cholesky` requires.
+Tensor sparse_factor(const SharedPattern& pattern, const Tensor& values);
 
 /// L^-1 b, or L'^-1 b.
 Tensor solve_with_factor(const SharedPattern& pattern, const Tensor& factor, const Tensor& b,

@@ -14,29 +14,12 @@ detail::SharedPattern factor_pattern_of(const SparseMatrix& matrix) {
   return detail::analysis_of<detail::FactorPattern>(matrix);
 }
 
-// The mean of the two triangles, which must agree as closely as for `cholesky`.
-Tensor lower_triangle_of(const SparseMatrix& matrix, const detail::FactorPattern& pattern) {
-  const Tensor values = astype(matrix.values(), DType::float64);
-  const auto in_slots = [&](const Tensor& weights) {
-    return segment_sum(values * weights, pattern.entry_slots, std::ssize(pattern.rows), -1);
-  };
-  const auto by_entry = [&](const Tensor& x) { return abs(take(x, pattern.entry_slots, -1)); };
-  Tensor lower = in_slots(where(matrix.rows() == matrix.columns(), 1.0, 0.5));
-  const Tensor gaps = by_entry(in_slots(sign(matrix.rows() - matrix.columns())));
-  const Tensor units = sqrt(abs(take(lower, take(pattern.diagonal_slots, pattern.places), -1)));
-  const Tensor sizes =
-      maximum(take(units, matrix.rows(), -1) * take(units, matrix.columns(), -1), by_entry(lower));
-  check(!(gaps > 1e-3 * sizes), values, "SparseCholesky: values",
-        "must equal the entry across the diagonal, since the matrix must be symmetric.");
-  return lower;
-}
-
 }  // namespace
 
 SparseCholesky::SparseCholesky(const SparseMatrix& matrix)
     : pattern_(factor_pattern_of(matrix)),
       dtype_(matrix.values().dtype()),
-      factor_(detail::sparse_factor(pattern_, lower_triangle_of(matrix, *pattern_))) {}
+      factor_(detail::sparse_factor(pattern_, astype(matrix.values(), DType::float64))) {}
 
 Tensor SparseCholesky::pivots() const { return take(factor_, pattern_->diagonal_slots, -1); }
 

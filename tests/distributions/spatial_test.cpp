@@ -149,6 +149,13 @@ TEST_CASE("spatial: a sampler finds the exact posteriors") {
   CHECK(max(fit["wider"]).item<double>() < 1);
 }
 
+TEST_CASE("spatial: a model with a CAR site factors no matrix for a gradient") {
+  const CompiledModel model = compile(
+      [](Model& m) { m.sample("x", CAR(archipelago(), {m.sample("rho", Uniform(0, 1))})); });
+  CHECK(model.explain().optimized.find("sparse") == std::string::npos);
+  CHECK(model.explain().optimized.find("check") == std::string::npos);
+}
+
 TEST_CASE("spatial: bad input is named") {
   const Tensor path = tensor({{0, 1}, {1, 2}});
   CHECK_ERROR(ValueError, CAR(path, {.correlation = 0.5, .size = 2}), "edges[1, 1] is 2",

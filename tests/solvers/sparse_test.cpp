@@ -98,8 +98,8 @@ TEST_CASE("sparse: derivatives of every order match the dense ones") {
 }
 
 TEST_CASE("sparse: the ordering keeps a star from filling in") {
-  // In the given order its factor would have 5e9 entries.
-  constexpr std::int64_t leaves = 100'000;
+  // In the given order its factor would have 4.5e8 entries, which is refused.
+  constexpr std::int64_t leaves = 30'000;
   const SparseMatrix spokes(zeros({leaves}), arange(1, leaves + 1), -1, {leaves + 1, leaves + 1});
   const Tensor own = set_at(full({leaves + 1}, 2), 0, leaves);
   const SparseCholesky factor(spokes + transpose(spokes) + SparseMatrix::from_diagonal(own));
@@ -116,7 +116,7 @@ TEST_CASE("sparse: bad input is named") {
   CHECK_ERROR(ShapeError, factor(ones({2, 3})), "square");
   CHECK_ERROR(ShapeError, factor(eye(2)).solve(ones({3})), "solve", "2 rows");
   CHECK_ERROR(ValueError, factor(tensor({{2., 1.}, {0., 2.}})), "not symmetric", "[0, 1]");
-  CHECK_ERROR(DomainError, factor(tensor({{2., 1.}, {0.5, 2.}})), "values[1] is 1", "symmetric");
+  CHECK_ERROR(DomainError, factor(tensor({{2., 1.}, {0.5, 2.}})), "[0, 1] is 1", "[1, 0] is 0.5");
   CHECK_ERROR(DomainError, factor(tensor({{1., 2.}, {2., 1.}})), "positive definite");
   CHECK_ERROR(DomainError, factor(tensor({{1., 0.}, {0., inf}})), "finite", "row 1");
   const Tensor links = 0.1 * (roll(eye(50), 1, 0) + roll(eye(50), -1, 0));
