@@ -8,7 +8,7 @@ using cr::Tensor;
 
 namespace {
 
-constexpr std::int64_t side = 12;  // of the mainland, in districts
+constexpr std::int64_t side = 10;  // of the mainland, in districts
 constexpr std::int64_t mainland = side * side;
 constexpr std::int64_t districts = mainland + 4;  // the last has no neighbours
 
@@ -44,7 +44,7 @@ void model(cr::Model& m, const cr::TensorMap& data) {
 
 int main() try {
   cr::TensorMap data{{"borders", borders()},
-                     {"expected", cr::Uniform(5, 25).sample(cr::Key(1), {districts})},
+                     {"expected", cr::Uniform(3, 12).sample(cr::Key(1), {districts})},
                      {"pollution", cr::random_normal(cr::Key(2), {districts})}};
   const Tensor effects = std::sqrt(0.7) * spatial_prior(data).sample(cr::Key(3)) +
                          std::sqrt(0.3) * cr::random_normal(cr::Key(4), {districts});

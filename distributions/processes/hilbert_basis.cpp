@@ -1,3 +1,4 @@
+#include <cmath>
 #include <credence/bijectors/vector/vectors.hpp>
 #include <credence/distributions/caution.hpp>
 #include <credence/distributions/processes/hilbert_basis.hpp>
@@ -58,12 +59,49 @@ std::shared_ptr<const detail::Caution> basis_caution(double limit, const char* b
   return std::make_shared<const detail::Caution>(limit, before, std::move(after));
 }
 
+// The sum of coefficients[j - 1] sin(j angles), from about 2 sqrt(j) columns of data in place of j,
+// since reading those is what limits a large model. It applies
+// sin(a + b) = 2 cos(a) sin(b) + sin(a - b), and stays linear in the coefficients, so that the
+// compiler can still reduce a normal likelihood.
+Tensor sine_series(const Tensor& angles, const Tensor& coefficients) {
+  const std::int64_t size = coefficients.shape(-1);
+  const auto width = static_cast<std::int64_t>(std::ceil(std::sqrt(size)));
+  const std::int64_t bands = (size + width - 1) / width;
+  std::vector<double> expansion(bands * width * size);
+  for (std::int64_t column = 0; column < size; ++column) {
+    // Each order is reflected about the multiple of `width` below it, until none is left.
+    for (std::int64_t j = column + 1; j > 0; j = (2 * ((j - 1) / width * width)) - j) {
+      expansion[((j - 1) * size) + column] = j > width ? 2 : 1;
+    }
+  }
+  const Tensor weights =
+      matvec(astype(tensor(expansion, {bands * width, size}), coefficients.dtype()), coefficients);
+  const Tensor sines = astype(sin(expand_dims(angles, -1) * arange(1, width + 1)), weights.dtype());
+  Tensor total = matvec(sines, slice(weights, 0, width, {.axis = -1}));
+  for (std::int64_t start = width; start < size; start += width) {
+    total += astype(cos(angles * start), weights.dtype()) *
+             matvec(sines, slice(weights, start, start + width, {.axis = -1}));
+  }
+  return total;
+}
+
 }  // namespace
 
 // Functions [..., n, size], and the standard deviations [..., size] of their coefficients.
 struct HilbertBasis::Block {
+  Tensor times(const Tensor& weights) const {
+    // A series is unrolled, which pays only in compiled code, and for many points.
+    constexpr std::int64_t fewest_points = 2000;
+    constexpr std::int64_t longest_series = 128;
+    const Tensor coefficients = scales * weights;
+    const bool pays = !coefficients.has_value() && functions.shape(-2) >= fewest_points &&
+                      functions.shape(-1) <= longest_series;
+    return angles && pays ? sine_series(*angles, coefficients) : matvec(functions, coefficients);
+  }
+
   Tensor functions;
   Tensor scales;
+  std::optional<Tensor> angles{};  // if the functions are the sines of their multiples
 };
 
 HilbertBasis::HilbertBasis(const Tensor& points, const HilbertOptions& options)
@@ -113,12 +151,14 @@ HilbertBasis::Block HilbertBasis::stationary_block(const detail::KernelSpectrum&
     const Tensor from_wall = slice(offsets, d, d + 1, {.axis = -1}) + half_width;
     for (Tensor& earlier : frequencies) earlier = kron_vectors(earlier, ones_like(own));
     frequencies.push_back(kron_vectors(ones_like(central_squares), own));
-    functions = kron_vectors(functions, sin(from_wall * own) / sqrt(half_width));
-    central_squares = kron_vectors(central_squares, remainder(orders, 2) / half_width);
+    functions = kron_vectors(functions, sin(from_wall * own));
+    central_squares = kron_vectors(central_squares, remainder(orders, 2));
   }
-  const Tensor scales = exp(0.5 * spectrum.continuous->log_density(stack(frequencies, -1)));
+  const Tensor log_density = spectrum.continuous->log_density(stack(frequencies, -1));
+  const Tensor scales = exp(0.5 * (log_density - sum(log(half_widths_))));
   watch_stationary(spectrum.continuous->covariance, sum(square(scales) * central_squares, -1));
-  return {functions, scales};
+  if (sizes_.size() > 1) return {functions, scales};
+  return {functions, scales, squeeze(offsets / half_widths_ + 1, -1) * (pi / 2)};
 }
 
 // Each wall subtracts the covariance with a point's mirror image. What else is missing at the
@@ -176,7 +216,9 @@ std::vector<HilbertBasis::Block> HilbertBasis::blocks(const Kernel& kernel,
   for (std::size_t term = 0; term < spectrum.cycles.size(); ++term) {
     all.push_back(periodic_block(spectrum, term, rows - centre_));
   }
-  for (Block& block : all) block = {astype(block.functions, dtype), astype(block.scales, dtype)};
+  for (Block& block : all) {
+    block = {astype(block.functions, dtype), astype(block.scales, dtype), block.angles};
+  }
   return all;
 }
 
@@ -199,7 +241,7 @@ Tensor HilbertBasis::values(const Kernel& kernel, const Tensor& points,
   for (const Block& block : blocks(kernel, points)) {
     const std::int64_t stop = start + block.scales.shape(-1);
     const Tensor own = slice(weights, std::exchange(start, stop), stop, {.axis = -1});
-    total += matvec(block.functions, block.scales * own);
+    total += block.times(own);
   }
   return total;
 }

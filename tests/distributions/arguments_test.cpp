@@ -43,10 +43,7 @@ TEST_CASE("arguments: a traced parameter that is NaN or invalid gives NaN") {
       INFO(example.name << ' ' << entry.first);
       TensorMap spoilt = values;
       spoilt.set(entry.first, entry.second * not_a_number);
-      if (example.name == "GaussianProcess" || example.name == "LinearGaussianStateSpace") continue;
-      if (example.name == "InducingPointProcess" || example.name == "SparseMultivariateNormal") {
-        continue;  // these factor a matrix too, which throws
-      }
+      if (example.name.ends_with("Process") || example.name == "LinearGaussianStateSpace") continue;
       CHECK_FALSE(isfinite(score(spoilt)).item<bool>());
     }
   }

@@ -56,7 +56,7 @@ TEST_CASE("kl: nearly equal distributions keep their digits") {
     }
     const AnyDistribution p = example.at(values);
     if (!has_closed_form(p, p) || p.name() == "Uniform" || p.name() == "Pareto") continue;
-    if (example.name == "GaussianProcess") continue;  // its covariance is itself rounded
+    if (example.name.ends_with("Process")) continue;  // its covariance is itself rounded
     INFO(example.name);
     const TensorMap change =
         tree_map([](const Tensor& x) { return round(64 * x) / 64; }, Example::direction(values));
@@ -67,8 +67,10 @@ TEST_CASE("kl: nearly equal distributions keep their digits") {
     const double wide = 0x1p-17;
     const Tensor half_information = (divergence(wide) + divergence(-wide)) / (2 * wide * wide);
     // These find a Cholesky factor first, with its own rounding.
-    const bool is_factored =
-        example.name == "MultivariateNormal" || example.name.starts_with("Low");
+    const bool is_factored = example.name == "MultivariateNormal" ||
+                             example.name.starts_with("Low") || example.name == "CAR" ||
+                             example.name == "KroneckerNormal" ||
+                             example.name.starts_with("Sparse");
     const double step = is_factored ? 0x1p-26 : 0x1p-42;
     CHECK(near(divergence(step) / (step * step), half_information, {1e-6}));
     CHECK(same(divergence(0.0), zeros({})));

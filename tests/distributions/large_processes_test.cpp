@@ -74,6 +74,19 @@ TEST_CASE("HilbertBasis: the features have the kernel's covariance") {
   CHECK(warnings.text.empty());
 }
 
+TEST_CASE("HilbertBasis: compiled values at many points are those of the features") {
+  const ProcessWarnings warnings;
+  const Tensor points = linspace(-1, 3, 2000);
+  const Kernel kernel = Kernel::matern(0.5, 1, 0.1);
+  for (const std::int64_t size : {1, 2, 16, 40, 127}) {
+    const HilbertBasis basis(points, {.size = size, .boundary = 1.1});
+    const Tensor weights = random_normal(Key(1), {2, size});
+    const auto values = function([&](const Tensor& w) { return basis.values(kernel, points, w); },
+                                 {.backend = Backend::interpreter});
+    CHECK(near(values(weights), matvec(basis.features(kernel, points), weights), {0, 1e-12}));
+  }
+}
+
 TEST_CASE("HilbertBasis: derivatives in the kernel and the points") {
   const ProcessWarnings warnings;
   const Tensor points = linspace(-1, 1, 4);
