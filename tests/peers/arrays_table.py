@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 rng = np.random.default_rng(0)
 rows: list[dict[str, Any]] = []
+MODES: list[Literal["full", "same", "valid"]] = ["full", "same", "valid"]
+SIDES: list[Literal["left", "right"]] = ["left", "right"]
 
 
 def numbers(*shape: int) -> np.ndarray:
@@ -23,7 +25,7 @@ def add(function: str, inputs: list[Any], wanted: list[Any], **options: object) 
     )
 
 
-for subscripts, shapes in {
+SUMS: dict[str, list[tuple[int, ...]]] = {
     "ij,kj->ik": [(2, 3), (4, 3)],
     "ii": [(3, 3)],
     "iji->ji": [(2, 3, 2)],
@@ -39,7 +41,8 @@ for subscripts, shapes in {
     "bi,ij,bj->b": [(4, 2), (2, 3), (4, 3)],
     "ij,kl,jk,lm->mi": [(2, 3), (2, 3), (3, 2), (3, 2)],
     "ij,j->i": [(2, 0), (0,)],
-}.items():
+}
+for subscripts, shapes in SUMS.items():
     operands = [numbers(*shape) for shape in shapes]
     add("einsum", operands, [np.einsum(subscripts, *operands)], subscripts=subscripts)
 
@@ -49,7 +52,7 @@ for left, right in [((2, 3), (2, 2)), ((3,), (2, 2)), ((2, 1, 2), (2,)), ((), (2
 
 for m, n in [(5, 3), (2, 6), (4, 4), (4, 5), (1, 1)]:
     a, b = numbers(m), numbers(n)
-    add("convolve", [a, b], [np.convolve(a, b, mode) for mode in ("full", "same", "valid")])
+    add("convolve", [a, b], [np.convolve(a, b, mode) for mode in MODES])
 
 for length, size in [(1, 1), (2, 2), (7, 7), (8, 8), (37, 37), (5, 9), (6, 4)]:
     signal = numbers(length, 2)
@@ -67,10 +70,10 @@ for shape in [(4, 2), (2, 4), (2, 3, 3)]:
 for knots in [[0.0], [0.0, 1.0], [-1.0, 0.0, 0.0, 0.5, 2.0, 2.0]]:
     x, values = np.array([[-2, -1, -0.3, 0], [0.2, 1, 2, 3]]), numbers(len(knots))
     add("interp", [x, knots, values], [np.interp(x, knots, values, *e) for e in [(), (7, 8)]])
-    add("searchsorted", [knots, x], [np.searchsorted(knots, x, s) for s in ("left", "right")])
+    add("searchsorted", [knots, x], [np.searchsorted(knots, x, s) for s in SIDES])
 
 a = numbers(2, 3)
-add("tile", [a], [np.tile(a, repeats) for repeats in [2, (2, 1), (2, 1, 2), (0, 1)]])
+add("tile", [a], [np.tile(a, repeats) for repeats in [[2], [2, 1], [2, 1, 2], [0, 1]]])
 add("repeat", [a], [np.repeat(a, 2), np.repeat(a, 2, 0), np.repeat(a, [2, 0, 1], -1)])
 add("roll", [a], [np.roll(a, 1), np.roll(a, -4, 1), np.roll(a, 2, 0)])
 add("diff", [a], [np.diff(a), np.diff(a, 2), np.diff(a, 1, 0), np.diff(a, 4)])
