@@ -4,7 +4,7 @@ foreach(program equivalents modes posteriors)
 endforeach()
 
 foreach(program compile_cycles equations flows kernels loop_shapes rank_tests regression scaling
-    training truncation)
+    spatial training truncation)
   add_executable(${program} ${program}.cpp)
   target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${program} PRIVATE credence::credence fmt::fmt)

@@ -255,6 +255,18 @@ Program TracedModel::extract(const std::vector<ValueId>& outputs,
   return finished(std::move(part.program), spans);
 }
 
+std::vector<Node> TracedModel::uses_of(const Primitive& primitive) const {
+  std::vector<bool> unknown(program_.types.size());
+  for (const ValueId id : program_.inputs) unknown[id] = true;
+  for (const ValueId id : inputs()) unknown[id] = false;
+  unknown = dependents(program_, std::move(unknown));
+  std::vector<Node> uses;
+  for (const Node& node : program_.nodes) {
+    if (node.is(primitive) && !any_marked(unknown, node.inputs)) uses.push_back(node);
+  }
+  return uses;
+}
+
 std::optional<Tensor> TracedModel::fixed_by(const Tensors& data, ValueId id) const {
   const Program program = slicer_.slice(program_, data_, {id}).program;
   if (program.inputs.size() > data_.size()) return std::nullopt;
