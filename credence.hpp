@@ -25,6 +25,8 @@
 #include <credence/compiler/devices.hpp>
 #include <credence/distributions/catalogue.hpp>
 #include <credence/distributions/kl_divergence.hpp>
+#include <credence/distributions/time_series/particle_filter.hpp>
+#include <credence/distributions/time_series/structural.hpp>
 #include <credence/flows/act_norm.hpp>
 #include <credence/flows/architectures.hpp>
 #include <credence/flows/autoregressive.hpp>

@@ -78,8 +78,8 @@
 #include <credence/distributions/multivariate/relaxed_one_hot_categorical.hpp>
 #include <credence/distributions/multivariate/von_mises_fisher.hpp>
 #include <credence/distributions/processes/gaussian_process.hpp>
-#include <credence/distributions/processes/hidden_markov_model.hpp>
-#include <credence/distributions/processes/linear_gaussian_state_space.hpp>
+#include <credence/distributions/time_series/hidden_markov_model.hpp>
+#include <credence/distributions/time_series/linear_gaussian_state_space.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

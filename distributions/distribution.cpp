@@ -189,9 +189,13 @@ Tensor Distribution::log_prob(const Tensor& x) const {
   const Tensor value = argument(x, "log_prob");
   const Support set = support();
   const int event_ndims = event_shape().ndim();
-  const Tensor inside = detail::all_over(set.contains(value), event_ndims - set.event_ndims());
+  const Tensor fits = set.contains(value);
+  const Tensor inside = detail::all_over(fits, event_ndims - set.event_ndims());
   // NaN in the value, or in a bound of the support, must not pass for an impossible value.
   Tensor unknown = isnan(value);
+  if (set.info().admits_nan) {
+    unknown = unknown && !reshape(fits, fits.shape() + detail::unit_shape(set.event_ndims()));
+  }
   for (const std::optional<Tensor>& end : {set.low(), set.high()}) {
     if (end) unknown = unknown || isnan(*end);
   }

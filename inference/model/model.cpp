@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/distributions/composed/masses.hpp>
+#include <credence/distributions/time_series/series_with_gaps.hpp>
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/model/model_run.hpp>
 #include <credence/tensor/operations.hpp>
@@ -178,6 +179,11 @@ Tensor Model::parameter(const std::string& name, const Support& support, const S
 
 Tensor Model::observe(const std::string& name, DistributionRef distribution,
                       const std::optional<Tensor>& value, const ObserveOptions& options) {
+  if (value && options.mask) {
+    if (const auto series = detail::series_with_gaps(*distribution, *value, *options.mask)) {
+      return observe(name, *series, value);
+    }
+  }
   run_.begin_site("observe", name);
   const detail::ScopeGuard scope(name);
   const int event_ndims = distribution->event_shape().ndim();

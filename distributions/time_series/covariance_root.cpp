@@ -1,6 +1,7 @@
 #include <credence/autodiff/control/control_flow.hpp>
 #include <credence/bijectors/matrix/triangles.hpp>
-#include <credence/distributions/processes/covariance_root.hpp>
+#include <credence/bijectors/vector/vectors.hpp>
+#include <credence/distributions/time_series/covariance_root.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 
@@ -54,6 +55,24 @@ Tensor sweep_rows(const Tensor& rows, std::int64_t count,
 
 Tensor CovarianceRoot::covariance_of(const Tensor& matrix) const {
   return gram(matmul(matrix, factor)) + sandwich(matrix, rest);
+}
+
+// Gram and Schmidt's method, on rows whose columns are those of the factor and then of the rest.
+Tensor CovarianceRoot::triangular() const {
+  const std::int64_t n = factor.shape(-1);
+  const auto weighted = [&](const Tensor& rows) {
+    return concatenate(
+        {slice(rows, 0, n, {.axis = -1}), matmul(slice(rows, n, 2 * n, {.axis = -1}), rest)}, -1);
+  };
+  const auto step = [&](const Tensor& rows, const Tensor& i) {
+    const Tensor row = expand_dims(take(rows, i, -2), -2);
+    const Tensor covariances = where(arange(n) >= i, sum(rows * weighted(row), -1), 0);
+    const Tensor variance = expand_dims(take(covariances, i, -1), -1);
+    const Tensor shares = where(variance != 0, covariances / variance, 0);
+    return std::pair(without_rounding(rows - expand_dims(shares, -1) * row, abs(rows)),
+                     where(variance != 0, shares * sqrt(variance), 0));
+  };
+  return moveaxis(scan(step, concatenate_last({factor, eye(n)}), arange(n)).outputs, 0, -1);
 }
 
 Narrowed::Narrowed(const Tensor& wide)

@@ -16,6 +16,9 @@ struct CovarianceRoot {
 
   /// Of `matrix` times the variable.
   Tensor covariance_of(const Tensor& matrix) const;
+  /// Cholesky's factor, with a column of zeros for each element that the earlier ones determine.
+  /// Unlike `factor`, it is a smooth function of the covariance wherever the rank is constant.
+  Tensor triangular() const;
 };
 
 /// A wide factor [..., n, k] as `square` `basis`' + `dropped`, where k >= n.

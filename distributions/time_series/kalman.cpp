@@ -1,9 +1,8 @@
 #include <credence/autodiff/control/control_flow.hpp>
 #include <credence/bijectors/matrix/triangles.hpp>
 #include <credence/bijectors/vector/vectors.hpp>
-#include <credence/distributions/processes/kalman.hpp>
+#include <credence/distributions/time_series/kalman.hpp>
 #include <credence/tensor/operations.hpp>
-#include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 
 namespace credence::detail {
@@ -44,56 +43,63 @@ struct Score {
   auto fields() { return std::tie(value, slope, noise); }
 };
 
+StateEstimates estimates_by_step(const Tensor& means, const Tensor& covariances, DType dtype) {
+  const Tensor rows = astype(moveaxis(means, 0, -2), dtype);
+  return {rows, broadcast_to(astype(moveaxis(covariances, 0, -3), dtype),
+                             rows.shape() + rows.shape().last(1))};
+}
+
 }  // namespace
 
-KalmanFilter::KalmanFilter(const std::array<Tensor, 6>& parameters, const Shape& batch,
-                           const Tensor& observations)
-    : dtype_(observations.dtype()) {
-  const auto matrix = [&](int i) {
-    return broadcast_to(astype(parameters[i], DType::float64),
-                        batch + parameters[i].shape().last(2));
-  };
-  move_ = matrix(0);
-  move_scale_ = matrix(1);
-  view_ = matrix(2);
-  view_scale_ = matrix(3);
-  const std::int64_t n = move_.shape(-1);
+KalmanFilter::KalmanFilter(const LinearSystem& system, const Tensor& observations)
+    : n_(system.start.shape(-1)),
+      view_noises_(system.view_scale.value.shape(-1)),
+      move_noises_(system.move_scale.value.shape(-1)) {
   // Covariances do not depend on the observations, so they keep the model's own batch shape.
-  const CovarianceRoot first = Narrowed(widened(matrix(5), n)).spread(0);
-  gains_ = scan([&](const CovarianceRoot& prior, const Tensor&) { return step(prior); }, first,
-                arange(observations.shape(-2)))
-               .outputs;
+  const auto spreads =
+      scan_steps([](const CovarianceRoot& prior, const std::array<Tensor, 4>& now,
+                    const Tensor&) { return step(prior, now); },
+                 system.first_spread(),
+                 std::array{system.move, system.move_scale, system.view, system.view_scale},
+                 arange(observations.shape(-2)));
+  last_spread_ = spreads.carry;
+  gains_ = spreads.outputs;
   const Tensor variances = moveaxis(gains_.variances, 0, -2);
   // Where elements mix, the rounding of the widest factor stays in all later ones.
   const Tensor widest = max(abs(stop_gradient(gains_.prior.factor)), {0, -1});
-  const double share = n > 1 ? 0x1p-45 : 0;
-  const Tensor rounding = expand_dims(share * matvec(abs(view_), widest), -2);
+  const double share = n_ > 1 ? 0x1p-45 : 0;
+  const Tensor rounding = share * matvec(abs(system.view.rows()), expand_dims(widest, -2));
   check(!(variances <= square(rounding)), variances,
         "LinearGaussianStateSpace: the variance of observation",
         "must be more than rounding error, given the observations before it. Add noise with "
         "observation_scale, or narrow initial_scale.");
 
-  const auto follow = [&](const Tensor& mean, const std::tuple<Tensor, Tensor, Tensor>& now) {
-    const auto& [seen, separation, gain] = now;
-    const Tensor residual = seen - matvec(view_, mean);
+  const auto follow = [](const Tensor& mean, const std::array<Tensor, 3>& now,
+                         const std::tuple<Tensor, Tensor, Tensor>& row) {
+    const auto& [move, offset, view] = now;
+    const auto& [seen, separation, gain] = row;
+    const Tensor residual = seen - matvec(view, mean);
     const Tensor after = mean + matvec(gain, residual);
-    return std::pair(matvec(move_, after), std::tuple(mean, after, matvec(separation, residual)));
+    return std::pair(matvec(move, after) + offset,
+                     std::tuple(mean, after, matvec(separation, residual)));
   };
-  const Tensor start = broadcast_to(astype(parameters[4], DType::float64),
-                                    drop_last(observations.shape(), 2) + Shape{n});
-  const Tensor rows = moveaxis(astype(observations, DType::float64), -2, 0);
-  std::tie(predicted_, updated_, innovations_) =
-      scan(follow, start, std::tuple(rows, gains_.separation, gains_.gain)).outputs;
+  const auto means =
+      scan_steps(follow, broadcast_to(system.start, drop_last(observations.shape(), 2) + Shape{n_}),
+                 std::array{system.move, system.move_offset, system.view},
+                 std::tuple(moveaxis(observations, -2, 0), gains_.separation, gains_.gain));
+  last_mean_ = means.carry;
+  std::tie(predicted_, updated_, innovations_) = means.outputs;
 }
 
 // Each element of the observation in turn is taken out of the later ones and out of the state, by
 // Gram and Schmidt's method. Columns that start as the identity record how.
-KalmanFilter::Gains KalmanFilter::observe(const CovarianceRoot& prior) const {
-  const std::int64_t n = move_.shape(-1);
-  const std::int64_t m = view_.shape(-2);
-  const std::int64_t noises = view_scale_.shape(-1);
+KalmanFilter::Gains KalmanFilter::observe(const CovarianceRoot& prior, const Tensor& view,
+                                          const Tensor& view_scale) {
+  const std::int64_t n = view.shape(-1);
+  const std::int64_t m = view.shape(-2);
+  const std::int64_t noises = view_scale.shape(-1);
   const Tensor start =
-      concatenate({concatenate_last({matmul(view_, prior.factor), view_scale_, view_, eye(m)}),
+      concatenate({concatenate_last({matmul(view, prior.factor), view_scale, view, eye(m)}),
                    widened(concatenate_last({widened(prior.factor, noises), eye(n)}), m)},
                   -2);
   const auto weighted = [&](const Tensor& rows) {
@@ -120,52 +126,58 @@ KalmanFilter::Gains KalmanFilter::observe(const CovarianceRoot& prior) const {
 }
 
 std::pair<CovarianceRoot, KalmanFilter::Gains> KalmanFilter::step(
-    const CovarianceRoot& prior) const {
-  const std::int64_t n = move_.shape(-1);
-  const std::int64_t own = n + view_scale_.shape(-1);
-  Gains gains = observe(prior);
-  const BySource moved(matmul(move_, gains.errors), n, own - n);
-  const Narrowed next(concatenate({moved.normals, move_scale_}, -1));
+    const CovarianceRoot& prior, const std::array<Tensor, 4>& now) {
+  const auto& [move, move_scale, view, view_scale] = now;
+  const std::int64_t n = move.shape(-1);
+  const std::int64_t own = n + view_scale.shape(-1);
+  Gains gains = observe(prior, view, view_scale);
+  const BySource moved(matmul(move, gains.errors), n, own - n);
+  const Narrowed next(concatenate_last({moved.normals, move_scale}));
   const Tensor normals = concatenate({matrix_transpose(next.basis), next.dropped}, -2);
   gains.onwards = concatenate({columns_of(normals, 0, own), pad(moved.z, n, 0, {.axis = -2}),
-                               columns_of(normals, own, move_scale_.shape(-1))},
+                               columns_of(normals, own, move_scale.shape(-1))},
                               -1);
   gains.next_factor = next.square;
   return {next.spread(sandwich(moved.z, prior.rest)), gains};
 }
 
-StateEstimates KalmanFilter::by_step(const Tensor& means, const Tensor& covariances) const {
-  const Tensor rows = astype(moveaxis(means, 0, -2), dtype_);
-  return {rows, broadcast_to(astype(moveaxis(covariances, 0, -3), dtype_),
-                             rows.shape() + rows.shape().last(1))};
-}
-
-Tensor KalmanFilter::log_likelihood() const {
+Tensor KalmanFilter::deviance() const {
   const Tensor variances = moveaxis(gains_.variances, 0, -2);
-  return -sum(
-      0.5 * (square(moveaxis(innovations_, 0, -2)) / variances + log(variances)) + half_log_two_pi,
-      {-2, -1});
+  return sum(square(moveaxis(innovations_, 0, -2)) / variances + log(variances), {-2, -1});
 }
 
-StateEstimates KalmanFilter::filtered() const {
-  const BySource errors(gains_.errors, move_.shape(-1), view_scale_.shape(-1));
-  return by_step(updated_, gram(errors.normals) + sandwich(errors.z, gains_.prior.rest));
+StateEstimates KalmanFilter::filtered(DType dtype) const {
+  const BySource errors(gains_.errors, n_, view_noises_);
+  return estimates_by_step(updated_, gram(errors.normals) + sandwich(errors.z, gains_.prior.rest),
+                           dtype);
 }
 
-StateEstimates KalmanFilter::smoothed() const {
-  const std::int64_t n = move_.shape(-1);
-  const std::int64_t noises = view_scale_.shape(-1);
+std::pair<Tensor, CovarianceRoot> KalmanFilter::next_state(
+    const std::optional<Tensor>& lengths) const {
+  if (!lengths) return {last_mean_, last_spread_};
+  const auto at_end = [&](const Tensor& before, const Tensor& last, int ndims) {
+    const Tensor every = moveaxis(concatenate({before, expand_dims(last, 0)}), 0, -1 - ndims);
+    return squeeze(rows_at(every, expand_dims(*lengths, -1), ndims), -1 - ndims);
+  };
+  return {at_end(predicted_, last_mean_, 1),
+          {at_end(gains_.prior.factor, last_spread_.factor, 2),
+           at_end(gains_.prior.rest, last_spread_.rest, 2)}};
+}
+
+StateEstimates KalmanFilter::smoothed(DType dtype) const {
+  const std::int64_t n = n_;
+  const std::int64_t noises = view_noises_;
   const auto back = [&](const Score& later, const std::tuple<Gains, Tensor, Tensor>& row) {
     const auto& [now, mean, innovation] = row;
     const Tensor scale = sqrt(now.variances);
-    const Tensor unit = widened(now.innovations / expand_dims(scale, -1), move_scale_.shape(-1));
+    const Tensor unit = widened(now.innovations / expand_dims(scale, -1), move_noises_);
     // Rounding leaves the innovations slightly correlated with each other and with the next state,
     // which a wide prior would magnify.
     const auto overlap = [&](const Tensor& rows, const Tensor& others) {
       return stop_gradient(matmul(columns_of(rows, 0, n + noises),
                                   matrix_transpose(columns_of(others, 0, n + noises))));
     };
-    const Tensor repair = eye(view_.shape(-2)) - tril(overlap(unit, unit), -1);
+    const Tensor repair = eye(scale.shape(-1)) - tril(overlap(unit, unit), -1);
     const Tensor independent = matmul(repair, unit);
     const Tensor white = matvec(repair, innovation / scale);
     const BySource seen(independent, n, noises);
@@ -191,12 +203,12 @@ StateEstimates KalmanFilter::smoothed() const {
                               score.noise.covariance_of(weights);
     return std::pair(score, std::pair(mean + matvec(weights, score.value), covariance));
   };
-  const Tensor nothing = zeros(drop_last(move_.shape(), 2) + Shape{2 * n, 2 * n});
+  const Tensor nothing = zeros(drop_last(last_spread_.factor.shape(), 2) + Shape{2 * n, 2 * n});
   const Score last{
       zeros(drop_first(predicted_.shape(), 1).with(-1, 2 * n)), nothing, {nothing, nothing}};
   const auto [means, covariances] =
       scan(back, last, std::tuple(gains_, predicted_, innovations_), {.reverse = true}).outputs;
-  return by_step(means, covariances);
+  return estimates_by_step(means, covariances, dtype);
 }
 
 }  // namespace credence::detail

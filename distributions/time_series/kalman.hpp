@@ -2,22 +2,22 @@
 // of the state, which may be singular.
 #pragma once
 
-#include <array>
-#include <credence/distributions/processes/covariance_root.hpp>
-#include <credence/distributions/processes/linear_gaussian_state_space.hpp>
+#include <credence/distributions/time_series/linear_gaussian_state_space.hpp>
+#include <credence/distributions/time_series/linear_system.hpp>
 
 namespace credence::detail {
 
 class KalmanFilter {
  public:
-  /// `parameters` are in the order of `StateSpaceParameters`, and broadcast to `batch`.
-  /// `observations` [..., steps, m] have those batch axes too.
-  KalmanFilter(const std::array<Tensor, 6>& parameters, const Shape& batch,
-               const Tensor& observations);
+  /// `observations` [..., steps, m] have the whole batch, and no offset.
+  KalmanFilter(const LinearSystem& system, const Tensor& observations);
 
-  Tensor log_likelihood() const;
-  StateEstimates filtered() const;
-  StateEstimates smoothed() const;
+  /// -2 times the log density, less log(2 pi) for each element.
+  Tensor deviance() const;
+  StateEstimates filtered(DType dtype) const;
+  StateEstimates smoothed(DType dtype) const;
+  /// The mean and spread of the state that follows the first `lengths` steps, or else all.
+  std::pair<Tensor, CovarianceRoot> next_state(const std::optional<Tensor>& lengths) const;
 
  private:
   // Before a step, the error of the state is `prior.factor` w + z, where w is standard normal and z
@@ -38,12 +38,14 @@ class KalmanFilter {
     }
   };
 
-  Gains observe(const CovarianceRoot& prior) const;
-  std::pair<CovarianceRoot, Gains> step(const CovarianceRoot& prior) const;
-  StateEstimates by_step(const Tensor& means, const Tensor& covariances) const;
+  static Gains observe(const CovarianceRoot& prior, const Tensor& view, const Tensor& view_scale);
+  /// `now` holds the move, its scale, the view and its scale.
+  static std::pair<CovarianceRoot, Gains> step(const CovarianceRoot& prior,
+                                               const std::array<Tensor, 4>& now);
 
-  Tensor move_, move_scale_, view_, view_scale_;
-  DType dtype_;
+  std::int64_t n_, view_noises_, move_noises_;
+  Tensor last_mean_;
+  CovarianceRoot last_spread_;
   // These have the step as their first axis.
   Gains gains_;
   Tensor predicted_, updated_, innovations_;
