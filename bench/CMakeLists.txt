@@ -3,7 +3,7 @@ foreach(program modes posteriors)
   target_link_libraries(${program} PRIVATE posterior_models fmt::fmt)
 endforeach()
 
-foreach(program compile_cycles flows kernels rank_tests scaling training)
+foreach(program compile_cycles flows kernels rank_tests scaling series training)
   add_executable(${program} ${program}.cpp)
   target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${program} PRIVATE credence::credence fmt::fmt)

@@ -4,7 +4,9 @@
 // end, by least squares.
 #include <credence/bijectors/matrix/triangles.hpp>
 #include <credence/bijectors/vector/vectors.hpp>
+#include <credence/distributions/time_series/blocks.hpp>
 #include <credence/distributions/time_series/covariance_filter.hpp>
+#include <credence/distributions/time_series/sparse_product.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/types/dimensions.hpp>
@@ -19,52 +21,91 @@ constexpr double most_cancellation = 0x1p12;
 constexpr double negligible_mean = 1e-100;
 constexpr double least_variance = 1e-160;
 
+// Up to this size of state, a tensor for each entry of a matrix is quicker than one for the whole.
+constexpr std::int64_t largest_state_by_entry = 4;
+
 // The state before an observation, and what that implies for the observation. The products are
 // carried from step to step so that a gradient need not store the covariance.
 struct Belief {
-  Tensor covariance;  // P [n, n]
-  Tensor means;       // [n, columns]: A, and then one for each series
-  Tensor widest;      // the largest variances so far, whose rounding errors remain
-  Tensor with_state;  // Z P
-  Tensor with_seen;   // P Z'. Using both makes rounding's asymmetry in P decay
-  Tensor variance;    // Z P Z' + R
-  Tensor residuals;   // [m, columns]
-  Tensor size;        // of the terms in the diagonal of `variance`
+  Blocks covariance;  // P [n, n]
+  Blocks means;       // [n, columns]: A, and then one for each series
+  Blocks widest;      // [n, 1]: the largest variances so far, whose rounding errors remain
+  Blocks with_state;  // Z P
+  Blocks with_seen;   // P Z'. Using both makes rounding's asymmetry in P decay
+  Blocks variance;    // Z P Z' + R
+  Blocks residuals;   // [m, columns]
+  Blocks size;        // [m, 1]: of the terms in the diagonal of `variance`
   auto fields() {
     return std::tie(covariance, means, widest, with_state, with_seen, variance, residuals, size);
   }
 };
 
-Belief belief_of(const Tensor& covariance, const Tensor& means, const Tensor& widest_before,
-                 const Tensor& view, const Tensor& noise, const Tensor& seen) {
-  const Tensor widest = maximum(widest_before, stop_gradient(diagonal(covariance)));
-  const Tensor with_seen = matmul(covariance, matrix_transpose(view));
-  return {.covariance = covariance,
-          .means = means,
-          .widest = widest,
-          .with_state = matmul(view, covariance),
-          .with_seen = with_seen,
-          .variance = matmul(view, with_seen) + noise,
-          .residuals = seen - matmul(view, means),
-          .size = stop_gradient(sum(square(view) * expand_dims(widest, -2), -1) + diagonal(noise))};
+Belief belief_of(const Blocks& covariance, const Blocks& means, const Blocks& widest_before,
+                 const Blocks& view, const Blocks& noise, const Blocks& seen, const Shape& batch) {
+  const Blocks widest = widest_before.zip(covariance.diagonal().map(stop_gradient), maximum);
+  const Blocks with_seen = covariance * view.transposed();
+  const Belief belief{.covariance = covariance,
+                      .means = means,
+                      .widest = widest,
+                      .with_state = view * covariance,
+                      .with_seen = with_seen,
+                      .variance = view * with_seen + noise,
+                      .residuals = seen - view * means,
+                      .size = (view.map(square) * widest + noise.diagonal()).map(stop_gradient)};
+  return tree_map([&](const Tensor& x) { return broadcast_to(x, batch + x.shape().last(2)); },
+                  belief);
 }
 
 Tensor as_matrices(const Tensor& x) { return reshape(x, x.shape() + unit_shape(2)); }
 
 // The belief with independent elements of the observation, whose variances are a column.
 Belief separated(Belief belief) {
-  const std::int64_t m = belief.variance.shape(-1);
+  const Tensor variance = belief.variance.whole();
+  const std::int64_t m = variance.shape(-1);
   if (m == 1) return belief;
   // A factorisation that fails would spoil derivatives even if its result went unused.
-  const Tensor works = all(diagonal(cholesky_or_nan(stop_gradient(belief.variance))) > 0, -1);
-  const Tensor root = cholesky_or_nan(where(as_matrices(works), belief.variance, eye(m)));
+  const Tensor works = as_matrices(all(diagonal(cholesky_or_nan(stop_gradient(variance))) > 0, -1));
+  const Tensor root = cholesky_or_nan(where(works, variance, eye(m)));
   const Tensor scales = expand_dims(diagonal(root), -1);
-  const Tensor separation = scales * solve_triangular(root, eye(m));
-  belief.with_state = matmul(separation, belief.with_state);
-  belief.with_seen = matmul(belief.with_seen, matrix_transpose(separation));
-  belief.residuals = matmul(separation, belief.residuals);
-  belief.variance = where(as_matrices(works), square(scales), 0);
+  const Blocks separation = Blocks::of(scales * solve_triangular(root, eye(m)), false);
+  belief.with_state = separation * belief.with_state;
+  belief.with_seen = belief.with_seen * separation.transposed();
+  belief.residuals = separation * belief.residuals;
+  belief.variance = Blocks::of(where(works, square(scales), 0), false);
   return belief;
+}
+
+// The move, the covariance of its noise and its offset; then the next step's view, the covariance
+// of its noise and what it sees.
+template <class T>
+using StepInputs = std::array<T, 6>;
+
+struct Innovations {
+  Tensor variances, sizes;  // [m, 1]
+  Tensor residuals;
+  auto fields() { return std::tie(variances, sizes, residuals); }
+};
+
+std::pair<Belief, Innovations> advance(const Belief& belief, const StepInputs<Blocks>& now,
+                                       const std::optional<MatrixProduct>& sparse,
+                                       const Shape& batch) {
+  const auto& [move, move_noise, offset, view, view_noise, seen] = now;
+  const Belief each = separated(belief);
+  const Tensor precisions = matrix_transpose(1 / each.variance.whole());
+  const Blocks gain = each.with_seen.map([&](const Tensor& x) { return x * precisions; });
+  const auto moved = [&](const Blocks& x) {
+    return sparse ? Blocks::of((*sparse)(now[0].whole(), x.whole()), false) : now[0] * x;
+  };
+  const bool is_mirrored = move.grid.size() > 1;
+  const Blocks with_state = is_mirrored ? each.with_seen.transposed() : each.with_state;
+  const Blocks half = moved((each.covariance - gain * with_state).mirrored());
+  const Blocks covariance = sparse ? moved(half.transposed()) : half * move.transposed();
+  const Blocks means = moved(each.means + gain * each.residuals).map([](const Tensor& x) {
+    return x - stop_gradient(where(abs(x) < negligible_mean, x, 0));
+  });
+  return {belief_of((covariance + move_noise).mirrored(), means + offset, each.widest, view,
+                    view_noise, seen, batch),
+          {each.variance.whole(), each.size.whole(), each.residuals.whole()}};
 }
 
 // Products of matrices with few rows and many columns, for which a loop beats a call.
@@ -132,39 +173,44 @@ Deviance covariance_filter(const LinearSystem& system, const Tensor& observation
   const Stepped seen{pad(as_columns(observations, {steps, m}), k, 0, {.axis = -1}), 2, true};
   const Stepped move_noise = covariance_of(system.move_scale);
   const Stepped view_noise = covariance_of(system.view_scale);
-  const Tensor is_series = arange(k + series) >= k;
+  const Stepped offset{
+      where(arange(k + series) >= k, expand_dims(system.move_offset.value, -1), zeros({n, 1})), 2,
+      system.move_offset.varies};
 
-  const auto step = [&](const Belief& belief, const std::array<Tensor, 6>& now, const Tensor&) {
-    const auto& [move, push, offset, view, noise, next_seen] = now;
-    const Belief each = separated(belief);
-    const Tensor gain = each.with_seen * matrix_transpose(1 / each.variance);
-    const Tensor covariance = sandwich(move, each.covariance - matmul(gain, each.with_state));
-    const Tensor means = matmul(move, each.means + matmul(gain, each.residuals));
-    const Tensor cut = stop_gradient(where(abs(means) < negligible_mean, means, 0));
-    const Tensor pushed = means - cut + where(is_series, expand_dims(offset, -1), 0);
-    return std::pair(belief_of(covariance + push, pushed, each.widest, view, noise, next_seen),
-                     std::tuple(squeeze(each.variance, -1), each.residuals, each.size));
+  const bool by_entry = m == 1 && std::max(n, k + series - 1) <= largest_state_by_entry;
+  const auto blocks = [&](const Tensor& x) { return Blocks::of(x, by_entry); };
+  const StepInputs<Stepped> given{system.move,         move_noise,         offset,
+                                  system.view.later(), view_noise.later(), seen.later()};
+  StepInputs<Blocks> fixed;
+  StepInputs<Blocks> varying;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    (given[i].varies ? varying : fixed)[i] = blocks(given[i].sequence());
+  }
+  const std::optional<MatrixProduct> sparse =
+      sparse_product(system.move_pattern.value_or(system.move.value));
+  const auto step = [&](const Belief& belief, const StepInputs<Blocks>& rows) {
+    StepInputs<Blocks> now;
+    for (std::size_t i = 0; i < given.size(); ++i) now[i] = (given[i].varies ? rows : fixed)[i];
+    return advance(belief, now, sparse, batch);
   };
   const Tensor shares = shares_in_covariance(system.start_scale, move_noise.first());
-  const Tensor covariance = gram(system.start_scale * sqrt(shares)) + system.start_rest.value_or(0);
   const Belief first = belief_of(
-      broadcast_to(covariance, batch + Shape{n, n}),
-      concatenate_last({system.start_scale * sqrt(1 - shares), as_columns(system.start, {n})}),
-      full({n}, least_variance), system.view.first(), view_noise.first(), seen.first());
-  const auto [last, outputs] =
-      scan_steps(step, first,
-                 std::array{system.move, move_noise, system.move_offset, system.view.later(),
-                            view_noise.later(), seen.later()},
-                 arange(steps));
-  const auto& [variances, residuals, sizes] = outputs;
+      blocks(gram(system.start_scale * sqrt(shares)) + system.start_rest.value_or(0)),
+      blocks(
+          concatenate_last({system.start_scale * sqrt(1 - shares), as_columns(system.start, {n})})),
+      blocks(full({n, 1}, least_variance)), blocks(system.view.first()), blocks(view_noise.first()),
+      blocks(seen.first()), batch);
+  const auto [last, innovations] = scan(step, first, varying);
+  const auto& [variances, sizes, residuals] = innovations;
 
+  const Tensor widest = last.widest.whole();
   const Tensor strongest = max(square(stop_gradient(system.move.rows())), -3);
   const Tensor has_no_loss = all(sizes < most_cancellation * variances) &&
-                             all(matvec(strongest, last.widest) < most_cancellation * last.widest);
+                             all(matmul(strongest, widest) < most_cancellation * widest);
   const auto as_rows = [&](const Tensor& x) {  // from [..., steps, m, columns]
     return matrix_transpose(reshape(x, batch + Shape{steps * m, x.shape(-1)}));
   };
-  const Tensor spreads = as_rows(moveaxis(expand_dims(variances, -1), 0, -3));
+  const Tensor spreads = as_rows(moveaxis(variances, 0, -3));
   const Tensor weights = 1 / sqrt(spreads);
   const auto white = [&](const Tensor& x, std::int64_t from, std::int64_t count) {
     return slice(as_rows(x), from, from + count, {.axis = -2}) * weights;

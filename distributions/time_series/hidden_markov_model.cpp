@@ -329,8 +329,8 @@ HiddenMarkovModel HiddenMarkovModel::forecast(const Tensor& observations,
 }
 
 Tensor HiddenMarkovModel::do_log_prob(const Tensor& x) const {
-  const detail::ScaledLikelihood quick =
-      detail::scaled_forward(initial_.probs(), move_probs(), gaps_.lengths, emissions_of(x));
+  const detail::ScaledLikelihood quick = detail::scaled_forward(
+      initial_.probs(), move_probs(), gaps_.lengths, [&] { return emissions_of(x); });
   // The quick form stays outside the branch, whose derivative would compute it again. The branch
   // finds its own emissions, so that their derivatives cost nothing unless it runs.
   const Tensor careful = cond(

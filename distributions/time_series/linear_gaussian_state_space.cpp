@@ -87,6 +87,10 @@ Shape state_space_event(const StateSpaceParameters& given, std::int64_t steps) {
   const std::int64_t m = view.shape()[-2];
   require_size("observation_scale", given.observation_scale.value, -2, m);
   require_offset("observation_offset", given.observation_offset.value, m);
+  if (given.transition_pattern && given.transition_pattern->shape() != Shape{n, n}) {
+    fail<ShapeError>("{}: transition_pattern has shape {}, but must have shape {}.", owner,
+                     given.transition_pattern->shape(), Shape{n, n});
+  }
   return {steps, m};
 }
 
@@ -170,13 +174,17 @@ LinearSystem LinearGaussianStateSpace::whole_system() const {
     each.value = astype(each.value, DType::float64);
     return each.fitted(event_shape()[0]);
   };
-  return {.move = field(0),
+  Stepped move = field(0);
+  const std::optional<Tensor>& pattern = given_.transition_pattern;
+  if (pattern) move.value = where(*pattern != 0, move.value, 0);
+  return {.move = move,
           .move_scale = field(1),
           .move_offset = field(2),
           .view = field(3),
           .view_scale = field(4),
           .start = astype(parameter("initial_mean"), DType::float64),
           .start_scale = astype(parameter("initial_scale"), DType::float64),
+          .move_pattern = pattern,
           .start_rest = start_rest_};
 }
 

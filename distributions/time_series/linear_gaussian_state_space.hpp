@@ -23,6 +23,9 @@ struct StateSpaceParameters {
   Parameter initial_scale;                     ///< [..., n, any]
   Stepwise<Parameter> transition_offset = 0;   ///< [..., n], or a number
   Stepwise<Parameter> observation_offset = 0;  ///< [..., m], or a number
+  /// [n, n]: the transition matrix counts as 0 wherever this is false, which saves time if it is
+  /// large. The zeros of a matrix that is a constant are found without it.
+  std::optional<Tensor> transition_pattern{};
 };
 
 /// The normal distribution of the state at each step.

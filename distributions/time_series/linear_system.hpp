@@ -11,6 +11,7 @@ struct LinearSystem {
   Stepped move, move_scale, move_offset;
   Stepped view, view_scale;
   Tensor start, start_scale;
+  std::optional<Tensor> move_pattern;  ///< outside which the move is 0
   /// The `CovarianceRoot::rest` of the first state, if an earlier filter found that state.
   std::optional<Tensor> start_rest;
 

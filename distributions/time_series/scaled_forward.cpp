@@ -1,115 +1,180 @@
+// Each step divides by the total of the step before, so that the division overlaps its other work.
+// Derivatives take that total as a constant, and a gradient's loop is then the backward algorithm.
 #include <credence/distributions/detail/axes.hpp>
 #include <credence/distributions/time_series/scaled_forward.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/types/dimensions.hpp>
+#include <numeric>
 
 namespace credence::detail {
 namespace {
 
-// Far above any number that underflows, and far below any that rounding keeps beside 1.
-constexpr double least_probability = 1e-100;
+// A few such probabilities multiply without underflow.
+constexpr double least_probability = 1e-50;
+// The square of this is far above whatever underflows.
+constexpr double probability_floor = 1e-100;
 
-// The steps of one chain wait for each other, and leave the processor idle. With up to so many
-// states it is quicker to cut the series into pieces, and multiply their matrices side by side.
-constexpr std::int64_t most_states_in_pieces = 4;
-constexpr std::int64_t pieces = 8;
-constexpr std::int64_t shortest_piece = 4;
+// With up to so many states, each probability is a tensor of its own, and a step is one loop over
+// the batch. The steps of a lone chain would wait for each other, so its series is cut into pieces,
+// which make a batch. That takes K times the arithmetic, and a second pass over the pieces.
+constexpr std::int64_t most_separate_states = 3;
+constexpr std::int64_t shortest_cut_series = 32;
 
-// The batch axes come last here, so that loops over them are vectorised.
-struct Recursion {
-  Tensor start;  // [rows, K, ...]
-  Tensor moves;  // into each step: [K, K, ...], or by step [steps, K, K, ...]
-  bool varies;
+// One or two of the widest vectors.
+std::int64_t piece_count(std::int64_t steps) { return steps < 256 ? 8 : 16; }
+
+struct ForwardInputs {
+  Tensor first;    // [..., K]
+  Stepped moves;   // into each step
   Tensor arrives;  // [steps, ...]: whether that move is made
-  Tensor emitted;  // [steps, K, ...]
+  Mass emissions;
+  std::optional<double> floor{};  // is added to the probability of each state at each step
 };
 
-// The product of all the steps, as a matrix that sums to 1 and the logarithm of a constant factor.
-// A `floor` is added to every probability.
-std::pair<Tensor, Tensor> multiply_out(const Recursion& given, std::optional<double> floor) {
-  const auto step = [&](const Tensor& before, const Tensors& row) {
-    const Tensor moved = sum(expand_dims(before, 2) * (given.varies ? row[2] : given.moves), 1);
-    Tensor joint = where(row[0], moved, before) * row[1];
-    if (floor) joint += *floor;
-    const Tensor total = sum(stop_gradient(joint), {0, 1});
-    return std::pair(joint * (1 / total), total);
+Tensor total_of(const Tensors& terms) {
+  return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
+}
+
+Tensor log_likelihood_of_arrays(const ForwardInputs& given) {
+  const Tensor top = max(stop_gradient(given.emissions.logarithm()), -1, {.keepdims = true});
+  const Tensor emitted = given.emissions.over(top).value();
+  const auto step = [&](const Tensor& before, const std::array<Tensor, 1>& now,
+                        const std::pair<Tensor, Tensor>& row) {
+    const Tensor moved = sum(expand_dims(before, -1) * now[0], -2);
+    const Tensor total = sum(stop_gradient(before), -1, {.keepdims = true});
+    const Tensor joint = where(expand_dims(row.first, -1), moved, before) * (row.second / total);
+    return std::pair(given.floor ? joint + *given.floor : joint, total);
   };
-  Tensors rows{given.arrives, given.emitted};
-  if (given.varies) rows.push_back(given.moves);
-  const auto [product, totals] = scan(step, given.start, rows);
+  const auto [last, totals] =
+      scan_steps(step, broadcast_to(given.first, drop_first(emitted.shape(), 1)),
+                 std::array{given.moves}, std::pair(given.arrives, emitted));
+  return log(sum(last, -1)) + sum(log(totals) + top, {0, -1});
+}
+
+// The entries of matrices with K columns, in row-major order, at one step or at all.
+struct SeparateSteps {
+  Tensor arrives;
+  Tensors emitted;
+  Tensors moves;  // if they vary
+  auto fields() { return std::tie(arrives, emitted, moves); }
+};
+
+// `start` times all the steps, as rescaled entries and the logarithm of a constant factor.
+std::pair<Tensors, Tensor> multiply_out(const Tensors& start, const SeparateSteps& steps,
+                                        const Tensors& fixed_moves, std::optional<double> floor) {
+  const std::size_t states = steps.emitted.size();
+  const auto step = [&](const Tensors& before, const SeparateSteps& now) {
+    const Tensors& moves = now.moves.empty() ? fixed_moves : now.moves;
+    const Tensor total = stop_gradient(total_of(before));
+    const Tensor factor = 1 / total;
+    Tensors joint;
+    for (std::size_t entry = 0; entry < before.size(); ++entry) {
+      const std::size_t to = entry % states;
+      Tensors ways;
+      for (std::size_t from = 0; from < states; ++from) {
+        ways.push_back(before[entry - to + from] * moves[(from * states) + to]);
+      }
+      joint.push_back(where(now.arrives, total_of(ways), before[entry]) * now.emitted[to] * factor);
+      if (floor) joint.back() += *floor;
+    }
+    return std::pair(joint, total);
+  };
+  const auto [product, totals] = scan(step, start, steps);
   return {product, sum(log(totals), 0)};
 }
 
-Tensor log_total(const Recursion& given, std::optional<double> floor) {
-  const auto [product, log_factor] = multiply_out(given, floor);
-  return log(sum(product, {0, 1})) + log_factor;
+Tensors each_broadcast(Tensors entries, const Shape& shape) {
+  for (Tensor& each : entries) each = broadcast_to(each, shape);
+  return entries;
 }
 
-Tensor log_total_in_pieces(const Recursion& whole, std::optional<double> floor) {
-  const std::int64_t steps = whole.emitted.shape(0);
-  const std::int64_t states = whole.emitted.shape(1);
-  const std::int64_t length = (steps + pieces - 1) / pieces;
-  const Shape batch = drop_first(whole.emitted.shape(), 2);
-  // The piece becomes the first batch axis.
-  const auto cut = [&](const Tensor& rows, int ndims, const Tensor& filler) {
-    const Tensor padded = pad(rows, 0, (length * pieces) - steps, {.value = filler});
-    return moveaxis(reshape(padded, Shape{pieces, length} + drop_first(rows.shape(), 1)), 0,
-                    1 + ndims);
+// The same product as one step for each piece, and the logarithm of a constant factor.
+std::pair<SeparateSteps, Tensor> in_pieces(const SeparateSteps& steps, const Tensors& fixed_moves,
+                                           std::optional<double> floor) {
+  const Shape& shape = steps.emitted[0].shape();
+  const std::int64_t pieces = piece_count(shape[0]);
+  const std::int64_t length = (shape[0] + pieces - 1) / pieces;
+  const auto cut = [&](const Tensor& rows) {  // the piece becomes the first batch axis
+    const Tensor padded =
+        pad(rows, 0, (length * pieces) - shape[0], {.value = rows.dtype() != DType::boolean});
+    return moveaxis(reshape(padded, Shape{pieces, length} + drop_first(rows.shape(), 1)), 0, 1);
   };
-  const Shape square{states, states};
-  const Tensor identity = reshape(eye(states), square + unit_shape(1 + batch.ndim()));
+  const Shape batch = shape.with(0, pieces);
+  const Tensors identity = unstack(flatten(eye(std::ssize(steps.emitted))));
   const auto [products, log_factors] =
-      multiply_out({.start = broadcast_to(identity, square + Shape{pieces} + batch),
-                    .moves = whole.varies ? cut(whole.moves, 2, 0) : expand_dims(whole.moves, 2),
-                    .varies = whole.varies,
-                    .arrives = cut(whole.arrives, 0, false),
-                    .emitted = cut(whole.emitted, 1, 1)},
-                   floor);
-  return sum(log_factors, 0) + log_total({.start = whole.start,
-                                          .moves = moveaxis(products, 2, 0),
-                                          .varies = true,
-                                          .arrives = ones({pieces}, DType::boolean),
-                                          .emitted = ones({pieces})},
-                                         floor);
+      multiply_out(each_broadcast(identity, batch), tree_map(cut, steps),
+                   each_broadcast(fixed_moves, batch), floor);
+  return {{ones({pieces}, DType::boolean), Tensors(steps.emitted.size(), ones({pieces})), products},
+          sum(log_factors, 0)};
+}
+
+Tensor log_likelihood_of_entries(const ForwardInputs& given) {
+  const std::int64_t states = given.first.shape(-1);
+  const Shape shape = drop_last(given.emissions.log.shape(), 1);
+  const Shape batch = drop_first(shape, 1);
+  std::vector<Mass> by_state;
+  Tensor top;
+  for (std::int64_t k = 0; k < states; ++k) {
+    by_state.push_back(given.emissions.moved(
+        [k](const Tensor& x) { return squeeze(slice(x, k, k + 1, {.axis = -1}), -1); }));
+    const Tensor own = stop_gradient(by_state.back().logarithm());
+    top = k == 0 ? own : maximum(top, own);
+  }
+  SeparateSteps steps{given.arrives, {}, {}};
+  for (const Mass& each : by_state) steps.emitted.push_back(each.over(top).value());
+  Tensors fixed_moves;
+  for (const Tensor& row : unstack(given.moves.value, -2)) {
+    for (const Tensor& entry : unstack(row, -1)) {
+      if (given.moves.varies) {
+        steps.moves.push_back(moveaxis(with_ndim(entry, shape.ndim()), -1, 0));
+      } else {
+        fixed_moves.push_back(entry);
+      }
+    }
+  }
+  Tensor log_factor = sum(top, 0);
+  if (shape[0] >= shortest_cut_series && !has_symbol(batch) && batch.element_count() == 1) {
+    const auto [fewer, more] = in_pieces(steps, fixed_moves, given.floor);
+    steps = fewer;
+    log_factor += more;
+  }
+  const auto [last, more] = multiply_out(each_broadcast(unstack(given.first, -1), batch), steps,
+                                         each_broadcast(fixed_moves, batch), given.floor);
+  return log(total_of(last)) + more + log_factor;
+}
+
+Tensor scaled_log_likelihood(const ForwardInputs& given) {
+  return given.first.shape(-1) <= most_separate_states ? log_likelihood_of_entries(given)
+                                                       : log_likelihood_of_arrays(given);
 }
 
 }  // namespace
 
 ScaledLikelihood scaled_forward(const Tensor& first, const Stepped& moves,
-                                const std::optional<Tensor>& lengths, const Mass& emissions) {
-  const Shape& shape = emissions.log.shape();
-  const std::int64_t steps = shape[0];
-  const std::int64_t states = shape[-1];
-  const Shape batch = drop_last(drop_first(shape, 1), 1);
-  const auto batch_last = [&](const Tensor& x, int ndims) {
-    return axes_to_front(with_ndim(astype(x, DType::float64), batch.ndim() + ndims), ndims, 0);
-  };
-  const Mass by_state =
-      emissions.moved([](const Tensor& x) { return moveaxis(astype(x, DType::float64), -1, 0); });
-  const Tensor top = max(stop_gradient(by_state.logarithm()), 0);
-  const Tensor step = reshape(arange(steps), Shape{steps} + unit_shape(batch.ndim()));
-  const Recursion recursion{.start = broadcast_to(batch_last(first, 1), Shape{1, states} + batch),
-                            .moves = batch_last(moves.earlier().value, moves.varies ? 3 : 2),
-                            .varies = moves.varies,
+                                const std::optional<Tensor>& lengths,
+                                const std::function<Mass()>& find_emissions) {
+  const Mass emissions = find_emissions();
+  const auto widened = [](const Tensor& x) { return astype(x, DType::float64); };
+  const std::int64_t steps = emissions.log.shape(0);
+  const Tensor step = reshape(arange(steps), Shape{steps} + unit_shape(emissions.log.ndim() - 2));
+  const ForwardInputs exact{.first = widened(first),
+                            .moves = Stepped{widened(moves.value), 2, moves.varies}.earlier(),
                             .arrives = step > 0 && step < lengths.value_or(steps),
-                            .emitted = moveaxis(by_state.over(top).value(), 0, 1)};
-  const bool in_pieces = states <= most_states_in_pieces && steps >= pieces * shortest_piece &&
-                         !has_symbol(batch) && batch.element_count() * states <= pieces;
-  const auto solve = in_pieces ? log_total_in_pieces : log_total;
-  const Tensor scaled = solve(recursion, std::nullopt);
+                            .emissions = emissions.moved(widened)};
+  const Tensor total = scaled_log_likelihood(exact);
 
   // If every state can follow every other, one whose probability underflows never matters again.
   // Otherwise a run that rounds every probability up bounds what was lost, from derivatives too.
-  const Tensor is_dense = minimum(min(first), min(moves.value)) > least_probability;
-  const Tensor loses_nothing = cond(
-      is_dense, [] { return Tensor(true); },
-      [&] {
-        const Recursion above{stop_gradient(recursion.start) + least_probability,
-                              stop_gradient(recursion.moves) + least_probability, recursion.varies,
-                              recursion.arrives, stop_gradient(recursion.emitted)};
-        return all(solve(above, least_probability) - scaled < 1e-6);
-      });
-  const Tensor total = scaled + sum(top, 0);
+  const auto bound_is_close = [&] {
+    ForwardInputs above = exact;
+    above.emissions = find_emissions().moved(widened);
+    above.first += probability_floor;
+    above.moves.value += probability_floor;
+    above.floor = probability_floor;
+    return all(scaled_log_likelihood(above) - total < 1);
+  };
+  const Tensor is_dense = minimum(min(exact.first), min(exact.moves.value)) > least_probability;
+  const Tensor loses_nothing = cond(is_dense, [] { return Tensor(true); }, bound_is_close);
   return {total, loses_nothing && all(isfinite(total))};
 }
 

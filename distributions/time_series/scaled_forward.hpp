@@ -12,8 +12,10 @@ struct ScaledLikelihood {
   Tensor is_exact;  ///< one truth value: whether nothing that underflowed in the batch matters
 };
 
-/// The arguments are as in `HiddenChain`, with `first` and `moves` as probabilities.
+/// The arguments are as in `HiddenChain`, with `first` and `moves` as probabilities. A branch that
+/// seldom runs finds the emissions again, which saves storing them for it.
 ScaledLikelihood scaled_forward(const Tensor& first, const Stepped& moves,
-                                const std::optional<Tensor>& lengths, const Mass& emissions);
+                                const std::optional<Tensor>& lengths,
+                                const std::function<Mass()>& find_emissions);
 
 }  // namespace credence::detail

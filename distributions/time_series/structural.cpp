@@ -7,6 +7,7 @@
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/types/dimensions.hpp>
+#include <credence/tensor/types/storage.hpp>
 #include <numbers>
 
 namespace credence::time_series {
@@ -176,6 +177,18 @@ Stepwise<Parameter> joined(const std::vector<Part>& parts, Field Part::* field, 
   return {combined(sources, join), steps.has_value()};
 }
 
+// Where the transition matrix of the sum of the parts may not be 0.
+Tensor transition_pattern(std::vector<Part> parts) {
+  for (Part& part : parts) {
+    const Parameter& matrix = part.transition_matrix.value;
+    const Shape square = matrix.shape().last(2);
+    const bool is_known =
+        matrix.is_fixed() && matrix.shape() == square && detail::is_concrete(matrix.read());
+    part.transition_matrix = is_known ? matrix.read() : ones(square);
+  }
+  return joined(parts, &Part::transition_matrix, 2).value.read() != 0;
+}
+
 Stepwise<Parameter> with_axes(const Stepwise<Parameter>& given, const std::vector<int>& axes) {
   const auto expand = [axes](Tensor x) {
     for (const int axis : axes) x = expand_dims(x, axis);
@@ -288,7 +301,8 @@ LinearGaussianStateSpace state_space(const std::vector<Part>& parts, const Serie
            .observation_scale = with_axes(noise, {-1, -1}),
            .initial_mean = joined(parts, &Part::initial_mean, 1).value,
            .initial_scale = joined(parts, &Part::initial_scale, 2).value,
-           .observation_offset = with_axes(options.observation_offset, {-1})},
+           .observation_offset = with_axes(options.observation_offset, {-1}),
+           .transition_pattern = transition_pattern(parts)},
           options.num_steps};
 }
 
