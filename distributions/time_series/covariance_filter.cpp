@@ -221,8 +221,8 @@ Deviance covariance_filter(const LinearSystem& system, const Tensor& observation
   const Tensor stays_near =
       all(sum(square(data), -1) <
           square(most_cancellation) * (sum(square(white(seen.value, k, series)), -1) + steps * m));
-  const auto [deviance, holds] =
-      regression_deviance(white(errors, 0, k), data, has_no_loss && stays_near);
+  const auto [deviance, holds] = regression_deviance(
+      white(errors, 0, k), data, has_no_loss && stays_near && all(isfinite(last.means.whole())));
   const Tensor total = deviance + sum(log(spreads), -1);
   return {reshape(moveaxis(total, -1, 0), whole), holds && all(isfinite(total))};
 }
