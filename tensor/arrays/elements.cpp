@@ -4,6 +4,7 @@
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/types/dimensions.hpp>
+#include <credence/tensor/types/promotion.hpp>
 #include <credence/tensor/types/sizes.hpp>
 
 namespace credence {
@@ -68,6 +69,18 @@ Tensor last_mentions(const Tensor& targets, std::int64_t count) {
   return scatter_add(zeros({count}, DType::int64), sorted, where(sorted != next, order + 1, 0));
 }
 
+// Loop rerolling knows this form, and sees which row a later read needs.
+Tensor with_row(const Tensor& rows, std::int64_t row, const Tensor& value) {
+  const Tensors both = promote_all({rows, value}, AtLeast::boolean);
+  Tensors parts;
+  if (row > 0) parts.push_back(slice(both[0], 0, row));
+  const Shape one = rows.shape().with(0, 1);
+  const bool is_whole = value.shape() == drop_first(one, 1);
+  parts.push_back(is_whole ? reshape(both[1], one) : broadcast_to(both[1], one));
+  if (row + 1 < rows.shape(0)) parts.push_back(slice(both[0], row + 1, rows.shape(0)));
+  return concatenate(parts);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -90,6 +103,9 @@ Tensor set_at(const Tensor& x, const std::vector<Tensor>& indices, const Tensor&
     detail::fail<ShapeError>(
         "set_at: a value of shape {} does not broadcast to {}, the shape that the indices pick.",
         value.shape(), picked);
+  }
+  if (row.ndim() == 0 && detail::is_concrete(row) && !detail::is_symbol(count) && count > 1) {
+    return reshape(detail::with_row(rows, row.item<std::int64_t>(), value), x.shape());
   }
   const auto choose = [&, column = Shape{count} + detail::unit_shape(rest.ndim()), &old = rows](
                           const Tensor& is_replaced, const Tensor& replacement) {

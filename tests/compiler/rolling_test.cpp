@@ -4,6 +4,7 @@
 #include <credence/autodiff/vmap.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/graph/function.hpp>
+#include <credence/tensor/arrays/elements.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <random>
@@ -42,11 +43,6 @@ std::vector<int> scrambled(int count, int below) {
   std::vector<int> numbers(count);
   for (int& number : numbers) number = static_cast<int>(bits() % below);
   return numbers;
-}
-
-// A set_at, as the concatenation that it records.
-Tensor with_row(const Tensor& x, int row, const Tensor& value) {
-  return concatenate({slice(x, 0, row), expand_dims(value, 0), slice(x, row + 1, x.shape(0))});
 }
 
 // Draws the body of a loop: each value comes from earlier ones of this iteration or of past ones.
@@ -245,7 +241,7 @@ TEST_CASE("rolling: an array that is filled in row by row") {
   const auto f = [](bool is_recurrent) {
     return [is_recurrent](const Tensor& x) {
       Tensor y = 2 * x;
-      for (int i = 1; i < 200; ++i) y = with_row(y, i, sin(y[is_recurrent ? i - 1 : i]) * x[i][0]);
+      for (int i = 1; i < 200; ++i) y = set_at(y, i, sin(y[is_recurrent ? i - 1 : i]) * x[i][0]);
       return y;
     };
   };

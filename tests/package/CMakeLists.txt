@@ -19,7 +19,8 @@ foreach(scenario clang eigen deb oldest_cpu)
   set_tests_properties(package.${scenario} PROPERTIES FIXTURES_REQUIRED installed SKIP_RETURN_CODE 77)
 endforeach()
 
-foreach(program core bayes distributions graph workflow flow estimator stats hypothesis regression)
+foreach(program core bayes distributions graph workflow flow estimator stats hypothesis regression
+    structured)
   add_test(NAME package.api_${program}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_api_program.sh ${program} ${CREDENCE_SHARED_DIR}
                    ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
