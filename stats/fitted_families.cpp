@@ -173,7 +173,7 @@ void require_countable(const Tensor& x, const Distribution& distribution) {
 
 }  // namespace
 
-TestResult goodness_of_fit(const Tensor& x, const Family& family, const Key& key,
+TestResult goodness_of_fit(const Tensor& x, const ParametricFamily& family, const Key& key,
                            const GoodnessOfFitOptions& options) {
   const detail::DefaultFloatingPoint arithmetic;
   const char* name = "goodness_of_fit";
@@ -253,7 +253,8 @@ TestResult chi_square_fit(const Tensor& x, DistributionRef distribution) {
   return result;
 }
 
-TestResult chi_square_fit(const Tensor& x, const Family& family, const FittingOptions& options) {
+TestResult chi_square_fit(const Tensor& x, const ParametricFamily& family,
+                          const FittingOptions& options) {
   const detail::DefaultFloatingPoint arithmetic;
   const mle::Likelihood likelihood("chi_square_fit", x, family, options);
   require_countable(x, likelihood.member(tensor(likelihood.chart().start())));

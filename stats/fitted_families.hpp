@@ -18,7 +18,7 @@ struct GoodnessOfFitOptions {
 
 /// The parametric bootstrap: it fits the family to `x`, and again to each of many samples from that
 /// fit. The family must be of scalars, continuous or whole, and have a cdf.
-TestResult goodness_of_fit(const Tensor& x, const Family& family, const Key& key,
+TestResult goodness_of_fit(const Tensor& x, const ParametricFamily& family, const Key& key,
                            const GoodnessOfFitOptions& options = {});
 
 /// Pearson's test of whole numbers against a discrete distribution, in bins of about equal
@@ -27,7 +27,7 @@ TestResult chi_square_fit(const Tensor& x, DistributionRef distribution);
 
 /// The same against the fitted member of a family. The statistic is Dzhaparidze and Nikulin's,
 /// which loses one degree of freedom for each fitted parameter.
-TestResult chi_square_fit(const Tensor& x, const Family& family,
+TestResult chi_square_fit(const Tensor& x, const ParametricFamily& family,
                           const FittingOptions& options = {});
 
 }  // namespace credence::stats

@@ -72,14 +72,15 @@ Tensor root_matrix(const mle::Curvature& curvature, std::size_t coordinates) {
 
 }  // namespace
 
-Family::Family(const std::string& name)
+ParametricFamily::ParametricFamily(const std::string& name)
     : build_([name](const TensorMap& parameters) { return make_distribution(name, parameters); }),
       start_(mle::start_rule(name)) {}
 
-Family::Family(Builder build, TensorMap start)
+ParametricFamily::ParametricFamily(Builder build, TensorMap start)
     : build_(std::move(build)),
       start_([start = std::move(start)](const Tensor&) { return start; }) {
-  if (!build_) fail<ValueError>("Family: the function that builds the distribution is empty.");
+  if (!build_)
+    fail<ValueError>("ParametricFamily: the function that builds the distribution is empty.");
 }
 
 const Tensor& DistributionFit::root(const std::string& name) const {
@@ -115,7 +116,7 @@ Tensor DistributionFit::covariance() const {
   return matmul(rows, transpose(rows));
 }
 
-DistributionFit fit_distribution(const Tensor& x, const Family& family,
+DistributionFit fit_distribution(const Tensor& x, const ParametricFamily& family,
                                  const FittingOptions& options) {
   const detail::DefaultFloatingPoint arithmetic;
   const mle::Likelihood likelihood("fit_distribution", x, family, options);

@@ -12,15 +12,15 @@
 namespace credence::stats {
 
 /// The distributions to choose among, and where the search for the best one starts.
-class Family {
+class ParametricFamily {
  public:
   using Builder = std::function<AnyDistribution(const TensorMap& parameters)>;
 
   /// A distribution of the library, such as "Gamma". The start comes from the data.
-  Family(const std::string& name);
-  Family(const char* name) : Family(std::string(name)) {}
+  ParametricFamily(const std::string& name);
+  ParametricFamily(const char* name) : ParametricFamily(std::string(name)) {}
   /// `build(parameters)`, where `start` gives each parameter's name, shape and a valid value.
-  Family(Builder build, TensorMap start);
+  ParametricFamily(Builder build, TensorMap start);
 
   AnyDistribution operator()(const TensorMap& parameters) const { return build_(parameters); }
   TensorMap start_for(const Tensor& x) const { return start_(x); }
@@ -53,7 +53,7 @@ class DistributionFit {
   Tensor covariance() const;
 
  private:
-  friend DistributionFit fit_distribution(const Tensor& x, const Family& family,
+  friend DistributionFit fit_distribution(const Tensor& x, const ParametricFamily& family,
                                           const FittingOptions& options);
   friend std::ostream& operator<<(std::ostream& out, const DistributionFit& fit);
 
@@ -67,7 +67,7 @@ class DistributionFit {
 /// The member of `family` under which `x` is most likely. The first axis of `x` lists independent
 /// observations, and the family's batch must broadcast to them. A likelihood without a maximum, or
 /// a parameter that the data do not determine, is a `ValueError`.
-DistributionFit fit_distribution(const Tensor& x, const Family& family,
+DistributionFit fit_distribution(const Tensor& x, const ParametricFamily& family,
                                  const FittingOptions& options = {});
 
 /// Prints the log likelihood, then each parameter on a line of its own.

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from mpmath import mp, mpf
 
-HEADER = Path(__file__).resolve().parents[1] / "compiler/native/polynomial_tables.hpp"
+HEADER = Path(__file__).resolve().parents[1] / "compiler/native/math/polynomial_tables.hpp"
 
 # Solving for the coefficients of powers of x is ill-conditioned, so work with many spare digits.
 mp.dps = 80

@@ -1,6 +1,6 @@
 #include <credence/compiler/native/accumulators.hpp>
 #include <credence/compiler/native/lowerings.hpp>
-#include <credence/compiler/native/vector_shapes.hpp>
+#include <credence/compiler/native/math/vector_shapes.hpp>
 
 namespace credence::detail::ir {
 namespace {

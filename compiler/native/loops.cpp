@@ -3,8 +3,8 @@
 #include <credence/compiler/native/conditional_regions.hpp>
 #include <credence/compiler/native/loops.hpp>
 #include <credence/compiler/native/lowerings.hpp>
+#include <credence/compiler/native/math/vector_shapes.hpp>
 #include <credence/compiler/native/transposing_stage.hpp>
-#include <credence/compiler/native/vector_shapes.hpp>
 #include <credence/tensor/program/chain_rule.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <set>

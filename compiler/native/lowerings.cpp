@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <credence/compiler/native/lowerings.hpp>
-#include <credence/compiler/native/vector_kernels.hpp>
-#include <credence/compiler/native/vector_math.hpp>
-#include <credence/compiler/native/vector_special.hpp>
-#include <credence/compiler/native/vector_trigonometry.hpp>
+#include <credence/compiler/native/math/vector_kernels.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
+#include <credence/compiler/native/math/vector_special.hpp>
+#include <credence/compiler/native/math/vector_trigonometry.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>

@@ -1,5 +1,5 @@
+#include <credence/compiler/native/math/vector_shapes.hpp>
 #include <credence/compiler/native/transposing_stage.hpp>
-#include <credence/compiler/native/vector_shapes.hpp>
 
 namespace credence::detail::ir {
 namespace {

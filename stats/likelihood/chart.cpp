@@ -17,7 +17,7 @@ std::int64_t pivot_for(const Values& values, std::int64_t width, std::int64_t i)
   return std::max_element(row, row + width, by_size) - values.begin();
 }
 
-Tie tie_of(const stats::Family& family, const TensorMap& start, const std::string& name) {
+Tie tie_of(const stats::ParametricFamily& family, const TensorMap& start, const std::string& name) {
   const Tensor& value = start[name];
   const Values values = value.to_vector<double>();
   const auto can_move = [&](std::initializer_list<std::int64_t> elements, double distance) {
@@ -76,7 +76,7 @@ std::optional<Values> direction_of(Tie tie, const Values& values, std::int64_t w
 
 }  // namespace
 
-Chart::Chart(const char* function, const stats::Family& family, const TensorMap& start,
+Chart::Chart(const char* function, const stats::ParametricFamily& family, const TensorMap& start,
              TensorMap fixed)
     : fixed_(std::move(fixed)) {
   for (const auto& [name, value] : start) {

@@ -11,7 +11,8 @@ namespace credence::detail::mle {
 /// values that the family refuses. Bounds are left to the search, so that it can reach them.
 class Chart {
  public:
-  Chart(const char* function, const stats::Family& family, const TensorMap& start, TensorMap fixed);
+  Chart(const char* function, const stats::ParametricFamily& family, const TensorMap& start,
+        TensorMap fixed);
 
   const Values& start() const { return start_; }
   /// All parameters, the fixed ones too, at the coordinates `z`.

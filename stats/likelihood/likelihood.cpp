@@ -18,7 +18,7 @@ Tensor sample_to_fit(const char* function, const Tensor& x) {
 }
 
 // Every parameter at the start, once the family is seen to suit them and the sample.
-TensorMap whole_start(const char* function, const Tensor& x, const stats::Family& family,
+TensorMap whole_start(const char* function, const Tensor& x, const stats::ParametricFamily& family,
                       const TensorMap& fixed) {
   const TensorMap given = family.start_for(x);
   TensorMap start = fixed;
@@ -72,7 +72,7 @@ bool has_false_slope(const Surface& surface, const Optimum& optimum, std::size_t
 
 }  // namespace
 
-Likelihood::Likelihood(const char* function, const Tensor& x, const stats::Family& family,
+Likelihood::Likelihood(const char* function, const Tensor& x, const stats::ParametricFamily& family,
                        const stats::FittingOptions& options)
     : function_(function),
       compiles_(options.compile),

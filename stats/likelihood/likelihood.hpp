@@ -10,7 +10,7 @@ namespace credence::detail::mle {
 class Likelihood {
  public:
   /// Validates the arguments, in the name of `function`.
-  Likelihood(const char* function, const Tensor& x, const stats::Family& family,
+  Likelihood(const char* function, const Tensor& x, const stats::ParametricFamily& family,
              const stats::FittingOptions& options);
   Likelihood(const Likelihood&) = delete;
   Likelihood& operator=(const Likelihood&) = delete;
@@ -35,7 +35,7 @@ class Likelihood {
   const char* function_;
   bool compiles_;
   Tensor data_;
-  stats::Family family_;
+  stats::ParametricFamily family_;
   Chart chart_;
   Computation value_and_slope_;
 };

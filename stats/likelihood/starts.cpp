@@ -36,7 +36,8 @@ TensorMap two_shapes(const Tensor& /*x*/) { return {{"concentration1", 1}, {"con
 
 Tensor column_means(const Tensor& x) {
   if (x.ndim() != 2) {
-    fail<ShapeError>("Family: x has shape {}, but must have a row for each vector.", x.shape());
+    fail<ShapeError>("ParametricFamily: x has shape {}, but must have a row for each vector.",
+                     x.shape());
   }
   return mean(x, 0);
 }
@@ -177,7 +178,8 @@ std::function<TensorMap(const Tensor&)> start_rule(const std::string& name) {
   const auto found = start_rules().find(name);
   if (found != start_rules().end()) return found->second;
   fail<ValueError>(
-      "Family: there is no automatic start for '{}'. Give a function that builds it, and a start. "
+      "ParametricFamily: there is no automatic start for '{}'. Give a function that builds it, "
+      "and a start. "
       "These need neither: {}.",
       name, join(start_rules(), ", ", [](const auto& entry) { return entry.first; }));
 }

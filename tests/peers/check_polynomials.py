@@ -19,7 +19,7 @@ subprocess.run(CHECK, check=True)
 RIGHT, WRONG = "0.1666666666666667,", "0.16666666666666674,"
 with tempfile.TemporaryDirectory() as folder:
     altered = Path(folder, "tables.hpp")
-    text = (ROOT / "compiler/native/polynomial_tables.hpp").read_text()
+    text = (ROOT / "compiler/native/math/polynomial_tables.hpp").read_text()
     altered.write_text(text.replace(RIGHT, WRONG))
     result = subprocess.run([*CHECK, str(altered)], capture_output=True, text=True)
     assert result.returncode == 1 and WRONG in result.stdout, result

@@ -55,15 +55,15 @@ Verdict estimates(const DistributionFit& fit, const std::string& name, const Ten
 
 TEST_CASE("a normal fit has its closed form at any location and scale, from any start") {
   const Tensor unit = random_normal(Key(1), {100});
-  const Family far([](Named p) { return Normal(p["loc"], p["scale"]); },
-                   {{"loc", 0}, {"scale", 1}});
+  const ParametricFamily far([](Named p) { return Normal(p["loc"], p["scale"]); },
+                             {{"loc", 0}, {"scale", 1}});
   for (const auto& [shift, size] : std::vector<std::pair<double, double>>{
            {0, 1}, {1e9, 1}, {-1e6, 1e-3}, {0, 1e-200}, {3e200, 1e200}}) {
     CAPTURE(shift, size);
     const Tensor x = shift + (size * unit);
     const Tensor rounded = (x - shift) / size;
     const Tensor scale = size * sqrt(var(rounded));
-    for (const Family& family : {Family("Normal"), far}) {
+    for (const ParametricFamily& family : {ParametricFamily("Normal"), far}) {
       const DistributionFit fit = fit_distribution(x, family);
       CHECK(estimates(fit, "loc", shift + (size * mean(rounded)), scale / 10, 1e-5));
       CHECK(estimates(fit, "scale", scale, scale / std::sqrt(200), 1e-5));
@@ -104,7 +104,7 @@ TEST_CASE("fits take fixed parameters, counts, covariates and a user's distribut
                  {"Binomial: log likelihood", "standard error", "total_count 12, fixed"}));
 
   const Tensor x = ShiftedLomax(3).sample(Key(4), {80});
-  const Family lomax([](Named q) { return ShiftedLomax(q["power"]); }, {{"power", 50}});
+  const ParametricFamily lomax([](Named q) { return ShiftedLomax(q["power"]); }, {{"power", 50}});
   const Tensor excess = 1 / mean(log1p(x));
   for (const bool compiles : {true, false}) {
     CHECK(estimates(fit_distribution(x, lomax, {.compile = compiles}), "power", 1 + excess,
@@ -201,7 +201,8 @@ TEST_CASE("an end of the support, a boundary or a kink gives the estimate but no
 }
 
 TEST_CASE("a triangle's peak goes to the best of all observations") {
-  const Family triangle([](Named p) { return Triangular(0, 1, p["peak"]); }, {{"peak", 0.5}});
+  const ParametricFamily triangle([](Named p) { return Triangular(0, 1, p["peak"]); },
+                                  {{"peak", 0.5}});
   for (int seed = 0; seed < 12; ++seed) {
     const Tensor x = Triangular(0, 1, 0.3).sample(Key(seed), {30});
     CHECK(near(fit_distribution(x, triangle).log_likelihood,
@@ -231,7 +232,7 @@ TEST_CASE("a likelihood without one maximum is an error") {
   }
   CHECK_ERROR(ValueError, fit_distribution(zeros({5}), "Exponential"), "unbounded");
   CHECK_THROWS_AS(fit_distribution(full({5}, 0.3), "Gamma"), ValueError);
-  const auto fit_with = [&](const Family::Builder& build) {
+  const auto fit_with = [&](const ParametricFamily::Builder& build) {
     return fit_distribution(x, {build, {{"a", 0.5}, {"b", 4}}});
   };
   CHECK_ERROR(ValueError, fit_with([](Named p) { return Normal(p["a"] + p["b"], 1); }),
@@ -245,8 +246,8 @@ TEST_CASE("a likelihood without one maximum is an error") {
   CHECK_ERROR(ValueError, fit_distribution(linspace(0, 1, 50), "StudentT"), "determine df");
   CHECK_ERROR(ValueError, fit_distribution(tensor({2, 3, 3, 4, 3, 2, 4}), "NegativeBinomial2"),
               "determine concentration");
-  const Family logistic([&](Named p) { return Bernoulli::from_logits(p["a"] + (p["b"] * x)); },
-                        {{"a", 0}, {"b", 0}});
+  const ParametricFamily logistic(
+      [&](Named p) { return Bernoulli::from_logits(p["a"] + (p["b"] * x)); }, {{"a", 0}, {"b", 0}});
   CHECK_ERROR(ValueError, fit_distribution(x > 0.2, logistic), "determine");
 }
 
@@ -258,7 +259,8 @@ TEST_CASE("fit_distribution refuses bad input") {
   CHECK_ERROR(ValueError, fit_distribution(x, "Gauss"), "no automatic start", "Normal");
   CHECK_ERROR(TypeError, fit_distribution(x, "Binomial"), "total_count");
   CHECK_ERROR(ShapeError, fit_distribution(x, "Dirichlet"), "row");
-  const Family binomial([](Named p) { return Binomial(p["n"], p["p"]); }, {{"n", 9}, {"p", 0.5}});
+  const ParametricFamily binomial([](Named p) { return Binomial(p["n"], p["p"]); },
+                                  {{"n", 9}, {"p", 0.5}});
   CHECK_ERROR(TypeError, fit_distribution(x, binomial), "'n' must be a whole number");
   CHECK_ERROR(ValueError, fit_distribution(x, binomial, {.fixed = {{"m", 9}}}), "fixed names 'm'");
   CHECK_ERROR(ShapeError, fit_distribution(x, binomial, {.fixed = {{"n", full({2, 1}, 9)}}}),
@@ -341,7 +343,7 @@ TEST_CASE("chi_square_fit chooses its bins, and counts its degrees of freedom") 
   CHECK(near(fitted.p_value, wanted.p_value, {1e-8}));
 
   const Tensor waits = Failures(0.05).sample(Key(6), {500});
-  const Family own([](Named p) { return Failures(p["chance"]); }, {{"chance", 0.5}});
+  const ParametricFamily own([](Named p) { return Failures(p["chance"]); }, {{"chance", 0.5}});
   CHECK(
       near(chi_square_fit(waits, own).p_value, chi_square_fit(waits, "Geometric").p_value, {1e-8}));
 }
@@ -356,7 +358,7 @@ TEST_CASE("tests of fitted families refuse degenerate input") {
   CHECK_ERROR(ValueError, goodness_of_fit(ones({9}), "Poisson", Key(1)), "constant");
   CHECK_ERROR(ValueError, goodness_of_fit(tensor({1., 2.}), "Normal", Key(1)), "too few");
   CHECK_ERROR(ValueError, goodness_of_fit(coin, "Normal", Key(1), {.resamples = 0}), "resamples");
-  const Family lomax([](Named p) { return ShiftedLomax(p["power"]); }, {{"power", 2}});
+  const ParametricFamily lomax([](Named p) { return ShiftedLomax(p["power"]); }, {{"power", 2}});
   CHECK_ERROR(TypeError, goodness_of_fit(coin, lomax, Key(1)), "cdf");
 }
 

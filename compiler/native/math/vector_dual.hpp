@@ -2,7 +2,7 @@
 // They can stand in the templates of tensor/special/saddle_point.hpp.
 #pragma once
 
-#include <credence/compiler/native/vector_math.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
 #include <functional>
 #include <optional>
 

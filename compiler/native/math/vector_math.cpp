@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
-#include <credence/compiler/native/polynomial_tables.hpp>
-#include <credence/compiler/native/vector_math.hpp>
+#include <credence/compiler/native/math/polynomial_tables.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numbers>
 #include <optional>

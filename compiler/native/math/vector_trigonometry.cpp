@@ -1,6 +1,6 @@
 #include <array>
-#include <credence/compiler/native/polynomial_tables.hpp>
-#include <credence/compiler/native/vector_trigonometry.hpp>
+#include <credence/compiler/native/math/polynomial_tables.hpp>
+#include <credence/compiler/native/math/vector_trigonometry.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numbers>
 

@@ -1,9 +1,9 @@
 // The regions and formulas are those of tensor/special/, but that Temme's expansion and the
 // continued fraction take the place of quadrature.
 #include <array>
-#include <credence/compiler/native/polynomial_tables.hpp>
-#include <credence/compiler/native/vector_special.hpp>
-#include <credence/compiler/native/vector_tails.hpp>
+#include <credence/compiler/native/math/polynomial_tables.hpp>
+#include <credence/compiler/native/math/vector_special.hpp>
+#include <credence/compiler/native/math/vector_tails.hpp>
 #include <credence/tensor/special/incomplete_gamma.hpp>
 #include <numbers>
 #include <ranges>

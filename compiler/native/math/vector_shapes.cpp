@@ -1,5 +1,5 @@
 #include <bit>
-#include <credence/compiler/native/vector_shapes.hpp>
+#include <credence/compiler/native/math/vector_shapes.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
 namespace credence::detail::ir {

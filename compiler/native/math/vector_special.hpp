@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <credence/compiler/native/vector_math.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
 
 namespace credence::detail::ir {
 

@@ -1,7 +1,7 @@
 // The trigonometric and hyperbolic functions and their inverses as vector code, for float64.
 #pragma once
 
-#include <credence/compiler/native/vector_math.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
 
 namespace credence::detail::ir {
 

@@ -1,6 +1,6 @@
 #include <array>
-#include <credence/compiler/native/vector_dual.hpp>
-#include <credence/compiler/native/vector_special.hpp>
+#include <credence/compiler/native/math/vector_dual.hpp>
+#include <credence/compiler/native/math/vector_special.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numbers>
 

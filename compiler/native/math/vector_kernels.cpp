@@ -1,7 +1,7 @@
 #include <cmath>
 #include <credence/compiler/native/jit.hpp>
-#include <credence/compiler/native/vector_kernels.hpp>
-#include <credence/compiler/native/vector_tails.hpp>
+#include <credence/compiler/native/math/vector_kernels.hpp>
+#include <credence/compiler/native/math/vector_tails.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/special/kernel_evaluation.hpp>

@@ -1,9 +1,9 @@
 // tools/polynomial_tables.py makes the fitted polynomials. The series here have exact coefficients.
 #include <array>
 #include <cmath>
-#include <credence/compiler/native/polynomial_tables.hpp>
-#include <credence/compiler/native/vector_math.hpp>
-#include <credence/compiler/native/vector_special.hpp>
+#include <credence/compiler/native/math/polynomial_tables.hpp>
+#include <credence/compiler/native/math/vector_math.hpp>
+#include <credence/compiler/native/math/vector_special.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <numbers>
 

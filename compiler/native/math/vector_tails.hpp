@@ -2,7 +2,7 @@
 // arguments that its kernel function does, and gives NaN in the lanes that it leaves to that.
 #pragma once
 
-#include <credence/compiler/native/vector_dual.hpp>
+#include <credence/compiler/native/math/vector_dual.hpp>
 #include <span>
 
 namespace credence::detail::ir {
