@@ -41,8 +41,9 @@ struct Executable::Code {
   Code(const Program& program, int bound_inputs, Backend backend)
       : result_types(program.types_of(program.outputs)) {
     const DefaultFloatingPoint arithmetic;
-    Simplified simplified =
-        simplify(undo_histories(distribute_scans(remove_dead_code(program))), bound_inputs);
+    const Program lean_scans =
+        look_ahead_in_scans(undo_histories(distribute_scans(remove_dead_code(program))));
+    Simplified simplified = simplify(lean_scans, bound_inputs);
     arrays = std::move(simplified.arrays);
     stages = split_stages(simplified.program, static_cast<int>(arrays.size()) + bound_inputs);
     runner = make_runner(stages.main, static_cast<int>(stages.prelude.outputs.size()), backend);

@@ -14,4 +14,9 @@ Program distribute_scans(Program program);
 /// direction to read, that one carries the array instead and undoes the changes.
 Program undo_histories(Program program);
 
+/// Where a scan's one carry is a number, and each step scales and shifts it, the carries are found
+/// four steps at a time, and all else in the steps becomes array operations. The result cannot be
+/// differentiated or batched.
+Program look_ahead_in_scans(Program program);
+
 }  // namespace credence::detail

@@ -1,5 +1,7 @@
 // The choices that are made on the loop-level IR, and the passes over scans, against eager code.
+#include <credence/compiler/executable.hpp>
 #include <credence/credence.hpp>
+#include <credence/tensor/program/trace.hpp>
 #include <tests/support/testing.hpp>
 
 namespace {
@@ -139,6 +141,48 @@ TEST_CASE("scans: only the recurrence stays in the loop") {
   }
 }
 
+TEST_CASE("scans: a number that is scaled and shifted is found four steps at a time") {
+  using Update = std::function<Tensor(Arg carry, Arg row, Arg p)>;
+  const std::vector<Update> updates{
+      [](Arg c, Arg row, Arg p) { return p * c + row; },
+      [](Arg c, Arg row, Arg p) { return row - c * tanh(p * row); },
+      [](Arg c, Arg row, Arg p) { return -(c - sin(p)) / (2 + square(row)); },
+      [](Arg c, Arg row, Arg p) { return cos(row * p) * (row + c) * p; }};
+  std::int64_t length = 60;
+  for (const Update& update : updates) {
+    for (const bool reverse : {false, true}) {
+      const Tensor y = random_normal(Key(1), {length++});
+      CAPTURE(length, reverse);
+      const auto loss = [&](Arg p) {
+        const auto step = [&](Arg c, Arg row) { return std::pair{update(c, row, p[0]), c * row}; };
+        const auto [last, seen] = scan(step, p[1], y, {reverse});
+        return last + sum(sin(seen));
+      };
+      CHECK(occurrences(check_compiled(loss, tensor({0.8, -3.})).optimized, "affine_scan") == 2);
+    }
+  }
+}
+
+TEST_CASE("scans: looking ahead changes nothing at the ends of the range") {
+  const auto f = [](Arg first, Arg factors, Arg terms) {
+    const auto step = [](Arg c, const std::pair<Tensor, Tensor>& row) {
+      return std::pair{row.first * c + row.second, c};
+    };
+    return scan(step, first, std::pair{factors, terms}).outputs;
+  };
+  const auto compiled = function(f);
+  const auto led_by = [](const Tensor& start) { return pad(start, 0, 60, {.value = 1}); };
+  const Tensor none = zeros({64});
+  for (const auto& [first, factors, terms] : std::vector<std::tuple<double, Tensor, Tensor>>{
+           {1e300, led_by(tensor({1e-200, 1e-200, 1., 1.})), none},
+           {0, full({64}, 1e200), none},
+           {1e300, led_by(tensor({1e30, 1e-30, 1., 1.})), none},
+           {1, led_by(tensor({2., 0., 3., 0.})), ones({64})},
+           {1, full({64}, 0.5), where(arange(64) == 9, -INFINITY, ones({64}))}}) {
+    CHECK(near(compiled(first, factors, terms), f(first, factors, terms), {1e-14}));
+  }
+}
+
 TEST_CASE("scans: a sum that decides a step keeps its order") {
   const auto f = [](Arg x) {
     const auto step = [](Arg total, Arg each) { return std::pair{total + each, each}; };
@@ -244,9 +288,14 @@ TEST_CASE("pieces: a long program, and a long step, are native code") {
     return scan(step, chain(sum(x), 500), x).outputs * chain(x[1], 3);
   };
   const Tensor x = tensor({0.1, 0.7, -0.3});
-  const auto compiled = function(f);
-  CHECK(near(compiled(x), f(x), {1e-12}));
-  if (has_native_backend()) CHECK(occurrences(compiled.explain(x).loops, "piece 1 of") == 2);
+  // `function` would roll the chains up into short loops.
+  const detail::Executable compiled(
+      detail::record(detail::Trace::Kind::body, "test", {detail::type_of(x)},
+                     [&](const detail::Tensors& in) { return detail::Tensors{f(in[0])}; }),
+      {}, Backend::automatic);
+  CHECK(near(compiled({&x, 1})[0], f(x), {1e-12}));
+  CHECK(near(function(f)(x), f(x), {1e-12}));
+  if (has_native_backend()) CHECK(occurrences(compiled.explain().loops, "piece 1 of") == 2);
 }
 
 TEST_CASE("explain: says what is not native code, and why") {

@@ -50,7 +50,9 @@ TEST_CASE("export: every op that cannot go there is listed, with its scope and a
   CHECK_FALSE(report.compatible);
   for (const UnsupportedOp& op : report.unsupported) {
     CHECK(op.node.starts_with("layer/"));
-    CHECK(op.dtype == DType::float32);
+    // The incomplete gamma function works in float64, whatever its arguments are.
+    const bool is_wide = op.op.find("log_gamma_tail") != std::string::npos;
+    CHECK(op.dtype == (is_wide ? DType::float64 : DType::float32));
     CHECK(std::ranges::count(op.runs_on, "interpreter") == 1);
   }
   CHECK_ERROR(GraphError, export_stablehlo(f, {ones({2})}), "3 ops", "scalar_summary",
