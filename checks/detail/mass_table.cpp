@@ -87,8 +87,10 @@ Values first_cuts(const Unfolding& line, const Values& sorted) {
   // Outwards from the draws in steps that grow, so that no quick decay is stepped over.
   const double bottom = std::max(first, cuts[2]);
   const double top = std::min(last, cuts.back());
-  for (double gap = 1e-3 * std::max(top - bottom, 1e-12); gap < 1000; gap += std::min(gap, 2.0)) {
+  double gap = 1e-3 * std::max(top - bottom, 1e-12);
+  while (gap < 1000) {
     cuts.insert(cuts.end(), {bottom - gap, top + gap});
+    gap += std::min(gap, 2.0);
   }
   std::erase_if(cuts, [&](double u) { return !(u >= first && u <= last); });
   std::ranges::sort(cuts);
