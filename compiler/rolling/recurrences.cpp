@@ -19,6 +19,40 @@ class CycleSearch {
 
   // Returns whether some long chain is left.
   bool search(int depth, bool is_strict) {
+    bool is_any_left = false;
+    for (auto& [members, schedule] : chains(depth, is_strict)) {
+      for (const int member : members) is_chained_[member] = true;
+      is_any_left = is_any_left || schedule.verdict == Schedule::Verdict::irregular;
+      if (schedule.verdict == Schedule::Verdict::rolled) accept(std::move(schedule.recurrence));
+    }
+    return is_any_left;
+  }
+
+  // The lanes that a search which is not strict would take up. A statement that it leaves as it is
+  // counts as many, since it needs code of its own.
+  std::int64_t masked_cost(int depth) {
+    constexpr std::int64_t each_unrolled = 16;
+    std::int64_t cost = 0;
+    for (const auto& [members, schedule] : chains(depth, false)) {
+      std::int64_t left = std::ssize(members);
+      for (const Pack& pack : schedule.recurrence) {
+        cost += std::ssize(pack.cells);
+        for_each_member(pack, [&](int /*cell*/, int /*member*/) { --left; });
+      }
+      cost += each_unrolled * left;
+    }
+    return cost;
+  }
+
+  const std::vector<bool>& is_chained() const { return is_chained_; }
+
+ private:
+  struct Chain {
+    std::vector<int> members;
+    Schedule schedule;
+  };
+
+  std::vector<Chain> chains(int depth, bool is_strict) {
     const int count = classify(depth);
     Edges edges;
     std::vector<bool> is_cyclic(count);
@@ -36,23 +70,18 @@ class CycleSearch {
       const int component = components[classes_[statement]];
       if (is_cyclic[component]) cycles[component].push_back(statement);
     }
-    bool is_any_left = false;
-    for (const auto& [component, members] : cycles) {
+    std::vector<Chain> found;
+    for (auto& [component, members] : cycles) {
       if (members.size() < fewest_lanes) continue;
       // A recurrence runs as a whole, so nothing can both feed it and need it.
       if (std::ranges::any_of(members, [&](int member) { return is_rolled(member); })) continue;
       Schedule schedule = schedule_cycle(flow_, members, classes_, is_strict);
       if (schedule.verdict == Schedule::Verdict::no_chain) continue;
-      for (const int member : members) is_chained_[member] = true;
-      is_any_left = is_any_left || schedule.verdict == Schedule::Verdict::irregular;
-      if (schedule.verdict == Schedule::Verdict::rolled) accept(std::move(schedule.recurrence));
+      found.push_back({std::move(members), std::move(schedule)});
     }
-    return is_any_left;
+    return found;
   }
 
-  const std::vector<bool>& is_chained() const { return is_chained_; }
-
- private:
   bool is_rolled(int statement) const { return packing_.places[statement].recurrence >= 0; }
 
   // Returns the number of classes. Each recurrence that is already rolled is one.
@@ -109,13 +138,19 @@ std::vector<bool> find_recurrences(const Dataflow& flow, Packing& packing) {
   constexpr int least_depth = 4;
   constexpr int greatest_depth = 64;
   CycleSearch cycles(flow, packing);
-  bool is_any_left = true;
-  for (int depth = least_depth; depth <= greatest_depth && is_any_left; depth *= 2) {
-    is_any_left = cycles.search(depth, true);
+  if (!cycles.search(least_depth, true)) return cycles.is_chained();
+  for (int depth = 2 * least_depth; depth <= greatest_depth; depth *= 2) {
+    if (!cycles.search(depth, true)) break;
   }
   // Where the data chooses between branches, each history of choices within the depth is a class.
-  for (int depth = least_depth; depth > 0 && is_any_left; depth /= 2) {
-    is_any_left = cycles.search(depth, false);
+  // At a great depth none repeats, so a search that finds no chain there does not settle it.
+  std::vector<std::pair<std::int64_t, int>> costs;
+  for (int depth = least_depth; depth > 0; depth /= 2) {
+    costs.emplace_back(cycles.masked_cost(depth), depth);
+  }
+  std::ranges::stable_sort(costs, {}, [](const auto& each) { return each.first; });
+  for (const auto& [cost, depth] : costs) {
+    if (!cycles.search(depth, false)) break;
   }
   return cycles.is_chained();
 }

@@ -3,7 +3,9 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/rolling/lanes.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
+#include <credence/compiler/rolling/splicing.hpp>
 #include <credence/compiler/rolling/steps.hpp>
+#include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/primitives.hpp>
 
@@ -43,6 +45,24 @@ Program record_rolled(const Dataflow& flow, const Packing& packing) {
   return remove_dead_code(trace.finish(outputs));
 }
 
+// `program` with each of `Views::windows` joined from its rows.
+Program with_rows_apart(Program program, const std::unordered_map<ValueId, int>& windows) {
+  const auto is_window = [&](const Node& node) {
+    return node.outputs.size() == 1 && windows.contains(node.outputs[0]);
+  };
+  const auto by_rows = [&](const Node& node, const Tensors& operands) {
+    const Tensor window = replay(node, operands)[0];
+    const int axis = windows.at(node.outputs[0]);
+    Tensors rows;
+    for (std::int64_t i = 0; i < window.shape(axis); ++i) {
+      rows.push_back(slice(window, i, i + 1, {.axis = axis}));
+    }
+    return apply_all(concatenate_p, rows, OnAxis{axis});
+  };
+  const SuspendRecording suspended;
+  return rewrite_nodes(std::move(program), is_window, by_rows);
+}
+
 bool roll(Program& program, int bound_inputs);
 
 // A body holds no arrays, so the tables that rolling makes become the first operands of its node.
@@ -80,10 +100,15 @@ bool roll(Program& program, int bound_inputs) {
   if (program.total_nodes() < fewest_rolled) return false;
   bool has_changed = false;
   {
-    const Dataflow flow(program, bound_inputs);
-    const Packing packing = find_packs(flow);
+    std::optional<Dataflow> flow(std::in_place, program, bound_inputs);
+    Program apart;
+    if (!flow->views.windows().empty()) {
+      apart = with_rows_apart(program, flow->views.windows());
+      flow.emplace(apart, bound_inputs);
+    }
+    const Packing packing = find_packs(*flow);
     has_changed = packing.rolled >= fewest_rolled;
-    if (has_changed) program = record_rolled(flow, packing);
+    if (has_changed) program = record_rolled(*flow, packing);
   }
   for (Node& node : program.nodes) has_changed = roll_bodies(program, node) || has_changed;
   return has_changed;

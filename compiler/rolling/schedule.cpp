@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace credence::detail::rolling {
 namespace {
@@ -16,9 +17,10 @@ using Verdict = Schedule::Verdict;
 constexpr int fewest_steps = 8;
 // Unrolled, a chain of this many operations compiles in some 20 ms, and runs no slower than a loop.
 constexpr std::size_t longest_unrolled_chain = 200;
-// A loop has more to lose where it stacks large operands or does work in vain, so it must save
-// more.
-constexpr std::size_t longest_costly_chain = 2000;
+// A loop has more to lose where it does work in vain, and more still where it stacks large
+// operands.
+constexpr std::size_t longest_irregular_chain = 400;
+constexpr std::size_t longest_chain_of_arrays = 2000;
 // With up to this many statements of each class in a step, the step is scalar code in registers.
 constexpr int widest_scalar_step = 16;
 // How many lanes a statement may take up, with holes. Vector code wins back about that much.
@@ -65,10 +67,9 @@ class Scheduler {
       longest = std::max(longest, chain.size());
       for (const int i : chain) largest = std::max(largest, size_of(members_[i]));
     }
-    const bool is_costly = !is_strict_ || largest > most_unrolled * most_unrolled;
-    if (longest <= (is_costly ? longest_costly_chain : longest_unrolled_chain)) {
-      return {Verdict::too_short};
-    }
+    std::size_t limit = is_strict_ ? longest_unrolled_chain : longest_irregular_chain;
+    if (largest > most_unrolled * most_unrolled) limit = longest_chain_of_arrays;
+    if (longest <= limit) return {Verdict::too_short};
     for (std::vector<int>& chain : long_chains) {
       if (is_strict_ && !make_regular(chain)) return {Verdict::irregular};
     }
@@ -134,11 +135,21 @@ class Scheduler {
   }
 
   // A step runs the classes in the order of their last members. That is the order of the loop's
-  // body, rotated to begin with what the last iteration had no use for.
+  // body, rotated to begin with what the last iteration had no use for. A member that repeats
+  // an earlier one does not count, as with the second q[k] in q[k] + rate * (reward - q[k]).
   void order_classes() {
+    std::unordered_set<Words, WordsHash> seen;
+    std::vector<int> kinds;
+    for (const Member& member : members_) {
+      Words key(member.inputs.begin(), member.inputs.end());
+      key.push_back(member.kind);
+      if (member.is_kept && (seen.insert(std::move(key)).second || member.inputs.empty())) {
+        kinds.push_back(member.kind);
+      }
+    }
     std::unordered_map<int, int> from_last;
-    for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
-      if (member->is_kept) from_last.try_emplace(member->kind, from_last.size());
+    for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind) {
+      from_last.try_emplace(*kind, from_last.size());
     }
     kinds_ = static_cast<int>(from_last.size());
     for (Member& member : members_) {

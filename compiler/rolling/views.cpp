@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <credence/compiler/rolling/limits.hpp>
 #include <credence/compiler/rolling/views.hpp>
 #include <credence/tensor/kernels/strides.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -133,7 +134,23 @@ void Views::forward_store(View& view) {
 
 void Views::read_whole(ValueId id) {
   const auto update = updates_.find(views_[id].base);
-  if (update != updates_.end()) update->second.is_read_whole = true;
+  if (update == updates_.end()) return;
+  update->second.is_read_whole = true;
+  if (views_[id].base != id) find_window(id);
+}
+
+void Views::find_window(ValueId id) {
+  const Chain& chain = chains_[updates_.at(views_[id].base).chain];
+  const Pattern& pattern = patterns_[views_[id].pattern];
+  const std::int64_t size = pattern.shape.element_count();
+  if (size == 1 || chain.writes.size() <= most_unrolled) return;
+  int axis = 0;
+  while (pattern.shape[axis] == 1) ++axis;
+  const std::int64_t count = pattern.shape[axis];
+  if (count <= most_unrolled && size / count <= chain.row_size &&
+      pattern.strides[axis] % chain.row_size == 0) {
+    windows_.emplace(id, axis);
+  }
 }
 
 std::vector<ValueId> Views::inputs_of(const Node& node) {

@@ -40,6 +40,10 @@ class Views {
   /// written, and the stretches between those, which get ids after the program's own.
   std::vector<ValueId> inputs_of(const Node& node);
 
+  /// The values that are a few rows of an array that a long run of updates fills in, each with the
+  /// axis of those rows. Read one by one, the rows would not need the array.
+  const std::unordered_map<ValueId, int>& windows() const { return windows_; }
+
  private:
   // A concatenation that copies `previous` but for one row, as `set_at` records it.
   struct Update {
@@ -65,6 +69,7 @@ class Views {
   void find_update(const Node& node);
   void forward_store(View& view);
   void read_whole(ValueId id);
+  void find_window(ValueId id);
 
   const Program& program_;
   std::vector<View> views_;
@@ -73,6 +78,7 @@ class Views {
   std::unordered_map<Words, int, WordsHash> pattern_numbers_;
   std::unordered_map<ValueId, Update> updates_;
   std::vector<Chain> chains_;
+  std::unordered_map<ValueId, int> windows_;
 };
 
 }  // namespace credence::detail::rolling

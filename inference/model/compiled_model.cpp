@@ -2,6 +2,7 @@
 #include <credence/inference/model/evaluator.hpp>
 #include <credence/inference/model/initial_points.hpp>
 #include <credence/inference/model/model_variants.hpp>
+#include <credence/inference/model/site_blocks.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
@@ -26,10 +27,11 @@ TensorMap CompiledModel::constrain(std::span<const double> point,
                                    const std::optional<Key>& key) const {
   detail::require_size("point", point.size(), dimension());
   if (key && key->bits().ndim() > 0) fail<ShapeError>("constrain: give one key, not a batch.");
-  const detail::Tensors results = bound_->values(
-      detail::joined(bound_->traced->split(point),
+  const detail::Tensors stacks = bound_->values(
+      detail::joined(detail::PointBlocks(*bound_->traced).split(point),
                      detail::Tensors{detail::read_value(key.value_or(Key()).bits(), "constrain"),
                                      key ? 1.0 : 0.0}));
+  const detail::Tensors results = detail::ValueStacks(*bound_->traced).to_sites(stacks);
   TensorMap values;
   for (const TracedSite& site : bound_->traced->sites()) {
     if (site.is_kept()) values.set(site.name, results[values.size()]);

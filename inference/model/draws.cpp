@@ -3,6 +3,7 @@
 #include <credence/inference/model/cautions.hpp>
 #include <credence/inference/model/draws.hpp>
 #include <credence/inference/model/parallel.hpp>
+#include <credence/inference/model/site_blocks.hpp>
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -109,15 +110,17 @@ std::vector<Quantity> quantities_at(const BoundModel& model, const Tensor& point
                                     const Tensor& keys, std::vector<Failure>& failures) {
   const std::vector<TracedSite>& sites = model.traced->sites();
   std::vector<Rows> inputs;
-  for (const TracedSite& site : sites) {
-    if (!site.is_latent()) continue;
+  const PointBlocks blocks(*model.traced);
+  for (const std::int64_t offset : blocks.offsets()) {
     const double* first = points.data<double>().data();
-    inputs.push_back({points.size() > 0 ? first + site.offset : first, Rows::of(points).stride});
+    inputs.push_back({points.size() > 0 ? first + offset : first, Rows::of(points).stride});
   }
   const double noise = 1;
   inputs.insert(inputs.end(), {Rows::of(keys), {&noise, 0}});
   std::vector<std::int64_t> failed;
-  const Tensors arrays = for_each_draw(model.values, keys.shape(), inputs, &failed);
+  const Tensors arrays =
+      ValueStacks(*model.traced)
+          .to_sites(for_each_draw(model.values, keys.shape(), inputs, &failed), keys.ndim());
   std::vector<Quantity> all;
   for (const TracedSite& site : sites) {
     if (!site.is_kept()) continue;

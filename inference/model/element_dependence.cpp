@@ -8,7 +8,7 @@
 namespace credence::detail {
 namespace {
 
-using Marks = std::vector<std::optional<Tensor>>;  // one half of each value's dependence
+using Marks = std::unordered_map<ValueId, Tensor>;  // one half of the dependence of values with any
 
 Tensor across(const Tensor& marks, const Axes& axes) {
   return maximum(max(marks, axes, {.keepdims = true}), 0);
@@ -28,7 +28,7 @@ class Rule {
     }
     Tensor all = 0.0;
     for (const ValueId id : node_.inputs) {
-      if (marks_[id]) all = maximum(all, max(*marks_[id]));
+      if (marks_.contains(id)) all = maximum(all, max(marks_.at(id)));
     }
     return Tensors(node_.outputs.size(), all);
   }
@@ -36,14 +36,14 @@ class Rule {
  private:
   Tensor input(int i) const {
     const ValueId id = node_.inputs[i];
-    return marks_[id] ? *marks_[id] : zeros(program_.types[id].shape);
+    return marks_.contains(id) ? marks_.at(id) : zeros(program_.types[id].shape);
   }
 
   std::optional<Tensor> known_rule() const {
     if (node_.primitive->elementwise || node_.is(check_index_p)) {
       Tensor merged = 0.0;
       for (const ValueId id : node_.inputs) {
-        if (marks_[id]) merged = maximum(merged, *marks_[id]);
+        if (marks_.contains(id)) merged = maximum(merged, marks_.at(id));
       }
       return merged;
     }
@@ -77,7 +77,7 @@ class Rule {
   }
 
   Tensor gathered() const {
-    if (!marks_[node_.inputs[0]]) return 0.0;
+    if (!marks_.contains(node_.inputs[0])) return 0.0;
     if (trace_ != nullptr) {
       const Tensor index = trace_->tensor_at(node_.inputs[1]);
       if (is_concrete(index) || index.impl().bound) return replay(node_, {input(0), index})[0];
@@ -93,26 +93,23 @@ class Rule {
   const Marks& marks_;
 };
 
-void follow(const Trace* trace, const Program& program, Marks& marks) {
-  for (const Node& node : program.nodes) {
-    if (std::none_of(node.inputs.begin(), node.inputs.end(),
-                     [&](ValueId id) { return marks[id].has_value(); })) {
-      continue;
-    }
-    const Tensors results = Rule(trace, program, node, marks).apply();
-    for (int i = 0; i < node.outputs.size(); ++i) {
-      const Shape& shape = program.types[node.outputs[i]].shape;
-      marks[node.outputs[i]] = broadcast_to(astype(results[i], DType::float64), shape);
-    }
+void follow(const Trace* trace, const Program& program, const Node& node, Marks& marks) {
+  if (std::ranges::none_of(node.inputs, [&](ValueId id) { return marks.contains(id); })) return;
+  const Tensors results = Rule(trace, program, node, marks).apply();
+  for (int i = 0; i < node.outputs.size(); ++i) {
+    const Shape& shape = program.types[node.outputs[i]].shape;
+    marks[node.outputs[i]] = broadcast_to(astype(results[i], DType::float64), shape);
   }
 }
 
 Tensors Rule::through(const Program& body) const {
-  Marks inner(body.types.size());
-  for (int i = 0; i < node_.inputs.size(); ++i) inner[body.inputs[i]] = marks_[node_.inputs[i]];
-  follow(nullptr, body, inner);
+  Marks inner;
+  for (int i = 0; i < node_.inputs.size(); ++i) {
+    if (marks_.contains(node_.inputs[i])) inner[body.inputs[i]] = marks_.at(node_.inputs[i]);
+  }
+  for (const Node& node : body.nodes) follow(nullptr, body, node, inner);
   Tensors results;
-  for (const ValueId id : body.outputs) results.push_back(inner[id].value_or(0.0));
+  for (const ValueId id : body.outputs) results.push_back(inner.try_emplace(id, 0.0).first->second);
   return results;
 }
 
@@ -133,17 +130,13 @@ Tensor ElementDependence::indices() const {
 }
 
 void propagate_dependence(const Trace& trace, const Program& program,
-                          std::vector<std::optional<ElementDependence>>& known) {
-  Marks up(known.size());
-  Marks down(known.size());
-  for (std::size_t id = 0; id < known.size(); ++id) {
-    if (known[id]) std::tie(up[id], down[id]) = std::tie(known[id]->up, known[id]->down);
-  }
-  follow(&trace, program, up);
-  follow(&trace, program, down);
-  for (std::size_t id = 0; id < known.size(); ++id) {
-    if (up[id]) known[id] = {*up[id], down[id].value()};
-  }
+                          const std::vector<const Node*>& nodes, Dependences& known) {
+  Marks up;
+  Marks down;
+  for (const auto& [id, each] : known) std::tie(up[id], down[id]) = std::tie(each.up, each.down);
+  for (const Node* node : nodes) follow(&trace, program, *node, up);
+  for (const Node* node : nodes) follow(&trace, program, *node, down);
+  for (const auto& [id, marks] : up) known[id] = {marks, down.at(id)};
 }
 
 }  // namespace credence::detail

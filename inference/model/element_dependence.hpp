@@ -2,7 +2,7 @@
 #pragma once
 
 #include <credence/tensor/program/trace.hpp>
-#include <optional>
+#include <unordered_map>
 #include <vector>
 
 namespace credence::detail {
@@ -23,9 +23,11 @@ struct ElementDependence {
   Tensor indices() const;
 };
 
-/// Propagates the dependences that are `known`, by value, through `program`, which `trace` has
+using Dependences = std::unordered_map<ValueId, ElementDependence>;
+
+/// Propagates the dependences that are `known` through some `nodes` of `program`, which `trace` has
 /// recorded.
 void propagate_dependence(const Trace& trace, const Program& program,
-                          std::vector<std::optional<ElementDependence>>& known);
+                          const std::vector<const Node*>& nodes, Dependences& known);
 
 }  // namespace credence::detail

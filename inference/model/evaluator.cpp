@@ -3,6 +3,7 @@
 #include <credence/autodiff/derivatives.hpp>
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/inference/model/evaluator.hpp>
+#include <credence/inference/model/site_blocks.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
@@ -19,10 +20,8 @@ class Evaluator {
         data_(std::move(data)),
         code_(std::move(gradient)),
         on_failure_(std::move(on_failure)),
-        workspace_(allocate_bytes(code_.workspace_bytes())) {
-    for (const TracedSite& site : model_->sites()) {
-      if (site.is_latent()) offsets_.push_back(site.offset);
-    }
+        workspace_(allocate_bytes(code_.workspace_bytes())),
+        offsets_(PointBlocks(*model_).offsets()) {
     inputs_.resize(offsets_.size());
     outputs_.resize(offsets_.size() + 2);
   }
@@ -55,7 +54,7 @@ class Evaluator {
     const SuspendRecording suspended;
     if (!written_) written_ = remove_dead_code(model_->density_program(which_), Effects::drop);
     const auto at = [&](const Tensors& free) { return interpret(*written_, joined(data_, free)); };
-    const Tensors free = model_->split(point);
+    const Tensors free = PointBlocks(*model_).split(point);
     value_ = at(free)[0].item<double>();
     if (!std::isfinite(value_)) return;
     const auto [value, slopes] = flat_gradient(at, free);

@@ -10,7 +10,10 @@
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
+#include <map>
 #include <numeric>
+#include <set>
+#include <unordered_set>
 
 namespace credence::detail {
 namespace {
@@ -134,26 +137,46 @@ class Summation {
       for (const Tensor& field : site.mass) masses_.back().push_back(trace.id_of(field));
     }
     program_ = trace.program();
+    readers_.resize(program_.types.size());
+    for (const Node& node : program_.nodes) {
+      for (const ValueId id : node.inputs) readers_[id].push_back(&node);
+    }
   }
 
   std::vector<Group> groups_of(const std::vector<DiscreteSite>& choices) const {
+    std::multimap<ValueId, std::size_t> by_density;
+    std::map<ValueId, std::size_t> latents;
+    for (std::size_t i = 0; i < sites_.size(); ++i) {
+      by_density.emplace(densities_[i], i);
+      if (sites_[i].kind == Site::Kind::latent) latents.emplace(values_[i], i);
+    }
     std::vector<Group> groups;
+    std::vector<bool> is_taken(sites_.size());
     for (const DiscreteSite& choice : choices) {
-      const std::vector<bool> reached = reach_of({&choice});
+      std::vector<ValueId> reached{choice.placeholder.impl().id};
+      for (const Node* node : reach_of({&choice})) {
+        reached.insert(reached.end(), node->outputs.begin(), node->outputs.end());
+      }
       Group group{{&choice}, {}};
-      for (std::size_t i = 0; i < sites_.size(); ++i) {
-        if (reached[densities_[i]]) group.terms.push_back(i);
-        if (sites_[i].kind != Site::Kind::latent || !reached[values_[i]]) continue;
+      for (const ValueId id : reached) {
+        const auto [first, last] = by_density.equal_range(id);
+        for (auto term = first; term != last; ++term) group.terms.push_back(term->second);
+        if (!latents.contains(id)) continue;
+        const std::string& name = sites_[latents.at(id)].name;
         fail<TypeError>(
             "The discrete site '{}' cannot be summed out, because the support of '{}' depends on "
             "it. Give '{}' a fixed .support.",
-            choice.name, sites_[i].name, sites_[i].name);
+            choice.name, name, name);
       }
-      std::erase_if(groups, [&](const Group& other) {
+      const auto absorb = [&](const Group& other) {
         if (std::ranges::find_first_of(other.terms, group.terms) == other.terms.end()) return false;
         group = {joined(other.choices, group.choices), joined(other.terms, group.terms)};
         return true;
-      });
+      };
+      if (std::ranges::any_of(group.terms, [&](std::size_t term) { return is_taken[term]; })) {
+        std::erase_if(groups, absorb);
+      }
+      for (const std::size_t term : group.terms) is_taken[term] = true;
       std::ranges::sort(group.terms);
       group.terms.erase(std::unique(group.terms.begin(), group.terms.end()), group.terms.end());
       groups.push_back(std::move(group));
@@ -209,10 +232,19 @@ class Summation {
   }
 
  private:
-  std::vector<bool> reach_of(const std::vector<const DiscreteSite*>& choices) const {
-    std::vector<bool> marked(program_.types.size());
-    for (const DiscreteSite* choice : choices) marked[choice->placeholder.impl().id] = true;
-    return dependents(program_, std::move(marked));
+  // The nodes that depend on `choices`, in order. With a site for each row, those are a small part
+  // of the program, and nothing here may take time for the rest.
+  std::vector<const Node*> reach_of(const std::vector<const DiscreteSite*>& choices) const {
+    std::set<const Node*> reached;
+    std::vector<ValueId> pending;
+    for (const DiscreteSite* choice : choices) pending.push_back(choice->placeholder.impl().id);
+    for (std::size_t next = 0; next < pending.size(); ++next) {
+      for (const Node* node : readers_[pending[next]]) {
+        if (!reached.insert(node).second) continue;
+        pending.insert(pending.end(), node->outputs.begin(), node->outputs.end());
+      }
+    }
+    return {reached.begin(), reached.end()};
   }
 
   // Records again what leads from the stand-ins to `wanted`, with `given` in their place. The
@@ -230,18 +262,25 @@ class Summation {
       }
       return found;
     };
-    const std::vector<bool> reached = reach_of(choices);
-    const std::vector<bool> needed = dependencies(program_, wanted);
-    for (const Node& node : program_.nodes) {
-      if (!any_marked(reached, node.inputs) || !any_marked(needed, node.outputs)) continue;
-      const Tensors results = replay_compactly(program_, node, at(node.inputs));
-      for (int i = 0; i < node.outputs.size(); ++i) replaced[node.outputs[i]] = results[i];
+    const std::vector<const Node*> reached = reach_of(choices);
+    std::unordered_set<ValueId> needed(wanted.begin(), wanted.end());
+    const auto is_needed = [&](const Node* node) {
+      return std::ranges::any_of(node->outputs, [&](ValueId id) { return needed.contains(id); });
+    };
+    for (auto node = reached.rbegin(); node != reached.rend(); ++node) {
+      if (is_needed(*node)) needed.insert((*node)->inputs.begin(), (*node)->inputs.end());
+    }
+    for (const Node* node : reached) {
+      if (!is_needed(node)) continue;
+      const Tensors results = replay_compactly(program_, *node, at(node->inputs));
+      for (int i = 0; i < node->outputs.size(); ++i) replaced[node->outputs[i]] = results[i];
     }
     return at(wanted);
   }
 
   // Evaluates a claim about the data, which must then hold of any data that is bound later.
   bool holds(const Tensor& claim) {
+    if (is_concrete(claim)) return claim.item<bool>();
     const ValueId id = trace_.id_of(claim);
     Program program = trace_.program();
     program.inputs.resize(data_.size());
@@ -256,7 +295,7 @@ class Summation {
   }
 
   std::vector<Term> terms_of(const Group& group, const Tensors& cases) {
-    std::vector<std::optional<ElementDependence>> dependence(program_.types.size());
+    Dependences dependence;
     for (const DiscreteSite* choice : group.choices) {
       if (choice->placeholder.size() != group.size()) {
         fail<TypeError>(
@@ -267,7 +306,7 @@ class Summation {
       dependence[choice->placeholder.impl().id] =
           ElementDependence::of_site(choice->placeholder.shape());
     }
-    propagate_dependence(trace_, program_, dependence);
+    propagate_dependence(trace_, program_, reach_of(group.choices), dependence);
     std::vector<ValueId> wanted = pick(densities_, group.terms);
     for (const std::size_t term : group.terms) wanted = joined(std::move(wanted), masses_[term]);
     const Tensors values =
@@ -276,7 +315,7 @@ class Summation {
     std::vector<Term> terms;
     std::size_t next_mass = group.terms.size();
     for (std::size_t i = 0; i < group.terms.size(); ++i) {
-      const ElementDependence& own = dependence[wanted[i]].value();
+      const ElementDependence& own = dependence.at(wanted[i]);
       if (!holds(own.are_single(group.size()))) {
         fail<TypeError>(
             "The discrete site {} cannot be summed out, because one element of '{}' may depend on "
@@ -310,6 +349,7 @@ class Summation {
   }
 
   bool depends_on_data(const Tensor& x) {
+    if (is_concrete(x)) return false;
     const ValueId id = trace_.id_of(x);
     const std::vector<bool> used = dependencies(trace_.program(), {id});
     return std::ranges::any_of(part(trace_.program().inputs, 0, data_.size()),
@@ -323,6 +363,7 @@ class Summation {
   std::vector<ValueId> values_;
   std::vector<std::vector<ValueId>> masses_;
   Program program_;
+  std::vector<SmallVector<const Node*, 2>> readers_;  // of each value
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/distributions/composed/mass.hpp>
 #include <credence/inference/model/marginalization.hpp>
+#include <credence/inference/model/site_blocks.hpp>
 #include <credence/inference/model/sites/site_transform.hpp>
 #include <credence/inference/model/traced_model.hpp>
 #include <credence/tensor/operations.hpp>
@@ -152,6 +153,19 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return a.size() == 0 || std::memcmp(a.impl().data, b.impl().data, type_of(a).bytes()) == 0;
 }
 
+// Drops the nodes that make `marked` values, unless an output or another effect needs them.
+void drop_work_for(const std::vector<bool>& marked, Program& program) {
+  std::vector<ValueId> roots = program.outputs;
+  for (const Node& node : program.nodes) {
+    if (!node.has_effect() || any_marked(marked, node.outputs)) continue;
+    roots.insert(roots.end(), node.inputs.begin(), node.inputs.end());
+  }
+  const std::vector<bool> needed = dependencies(program, roots);
+  std::erase_if(program.nodes, [&](const Node& node) {
+    return any_marked(marked, node.outputs) && !any_marked(needed, node.outputs);
+  });
+}
+
 }  // namespace
 
 TracedModel::TracedModel(const AnyModel& model, const TensorMap& data, Space space)
@@ -238,13 +252,17 @@ std::vector<ValueId> TracedModel::inputs() const {
   return ids;
 }
 
-Program TracedModel::finished(Program program, const std::vector<SiteSpan>& spans) const {
-  return roll_loops(stabilize_at_boundaries(std::move(program), spans),
-                    static_cast<int>(data_.size()));
+Program TracedModel::rolled(Program program) const {
+  return roll_loops(std::move(program), static_cast<int>(data_.size()));
 }
 
 Program TracedModel::extract(const std::vector<ValueId>& outputs,
                              const std::vector<ValueId>& more) const {
+  return rolled(unrolled_part(outputs, more));
+}
+
+Program TracedModel::unrolled_part(const std::vector<ValueId>& outputs,
+                                   const std::vector<ValueId>& more) const {
   ProgramSlice part = slicer_.slice(program_, joined(inputs(), more), outputs);
   std::vector<SiteSpan> spans;
   for (const auto& [map, prior, end, value, factor] : spans_) {
@@ -252,7 +270,7 @@ Program TracedModel::extract(const std::vector<ValueId>& outputs,
     spans.push_back({part.first_from(map), part.first_from(prior), part.first_from(end),
                      part.find(value), part.find(factor)});
   }
-  return finished(std::move(part.program), spans);
+  return stabilize_at_boundaries(std::move(part.program), spans);
 }
 
 std::vector<Node> TracedModel::uses_of(const Primitive& primitive) const {
@@ -287,23 +305,20 @@ Program TracedModel::density_program(Density which) const {
   for (const TracedSite& site : sites_) {
     if (site.kind == Site::Kind::record) records.push_back(site.value);
   }
-  const std::vector<bool> recorded = dependencies(program_, records);
-  std::vector<ValueId> roots = density.outputs;
-  for (const Node& node : density.nodes) {
-    if (!node.has_effect() || any_marked(recorded, node.outputs)) continue;
-    roots.insert(roots.end(), node.inputs.begin(), node.inputs.end());
-  }
-  const std::vector<bool> needed = dependencies(density, roots);
-  std::erase_if(density.nodes, [&](const Node& node) {
-    return any_marked(recorded, node.outputs) && !any_marked(needed, node.outputs);
-  });
-  return finished(remove_dead_code(std::move(density)), spans_);
+  if (!records.empty()) drop_work_for(dependencies(program_, records), density);
+  density = stabilize_at_boundaries(remove_dead_code(std::move(density)), spans_);
+  return rolled(PointBlocks(*this).taken_by(std::move(density), data_.size()));
 }
 
 Program TracedModel::gradient_program(const TensorMap& data) const {
-  Program program = checked_gradient_program(data);
-  program.outputs.pop_back();
-  return program;
+  const Program checked = checked_gradient_program(data);
+  const PointBlocks blocks(*this);
+  return record(
+      Trace::Kind::body, "the model", program_.types_of(inputs()), [&](const Tensors& in) {
+        const Tensors results = interpret(
+            checked, joined(part(in, 0, data_.size()), blocks.from_sites(part(in, data_.size()))));
+        return joined(Tensors{results[0]}, blocks.to_sites(part(results, 1, results.size() - 2)));
+      });
 }
 
 Program TracedModel::checked_gradient_program(const TensorMap& data, Density which) const {
@@ -339,7 +354,8 @@ Program TracedModel::values_program() const {
   for (const TracedSite& site : sites_) {
     if (site.is_kept()) values.push_back(site.value);
   }
-  return extract(values, recovery_);
+  Program program = PointBlocks(*this).taken_by(unrolled_part(values, recovery_), data_.size());
+  return rolled(ValueStacks(*this).given_by(std::move(program)));
 }
 
 std::optional<Program> TracedModel::prior_program() const {

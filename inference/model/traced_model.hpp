@@ -66,17 +66,21 @@ class TracedModel {
   /// The number of elements in the sites that a fit keeps.
   std::int64_t kept_size() const;
 
-  // These take the data, then each latent site's unconstrained numbers.
+  // These take the data, then the unconstrained numbers of each of the `PointBlocks`.
 
   /// Gives the log density, as written.
   Program density_program(Density which) const;
-  /// Gives the log density, then its gradient for each latent site. It is fitted to `data`, and
-  /// throws `OtherStructure` on data that it does not suit.
-  Program gradient_program(const TensorMap& data) const;
-  /// Gives those, then a number. Unless that is finite, `density_program` may give other results.
+  /// Gives the log density, its gradient for each block, and a number. Unless that is finite,
+  /// `density_program` may give other results. It is fitted to `data`, and throws `OtherStructure`
+  /// on data that it does not suit.
   Program checked_gradient_program(const TensorMap& data, Density which = Density::joint) const;
-  /// Gives the value of each site that is kept. It also takes the key and noise of a `Recovery`.
+  /// Gives the `ValueStacks`. It also takes the key and noise of a `Recovery`.
   Program values_program() const;
+
+  // These take the data, then each latent site's unconstrained numbers.
+
+  /// Gives the log density, then its gradient for each latent site. It too is fitted to `data`.
+  Program gradient_program(const TensorMap& data) const;
   Program value_program(const TracedSite& site) const { return extract({site.value}, recovery_); }
   /// Takes a key last, and gives each latent site's unconstrained numbers at a draw from the prior.
   /// Those that cannot be drawn stay as they were given. None if no site can be drawn.
@@ -102,8 +106,10 @@ class TracedModel {
  private:
   /// The data, then each latent site's unconstrained numbers.
   std::vector<ValueId> inputs() const;
-  /// A part of the trace, made accurate at the sites' boundaries and with its loops rolled up.
-  Program finished(Program program, const std::vector<SiteSpan>& spans) const;
+  /// What `extract` gives, before its loops are rolled up.
+  Program unrolled_part(const std::vector<ValueId>& outputs,
+                        const std::vector<ValueId>& more) const;
+  Program rolled(Program program) const;
 
   Program program_;  // whose outputs are the densities
   std::vector<std::string> data_names_;

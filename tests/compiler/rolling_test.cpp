@@ -237,6 +237,56 @@ TEST_CASE("rolling: a recurrence with branches on the data") {
   CHECK(rolled_size(f, noise({1500})) < 1000);
 }
 
+TEST_CASE("rolling: a Kalman filter that skips missing observations") {
+  const std::vector<int> gaps = scrambled(200, 4);
+  const auto f = [&](const Tensor& x) {
+    const Tensor decay = tanh(x[0]);
+    Tensor mean = x[1];
+    Tensor variance = exp(x[2]);
+    Tensor total = 0;
+    for (int t = 3; t < 200; ++t) {
+      mean = x[1] + (decay * mean);
+      variance = (decay * decay * variance) + 0.5;
+      if (gaps[t] == 0) continue;
+      const Tensor gain = variance / (variance + 0.3);
+      total += square(x[t] - mean) * gain;
+      mean += gain * (x[t] - mean);
+      variance *= 1 - gain;
+    }
+    return total;
+  };
+  CHECK(rolled_size(f, noise({200})) < 400);
+}
+
+TEST_CASE("rolling: a step that computes one value twice") {
+  const auto learning = [](const Tensor& x) {
+    Tensor values = slice(x, 0, 2);
+    for (int t = 3; t < 150; ++t) {
+      const Tensor choice = astype(x[t - 1] > 0, DType::int64);
+      const Tensor change = sigmoid(x[2]) * (x[t] - values.at(choice));
+      values = set_at(values, choice, values.at(choice) + change);
+    }
+    return values;
+  };
+  CHECK(rolled_size(learning, noise({150})) < 150);
+}
+
+TEST_CASE("rolling: a window on an array that is being filled in") {
+  for (const Shape& shape : {Shape{150}, Shape{150, 2}}) {
+    for (const bool is_flipped : {false, true}) {
+      const auto renewal = [&](const Tensor& x) {
+        Tensor y = 2 * x;
+        for (int t = 5; t < 150; ++t) {
+          const Tensor past = slice(y, t - 5, t);
+          y = set_at(y, t, x[t] + tanh(sum((is_flipped ? flip(past) : past) * slice(x, 0, 5), 0)));
+        }
+        return y;
+      };
+      CHECK(rolled_size(renewal, noise(shape)) < 200);
+    }
+  }
+}
+
 TEST_CASE("rolling: an array that is filled in row by row") {
   const auto f = [](bool is_recurrent) {
     return [is_recurrent](const Tensor& x) {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/rolling/splicing.hpp>
 #include <credence/inference/model/sites/boundary_precision.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>
-#include <credence/tensor/program/trace.hpp>
 #include <credence/tensor/special/constants.hpp>
 #include <map>
 
@@ -250,18 +250,24 @@ class NearEndRule {
 
 class NearEnds {
  public:
-  NearEnds(const Program& program, const std::vector<SiteSpan>& sites)
-      : program_(program), sites_(sites) {}
+  explicit NearEnds(const std::vector<SiteSpan>& sites) : sites_(sites) {}
+
+  bool concerns(const Node& node) const {
+    if (node.outputs.size() != 1) return false;
+    const auto is_followed = [&](ValueId id) {
+      return known_.contains(id) || factors_.contains(id);
+    };
+    return (span_of(node.outputs[0]) != nullptr || std::ranges::any_of(node.inputs, is_followed)) &&
+           !node.is_opaque();
+  }
 
   Tensors step(const Node& node, const Tensors& operands) {
-    if (node.outputs.size() != 1 || node.is_opaque()) return replay(node, operands);
     const ValueId id = node.outputs[0];
-    // The spans are in order, and do not overlap.
-    const auto next = std::ranges::upper_bound(sites_, id, {}, &SiteSpan::end);
-    const SiteSpan* site = next != sites_.end() && id >= next->map ? &*next : nullptr;
-    const Type& type = program_.types[id];
-    const Tensor result =
-        cast(broadcast_to(result_of(node, operands, site), type.shape), type.dtype, type.weak);
+    const SiteSpan* site = span_of(id);
+    const Tensor plain = replay(node, operands)[0];
+    const Type type = type_of(plain);
+    const Tensor result = cast(broadcast_to(result_of(node, operands, plain, site), type.shape),
+                               type.dtype, type.weak);
     if (const auto found = known_.find(id); found != known_.end()) {
       found->second.value = result;
       if (site != nullptr && (id == site->value || id == site->factor)) {
@@ -275,12 +281,17 @@ class NearEnds {
   }
 
  private:
-  Tensor result_of(const Node& node, const Tensors& operands, const SiteSpan* site) {
+  // The spans are in order, and do not overlap.
+  const SiteSpan* span_of(ValueId id) const {
+    const auto next = std::ranges::upper_bound(sites_, id, {}, &SiteSpan::end);
+    return next != sites_.end() && id >= next->map ? &*next : nullptr;
+  }
+
+  Tensor result_of(const Node& node, const Tensors& operands, Tensor result, const SiteSpan* site) {
     const ValueId id = node.outputs[0];
-    const Type& type = program_.types[id];
+    const Type type = type_of(result);
     const bool factors = node.is(cholesky_p) || node.is(cholesky_or_nan_p);
     if (factors && factors_.contains(node.inputs[0])) return keep(id, factors_.at(node.inputs[0]));
-    Tensor result = replay(node, operands)[0];
     if (type.dtype != DType::float64 && type.dtype != DType::boolean) return result;
 
     const std::string_view name = node.primitive->name;
@@ -310,7 +321,7 @@ class NearEnds {
       // Work on rows of data is left as the compiler knows it.
       const bool is_followed =
           found != known_.end() && (follows_choices || !found->second.is_chosen) &&
-          (is_thorough ? found->second.site == site : type.size() <= program_.types[input].size());
+          (is_thorough ? found->second.site == site : type.size() <= operands[known.size()].size());
       known.push_back(is_followed ? &found->second : nullptr);
       if (is_followed) source = found->second.site;
     }
@@ -333,7 +344,6 @@ class NearEnds {
     return known_.emplace(id, std::move(x)).first->second.value;
   }
 
-  const Program& program_;
   const std::vector<SiteSpan>& sites_;
   std::map<ValueId, Anchored> known_;
   std::map<ValueId, Anchored> factors_;  // by the matrix
@@ -343,13 +353,12 @@ class NearEnds {
 
 Program stabilize_at_boundaries(Program program, const std::vector<SiteSpan>& sites) {
   if (sites.empty()) return program;
-  NearEnds pass(program, sites);
+  NearEnds pass(sites);
+  const auto concerns = [&](const Node& node) { return pass.concerns(node); };
   const auto step = [&](const Node& node, const Tensors& operands) {
     return pass.step(node, operands);
   };
-  return remove_dead_code(
-      record(Trace::Kind::body, "the model", program.types_of(program.inputs),
-             [&](const Tensors& inputs) { return Interpreter(program).run(inputs, step); }));
+  return remove_dead_code(rewrite_nodes(std::move(program), concerns, step));
 }
 
 }  // namespace credence::detail

@@ -16,7 +16,7 @@ struct SiteSpan {
   ValueId factor = -1;  ///< the Cholesky factor that the value was made from, if any
 };
 
-/// Records `program` again, with each site followed as the nearer end of its support plus an offset
+/// Rewrites `program`, with each site followed as the nearer end of its support plus an offset
 /// whose logarithm is known. So 1 - x, log(x) and log1p(-x) keep their digits where x itself has
 /// rounded, underflowed or overflowed, and a matrix is not factored again. A site's own prior is
 /// followed through any formula; the rest of the model only where that costs nothing.
