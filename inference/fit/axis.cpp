@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <credence/inference/fit/axis.hpp>
 #include <credence/io/files/encoding.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -15,6 +16,7 @@ struct Axis::Contents {
   std::int64_t size = 0;
   std::vector<std::string> labels;
   std::unordered_map<std::string_view, std::int64_t> positions;  // views of `labels`
+  Coding coding;
 };
 
 namespace {
@@ -60,6 +62,23 @@ Axis::Axis(std::string name, std::int64_t size)
 const std::string& Axis::name() const { return contents_->name; }
 std::int64_t Axis::size() const { return contents_->size; }
 const std::vector<std::string>& Axis::labels() const { return contents_->labels; }
+const Coding& Axis::coding() const { return contents_->coding; }
+
+Axis Axis::with_coding(Coding coding) const {
+  for (const auto& [phrase, numbers] : coding) {
+    detail::require_utf8(phrase, fmt::format("Axis: the coding of '{}'", name()));
+    if (std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); })) continue;
+    fail<ValueError>("Axis: the numbers of '{}' in the coding of '{}' must be finite.", phrase,
+                     name());
+  }
+  const auto made =
+      std::make_shared<Contents>(Contents{name(), size(), labels(), {}, std::move(coding)});
+  for (std::int64_t i = 0; i < std::ssize(made->labels); ++i)
+    made->positions.emplace(made->labels[i], i);
+  Axis coded = *this;
+  coded.contents_ = made;
+  return coded;
+}
 
 std::string Axis::label(std::int64_t position) const {
   if (position < 0 || position >= size()) {

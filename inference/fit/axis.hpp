@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,10 @@
 #include <vector>
 
 namespace credence {
+
+/// What gives a site's entries their meaning, beyond their labels: phrases such as "the formula y ~
+/// x", each with any numbers that belong to it, such as a spline's knots.
+using Coding = std::map<std::string, std::vector<double>>;
 
 /// A named axis of a site, with a label for each position. It is immutable, and copies are cheap.
 class Axis {
@@ -28,6 +33,10 @@ class Axis {
   std::optional<std::int64_t> find(std::string_view label) const;
   /// The position of `label`, or a `ValueError` that lists some of the labels.
   std::int64_t position(std::string_view label) const;
+
+  /// This axis with a coding. A fit keeps it, and is refused by a model whose axis has another.
+  Axis with_coding(Coding coding) const;
+  const Coding& coding() const;
 
   /// Whether the names, sizes and labels are all the same.
   bool operator==(const Axis& other) const;

@@ -114,9 +114,11 @@ std::vector<Quantity> quantities_in(const TensorMap& tensors, const json& conten
   std::map<std::string, Axis> axes;
   for (const json& entry : contents.value("axes", json::array())) {
     const auto name = entry.at("name").get<std::string>();
-    axes.emplace(name, entry.contains("labels")
-                           ? Axis(name, entry["labels"].get<std::vector<std::string>>())
-                           : Axis(name, entry.at("size").get<std::int64_t>()));
+    const Axis axis = entry.contains("labels")
+                          ? Axis(name, entry["labels"].get<std::vector<std::string>>())
+                          : Axis(name, entry.at("size").get<std::int64_t>());
+    axes.emplace(name,
+                 entry.contains("coding") ? axis.with_coding(entry["coding"].get<Coding>()) : axis);
   }
   std::vector<Quantity> quantities;
   for (const json& entry : contents.at("quantities")) {
@@ -132,8 +134,14 @@ std::vector<Quantity> quantities_in(const TensorMap& tensors, const json& conten
 }
 
 json described(const Axis& axis) {
-  if (axis.has_labels()) return {{"name", axis.name()}, {"labels", axis.labels()}};
-  return {{"name", axis.name()}, {"size", axis.size()}};
+  json entry{{"name", axis.name()}};
+  if (axis.has_labels()) {
+    entry["labels"] = axis.labels();
+  } else {
+    entry["size"] = axis.size();
+  }
+  if (!axis.coding().empty()) entry["coding"] = axis.coding();
+  return entry;
 }
 
 }  // namespace
@@ -187,7 +195,7 @@ Fit Fit::load(const std::string& path) {
       throw ValueError("Its list of contents does not match its checksum.");
     }
     const auto shallow = [](int depth, json::parse_event_t, const json&) {
-      if (depth > 4) throw ValueError("Its list of contents is nested too deeply.");
+      if (depth > 5) throw ValueError("Its list of contents is nested too deeply.");
       return true;
     };
     const json contents = json::parse(file.metadata["contents"], shallow);

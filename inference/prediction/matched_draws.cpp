@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <credence/inference/prediction/matched_draws.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/trace.hpp>
@@ -16,10 +17,54 @@ bool is_triangular_factor(const Quantity& site) {
          draws.shape(-1) == draws.shape(-2) && all(tril(draws[0]) == draws[0]).item<bool>();
 }
 
+// The same rows in another order, or on another machine, may round differently.
+bool agree_to_rounding(const std::vector<double>& one, const std::vector<double>& other) {
+  double largest = 0;
+  for (const double x : one) largest = std::max(largest, std::abs(x));
+  return std::ranges::equal(one, other,
+                            [&](double a, double b) { return std::abs(a - b) <= 1e-9 * largest; });
+}
+
+// The first thing that `model` says and `fitted` does not, or the reverse.
+std::string coding_difference(const Coding& model, const Coding& fitted) {
+  const auto only_in = [](const Coding& one, const Coding& other) {
+    return std::ranges::find_if(one, [&](const auto& each) { return !other.contains(each.first); });
+  };
+  const auto added = only_in(model, fitted);
+  const auto lost = only_in(fitted, model);
+  if (added != model.end() || lost != fitted.end()) {
+    return fmt::format("the model has {:.300}, but the fit was made with {:.300}",
+                       added != model.end() ? added->first : "less",
+                       lost != fitted.end() ? lost->first : "less");
+  }
+  for (const auto& [phrase, numbers] : model) {
+    if (!agree_to_rounding(numbers, fitted.at(phrase)))
+      return fmt::format("the model and the fit have different numbers for {:.300}", phrase);
+  }
+  return "";
+}
+
+void require_same_coding(const Fit& fit, const Axis& wanted, const char* function) {
+  if (wanted.coding().empty()) return;
+  for (const Quantity& site : fit.quantities()) {
+    for (const Axis& fitted : site.axes) {
+      if (fitted.name() != wanted.name() || fitted.coding().empty()) continue;
+      const std::string difference = coding_difference(wanted.coding(), fitted.coding());
+      if (difference.empty()) return;
+      fail<ValueError>(
+          "{}: {}, so its draws mean something else here. Make the model as it was fitted. A "
+          "Regression needs its first formula and table, and takes other rows in with_rows or "
+          "predict.",
+          function, difference);
+    }
+  }
+}
+
 }  // namespace
 
 MatchedDraws match_draws(const Fit& fit, const std::string& name, const Shape& shape,
                          const std::vector<Axis>& axes, const char* function, const char* remedy) {
+  for (const Axis& axis : axes) require_same_coding(fit, axis, function);
   if (!fit.contains(name)) {
     fail<ValueError>("{}: the fit has no draws of the site '{}'. {}", function, name, remedy);
   }

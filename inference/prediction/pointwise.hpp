@@ -5,6 +5,7 @@
 #include <credence/inference/model/traced_model.hpp>
 #include <credence/inference/prediction/model_comparison.hpp>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -91,8 +92,10 @@ std::pair<std::vector<Pointwise>, std::vector<ValueId>> likelihoods_in(
     const char* function);
 
 struct CheckedData {
-  TensorMap observed;  ///< NaN where masked
+  TensorMap observed;  ///< NaN where masked, and a draw within its range where censored
   TensorMap transforms;
+  /// For a site with weights or censoring, what its plots' titles must add.
+  std::map<std::string, std::string> remarks;
 };
 
 /// `loo_pit`, from the result of `posterior_predictive`.

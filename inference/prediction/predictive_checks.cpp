@@ -4,6 +4,7 @@
 #include <credence/inference/prediction/pointwise.hpp>
 #include <credence/inference/prediction/predictive.hpp>
 #include <credence/inference/prediction/predictive_checks.hpp>
+#include <credence/inference/prediction/qualified_rows.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -17,14 +18,16 @@ using detail::fail;
 
 namespace {
 
-// Over the last axis, of the entries that `counts`.
+// Over the last axis, of which each entry stands for `counts` observations.
 Tensor mean_of_counted(const Tensor& x, const Tensor& counts) {
-  return sum(where(counts, x, 0), -1) / sum(counts);
+  return sum(where(counts > 0, counts * x, 0), -1) / sum(counts);
 }
 
 Tensor variance_of_counted(const Tensor& x, const Tensor& counts) {
   const Tensor centred = x - expand_dims(mean_of_counted(x, counts), -1);
-  return sum(where(counts, square(centred), 0), -1) / (sum(counts) - 1);
+  // The mean takes up one observation, or one entry where those weigh less.
+  return mean_of_counted(square(centred), counts) /
+         (1 - (1 / maximum(sum(counts), sum(counts > 0))));
 }
 
 void require_draws_of(const char* function, const char* what, const Tensor& draws,
@@ -44,12 +47,17 @@ class IntegralTransforms {
  public:
   /// An observation is `width` numbers.
   IntegralTransforms(const Tensor& observed, const Tensor& predicted, std::int64_t width,
-                     const Key& key)
+                     const Key& key, const std::optional<Tensor>& ranges = std::nullopt)
       : observed_(astype(observed, DType::float64)),
+        ranges_(ranges.value_or(stack({observed_, observed_}))),
         predicted_(astype(predicted, DType::float64)),
         ties_(random_uniform(key, {observed.size()})),
         width_(width),
-        values_(observed.size(), detail::not_a_number) {}
+        values_(observed.size(), detail::not_a_number),
+        completed_(observed_.to_vector<double>()) {}
+
+  /// The observations, with a leave-one-out draw from its range for each that is censored.
+  Tensor completed() const { return tensor(completed_, observed_.shape()); }
 
   void add(const detail::PointwiseBlock& block, const std::optional<Tensor>& mask) {
     const Tensor real = astype(block.values, DType::float64);
@@ -85,24 +93,36 @@ class IntegralTransforms {
   }
 
  private:
-  double transform(std::int64_t i, const std::vector<double>& weights) const {
-    const double y = observed_.data<double>()[i];
+  // Uniform over the probability that the observation's range covers, as at a discrete value.
+  double transform(std::int64_t i, const std::vector<double>& weights) {
+    const double low = ranges_.data<double>()[i];
+    const double high = ranges_.data<double>()[values_.size() + i];
     const double tie = ties_.data<double>()[i];
     const std::span<const double> simulated = predicted_.data<double>();
     double below = 0;
+    double within = 0;
     for (std::size_t draw = 0; draw < weights.size(); ++draw) {
       const double x = simulated[(draw * values_.size()) + i];
-      if (std::isnan(x) || std::isnan(y)) return detail::not_a_number;
-      if (x <= y) below += weights[draw] * (x < y ? 1 : tie);
+      if (std::isnan(x) || std::isnan(low)) return detail::not_a_number;
+      if (x <= high) (x < low ? below : within) += weights[draw];
     }
-    return std::min(below, 1.0);
+    double left = tie * within;
+    for (std::size_t draw = 0; low < high && left >= 0 && draw < weights.size(); ++draw) {
+      const double x = simulated[(draw * values_.size()) + i];
+      if (x < low || x > high) continue;
+      completed_[i] = x;
+      left -= weights[draw];
+    }
+    return std::min(below + (tie * within), 1.0);
   }
 
   Tensor observed_;
+  Tensor ranges_;
   Tensor predicted_;
   Tensor ties_;
   std::int64_t width_;
   std::vector<double> values_;
+  std::vector<double> completed_;
   std::int64_t unreliable_ = 0;
 };
 
@@ -115,6 +135,7 @@ Tensor bayes_r2(const AnyModel& model, const Fit& fit, const TensorMap& data,
     std::vector<std::string> observed;
     Tensor means;
     Tensor variances;
+    Tensor weights;
     m.impl().on_observe = [&](const std::string& name, const Distribution& distribution) {
       if (!site.empty() && name != site) return;
       observed.push_back(name);
@@ -123,6 +144,13 @@ Tensor bayes_r2(const AnyModel& model, const Fit& fit, const TensorMap& data,
         fail<ShapeError>("bayes_r2: an observation of '{}' has shape {}, but must be one number.",
                          name, distribution.event_shape());
       }
+      if (distribution.name() == "Categorical") {
+        fail<ValueError>(
+            "bayes_r2: '{}' is categorical, so it has no mean or variance. Use loo to judge the "
+            "model.",
+            name);
+      }
+      weights = detail::QualifiedRows::of(distribution).weights.value_or(1.0);
       means = distribution.mean();
       variances = distribution.variance();
     };
@@ -140,13 +168,25 @@ Tensor bayes_r2(const AnyModel& model, const Fit& fit, const TensorMap& data,
     }
     const detail::Site own = *std::ranges::find(m.impl().sites(), observed[0], &detail::Site::name);
     const auto each = [&](const Tensor& x) { return flatten(broadcast_to(x, own.value.shape())); };
-    const Tensor counts = each(own.mask.value_or(true));
+    const Tensor counts = each(where(own.mask.value_or(true), weights, 0));
     const Tensor explained = variance_of_counted(each(means), counts);
-    m.record("(bayes_r2)", explained / (explained + mean_of_counted(each(variances), counts)));
+    const Tensor noise = mean_of_counted(each(variances), counts);
+    m.record("(bayes_r2)", stack({explained / (explained + noise), noise}));
   };
   const detail::PointwiseLikelihoods traced(detail::given_discrete_sites(with_r2), fit, data,
                                             "bayes_r2");
-  return traced.at_draws({traced.traced().sites().back().value})[0];
+  const Tensor both = traced.at_draws({traced.traced().sites().back().value})[0];
+  // Tails too heavy for a mean leave the variance undefined, but the spread is infinite there too.
+  const Tensor is_infinite = !isfinite(take(both, 1, 2));
+  if (const auto count = sum(is_infinite).item<std::int64_t>(); count > 0) {
+    log_message(
+        LogKind::warning,
+        fmt::format(
+            "bayes_r2: the observations have no finite variance in {} of {} draws, whose R² "
+            "is 0. For heavy tails, bayes_r2(expected, observed) uses the residuals.",
+            count, is_infinite.size()));
+  }
+  return where(is_infinite, 0, take(both, 0, 2));
 }
 
 Tensor bayes_r2(const Tensor& expected, const Tensor& observed) {
@@ -155,8 +195,9 @@ Tensor bayes_r2(const Tensor& expected, const Tensor& observed) {
   const Tensor y = flatten(astype(observed, DType::float64));
   const Tensor means =
       reshape(astype(expected, DType::float64), expected.shape().first(2) + y.shape());
-  const Tensor explained = variance_of_counted(means, !isnan(y));
-  return explained / (explained + variance_of_counted(y - means, !isnan(y)));
+  const Tensor counts = astype(!isnan(y), DType::float64);
+  const Tensor explained = variance_of_counted(means, counts);
+  return explained / (explained + variance_of_counted(y - means, counts));
 }
 
 TensorMap loo_pit(const AnyModel& model, const Fit& fit, const Key& key, const TensorMap& data) {
@@ -170,14 +211,25 @@ detail::CheckedData detail::loo_pit_given(const AnyModel& model, const Fit& fit,
                                           const TensorMap& predicted, const Key& key,
                                           const TensorMap& data) {
   const DefaultFloatingPoint arithmetic;
-  const PointwiseLikelihoods likelihoods(given_discrete_sites(model), fit, data, "loo_pit");
-  const std::vector<Pointwise>& sites = likelihoods.sites();
+  std::map<std::string, QualifiedRows> qualified;
+  const AnyModel watched = [&](Model& m, const TensorMap& inputs) {
+    m.impl().on_observe = [&](const std::string& name, const Distribution& distribution) {
+      qualified[name] = QualifiedRows::of(distribution);
+    };
+    model(m, inputs);
+    m.impl().on_observe = nullptr;
+  };
+  const PointwiseLikelihoods likelihoods(given_discrete_sites(watched), fit, data, "loo_pit");
+  std::vector<Pointwise> sites = likelihoods.sites();
   std::map<std::size_t, IntegralTransforms> transforms;
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const std::optional<Tensor>& observed = sites[i].observed;
     if (!observed || !predicted.contains(sites[i].name)) continue;
+    const auto& [weights, ranges] = qualified[sites[i].name];
+    if (weights) sites[i].mask = sites[i].mask.value_or(true) && *weights > 0;
     transforms.try_emplace(i, *observed, predicted[sites[i].name],
-                           observed->size() / sites[i].shape.element_count(), key.fold_in(i));
+                           observed->size() / sites[i].shape.element_count(), key.fold_in(i),
+                           ranges);
   }
   if (transforms.empty()) {
     fail<ValueError>("loo_pit: the model has no data to simulate. Add them with observe.");
@@ -188,7 +240,12 @@ detail::CheckedData detail::loo_pit_given(const AnyModel& model, const Fit& fit,
   });
   CheckedData checked;
   for (const auto& [i, each] : transforms) {
-    const Tensor observed = astype(sites[i].observed.value(), DType::float64);
+    const Tensor observed = each.completed();
+    const auto& [weights, ranges] = qualified[sites[i].name];
+    std::vector<std::string> remarks;
+    if (ranges) remarks.emplace_back("censored values imputed");
+    if (weights) remarks.emplace_back("each row counted once");
+    if (!remarks.empty()) checked.remarks[sites[i].name] = join(remarks);
     const Tensor mask = sites[i].mask.value_or(true);
     checked.transforms.set(sites[i].name, each.finish(sites[i].name));
     checked.observed.set(

@@ -130,9 +130,21 @@ void write_report(const std::string& path, const AnyModel& model, const Fit& fit
   const detail::CheckedData checked =
       detail::loo_pit_given(model, fit, predicted, key.fold_in(1), data);
   ReportOptions all = options;
-  if (all.observed.empty()) all.observed = checked.observed;
-  if (all.predicted.empty()) all.predicted = predicted;
-  if (all.loo_pit.empty()) all.loo_pit = checked.transforms;
+  const auto titled = [&](const TensorMap& sites) {
+    TensorMap renamed;
+    for (const auto& [name, values] : sites) {
+      const auto remark = checked.remarks.find(name);
+      renamed.set(
+          remark == checked.remarks.end() ? name : fmt::format("{} ({})", name, remark->second),
+          values);
+    }
+    return renamed;
+  };
+  // The user's own tensors are paired with these by the plain name.
+  const bool are_ours = all.observed.empty() && all.predicted.empty();
+  if (all.observed.empty()) all.observed = are_ours ? titled(checked.observed) : checked.observed;
+  if (all.predicted.empty()) all.predicted = are_ours ? titled(predicted) : predicted;
+  if (all.loo_pit.empty()) all.loo_pit = titled(checked.transforms);
   fit.write_report(path, all);
 }
 

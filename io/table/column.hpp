@@ -63,6 +63,8 @@ struct Column {
   std::vector<std::uint32_t> ends;
   /// The rows that have a marker of missing values in quotes. Among text, those are text.
   std::vector<std::int64_t> quoted_markers;
+  /// What the column that these rows came from showed of its dates, which these alone may not.
+  std::optional<DateOrder> date_order{};
 
   static const auto& all_of(const Table& table) { return table.columns_; }
   static const Column& of(const Table& table, std::string_view name) { return table.find(name); }

@@ -228,6 +228,18 @@ bool holds_dates(const Column& column) {
   return has_any;
 }
 
+std::optional<DateOrder> settled_order(const Column& column) {
+  if (column.date_order || column.size() == 0) return column.date_order;
+  // Most dates show their own order, and need no pass over the column.
+  const std::optional<WrittenDate> first = DateScanner(column[0]).scan();
+  if ((first && own_order(*first, std::nullopt)) || !holds_dates(column)) return std::nullopt;
+  try {
+    return read_dates(column, {}).order;
+  } catch (const ValueError&) {
+    return std::nullopt;  // the error is for whoever reads them as dates
+  }
+}
+
 Dates read_dates(const Column& column, const DateOptions& options) {
   if (options.first_year < 0 || options.first_year > 9900) {
     fail<ValueError>("Table::days: first_year is {}, but must be from 0 to 9900.",
@@ -235,7 +247,8 @@ Dates read_dates(const Column& column, const DateOptions& options) {
   }
   std::vector<DateReading> readings;
   for (const DateOrder order : date_orders) {
-    if (options.order.value_or(order) == order) readings.push_back({order, {}});
+    if (options.order.value_or(column.date_order.value_or(order)) == order)
+      readings.push_back({order, {}});
   }
   for (std::int64_t row = 0; row < column.size(); ++row) {
     if (column.is_missing(row)) {

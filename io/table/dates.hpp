@@ -15,6 +15,9 @@ struct Dates {
 /// As `Table::is_date`. Such a column may yet be ambiguous, or hold a day that does not exist.
 bool holds_dates(const Column& column);
 
+/// The one order that fits a column of dates, if there is such.
+std::optional<DateOrder> settled_order(const Column& column);
+
 Dates read_dates(const Column& column, const DateOptions& options);
 
 }  // namespace credence::detail

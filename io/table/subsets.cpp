@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <credence/io/table/column.hpp>
+#include <credence/io/table/dates.hpp>
 #include <credence/io/table/table.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -73,6 +74,7 @@ Table Table::rows_at(const Tensor& positions) const {
       origin = std::make_shared<const TableOrigin>(std::move(own));
     }
     Column part{column->name, origin, column->kind};
+    part.date_order = detail::settled_order(*column);
     for (const std::int64_t row : chosen) {
       if (std::ranges::binary_search(column->quoted_markers, row)) {
         part.quoted_markers.push_back(part.size());

@@ -90,6 +90,10 @@ Tensor PenalizedSpline::splines(const Tensor& x) const {
   return b_splines(inside, knots, 3) + (expand_dims(position - inside, 1) * slopes);
 }
 
+std::vector<double> PenalizedSpline::samples() const {
+  return (*this)(low_ + ((high_ - low_) * tensor({0., 0.382, 1.}))).to_vector<double>();
+}
+
 Tensor PenalizedSpline::operator()(const Tensor& x) const { return matmul(splines(x), mixing_); }
 
 }  // namespace credence::detail

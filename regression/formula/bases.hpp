@@ -26,6 +26,10 @@ class PenalizedSpline {
   /// Outside the range of the first `x`, it goes on in a straight line.
   Tensor operator()(const Tensor& x) const;
 
+  /// Numbers that tell it from another: its values at a few points, and the ends of its range.
+  std::vector<double> samples() const;
+  std::vector<double> range() const { return {low_, high_}; }
+
  private:
   Tensor splines(const Tensor& x) const;
 

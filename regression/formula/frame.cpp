@@ -6,6 +6,7 @@
 #include <credence/regression/formula/frame.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>
+#include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <numbers>
 
@@ -21,10 +22,10 @@ constexpr std::int64_t most_splines = 1000;
 
 const std::map<std::string, OfOne>& rowwise_functions() {
   static const std::map<std::string, OfOne> all{
-      {"abs", abs},      {"ceiling", ceil}, {"cos", cos},     {"exp", exp},   {"expm1", expm1},
-      {"floor", floor},  {"log10", log10},  {"log1p", log1p}, {"log2", log2}, {"plogis", sigmoid},
-      {"qlogis", logit}, {"round", round},  {"sign", sign},   {"sin", sin},   {"sqrt", sqrt},
-      {"tan", tan},      {"tanh", tanh}};
+      {"abs", abs},     {"ceiling", ceil},   {"cos", cos},      {"exp", exp},
+      {"expm1", expm1}, {"floor", floor},    {"log10", log10},  {"log1p", log1p},
+      {"log2", log2},   {"plogis", sigmoid}, {"qlogis", logit}, {"sign", sign},
+      {"sin", sin},     {"sqrt", sqrt},      {"tan", tan},      {"tanh", tanh}};
   return all;
 }
 
@@ -212,6 +213,11 @@ FrameValue Frame::column(const Expression& e) {
     if (name == "TRUE" || name == "FALSE")
       return {remembered(e, [&] { return Tensor(name == "TRUE"); })};
   }
+  if (e.kind == Expression::Kind::string && !encoding_.types.contains(name) &&
+      !table_.contains(name)) {
+    const Table cell = Table().add_text(name, {name});
+    if (cell.is_date(name)) return {cell[name][0]};
+  }
   const ColumnType type = type_of(e);
   if (type == ColumnType::text) {
     const bool is_first = !encoding_.levels.contains(name);
@@ -292,7 +298,8 @@ Tensor Frame::is_among(const Expression& e, const Expression& choices) {
 FrameValue Frame::call(const Expression& e) {
   const std::string& name = e.text;
   if (name == "I") return evaluate(*e.arguments({"x"})[0]);
-  if (name == "offset" || name == "as.numeric") return {numbers(*e.arguments({"x"})[0])};
+  if (name == "offset" || name == "as.numeric" || name == "as.Date")
+    return {numbers(*e.arguments({"x"})[0])};
   if (name == "s") return {numbers(*e.arguments({"x", "k"})[0])};
   if (name == "factor" || name == "as.factor" || name == "ordered") {
     const auto given = e.arguments({"x", "levels", "ordered"});
@@ -315,16 +322,14 @@ FrameValue Frame::call(const Expression& e) {
     const auto given = e.arguments({"x", "y"}, 2);
     return {(name == "pmin" ? minimum : maximum)(numbers(*given[0]), numbers(*given[1]))};
   }
-  if (name == "ifelse") {
-    const auto given = e.arguments({"test", "yes", "no"}, 3);
-    // The side that is not chosen may be NaN.
-    const auto side = [&](const Expression& each) {
-      const FrameValue found = evaluate(each);
-      return found.levels || found.values.ndim() > 1 ? numbers(each)
-                                                     : astype(found.values, DType::float64);
-    };
-    return {where(truths(*given[0]), side(*given[1]), side(*given[2]))};
+  if (name == "round") {
+    const auto given = e.arguments({"x", "digits"});
+    const std::int64_t digits = count(given[1], 0, -22, 22);
+    const double unit = std::pow(10, std::abs(digits));
+    const Tensor x = numbers(*given[0]);
+    return {digits < 0 ? round(x / unit) * unit : round(x * unit) / unit};
   }
+  if (name == "ifelse") return ifelse(e);
   if (const auto found = rowwise_functions().find(name); found != rowwise_functions().end()) {
     return {found->second(numbers(*e.arguments({"x"})[0]))};
   }
@@ -335,7 +340,7 @@ FrameValue Frame::call(const Expression& e) {
   e.reject(fmt::format(
       "there is no function '{}'. There are I, factor, ordered, relevel, scale, poly, bs, s, "
       "offset, log, "
-      "ifelse, pmin, pmax, {}, {}",
+      "ifelse, pmin, pmax, round, {}, {}",
       name, join(rowwise_functions(), ", ", key), join(summary_functions(), ", ", key)));
 }
 
@@ -360,6 +365,11 @@ FrameValue Frame::with_levels(const Expression& e, const std::string& key,
       cells.add(name, found.values);
     }
   }
+  return encoded(cells, name, key, given);
+}
+
+FrameValue Frame::encoded(const Table& cells, const std::string& name, const std::string& key,
+                          const Expression* given) {
   if (!encoding_.levels.contains(key) && given == nullptr) {
     Factor first = cells.factor(name);
     encoding_.levels[key] = first.levels;
@@ -407,6 +417,30 @@ Factor Frame::groups(const Expression& e) {
     positions.push_back(place->second);
   }
   return {levels, take(tensor(positions), own.codes)};
+}
+
+// The side that is not chosen may be NaN.
+FrameValue Frame::ifelse(const Expression& e) {
+  const auto given = e.arguments({"test", "yes", "no"}, 3);
+  const auto side = [&](const Expression& each) {
+    if (each.kind != Expression::Kind::string) return evaluate(each);
+    if (trimmed(each.text).empty()) each.reject("a level cannot be empty");
+    return FrameValue{0, std::vector{each.text}};
+  };
+  const Tensor test = truths(*given[0]);
+  const FrameValue yes = side(*given[1]);
+  const FrameValue no = side(*given[2]);
+  if (yes.levels && no.levels) {
+    const std::string key = to_string(e);
+    const Tensor positions = where(test, yes.values, no.values + std::ssize(*yes.levels));
+    const Table choices = Table().add_text(key, joined(*yes.levels, *no.levels));
+    return encoded(choices.rows_at(broadcast_to(positions, {rows()})), key, key, nullptr);
+  }
+  const auto as_numbers = [&](const FrameValue& found, const Expression& each) {
+    return found.levels || found.values.ndim() > 1 ? numbers(each)
+                                                   : astype(found.values, DType::float64);
+  };
+  return {where(test, as_numbers(yes, *given[1]), as_numbers(no, *given[2]))};
 }
 
 FrameValue Frame::relevel(const Expression& e) {

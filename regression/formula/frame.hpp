@@ -71,6 +71,9 @@ class Frame {
   const Tensor& remembered(const Expression& e, const std::function<Tensor()>& statistic);
 
   FrameValue with_levels(const Expression& e, const std::string& key, const Expression* given);
+  FrameValue encoded(const Table& cells, const std::string& name, const std::string& key,
+                     const Expression* given);
+  FrameValue ifelse(const Expression& e);
   FrameValue relevel(const Expression& e);
   Tensor scale(const Expression& e);
   Tensor poly(const Expression& e);

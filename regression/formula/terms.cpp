@@ -120,6 +120,10 @@ class Expansion {
   void combine(TermList& left, const std::string& sign, const Expression& operand) {
     if (sign == "-") {
       const TermList unwanted = removed(operand);
+      for (const Interaction& term : unwanted.terms) {
+        if (const Expression& first = result_.variables[term[0]]; first.is_call("offset"))
+          first.reject("an offset cannot be taken away. To subtract x, write + offset(-x)");
+      }
       TermList kept;
       for (const Interaction& term : left.terms) {
         if (!unwanted.seen.contains(term)) add(kept, term);
@@ -197,10 +201,20 @@ Terms expand(const Expression& sum, const std::vector<std::string>& other_column
 }
 
 Terms expand(const Formula& formula, std::vector<std::string> columns) {
+  const std::set<std::string> all(columns.begin(), columns.end());
   if (formula.response) {
     for (const std::string& name : names_in(*formula.response)) std::erase(columns, name);
   }
-  return expand(formula.predictors, columns);
+  Terms terms = expand(formula.predictors, columns);
+  // A term that is removed is never read, so a slip in its name would leave the intended one in.
+  std::set<std::size_t> used;
+  for (const Interaction& term : terms.terms) used.insert(term.begin(), term.end());
+  for (std::size_t i = 0; i < terms.variables.size(); ++i) {
+    const Expression& variable = terms.variables[i];
+    if (!used.contains(i) && variable.is_name() && !all.contains(variable.text))
+      variable.reject(fmt::format("there is no column '{}' to remove", variable.text));
+  }
+  return terms;
 }
 
 }  // namespace credence::detail

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cmath>
 #include <credence/distributions/catalogue.hpp>
 #include <credence/regression/formula/model_matrix.hpp>
 #include <credence/regression/model/preconditioner.hpp>
 #include <credence/regression/model/predictor.hpp>
+#include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
@@ -60,6 +62,26 @@ GroupRows read_group(const Predictor::Grouping& grouping, Frame& frame) {
     rows.columns.insert(rows.columns.end(), columns.begin(), columns.end());
   }
   return rows;
+}
+
+// Lines that differ in slope among the data are far apart at a distant 0, which a prior of
+// independent or freely correlated effects all but rules out.
+void warn_of_distant_origins(const ModelMatrix& matrix, const Expression& term) {
+  constexpr double most_deviations = 10;
+  const auto means = mean(matrix.values, 0).to_vector<double>();
+  const auto spreads = stddev(matrix.values, 0).to_vector<double>();
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    if (spreads[i] <= 1e-12 * std::abs(means[i]) ||
+        std::abs(means[i]) <= most_deviations * spreads[i])
+      continue;
+    log_message(
+        LogKind::warning,
+        fmt::format("Regression: in ({0}), the groups' intercepts are at {1} = 0, which is {2:.0f} "
+                    "standard "
+                    "deviations from its mean. That shrinks their slopes together, and is hard to "
+                    "sample. Centre it, as in I({1} - mean({1})).",
+                    to_string(term), matrix.columns[i], std::abs(means[i]) / spreads[i]));
+  }
 }
 
 Terms plain_terms(const Expression& e) {
@@ -158,6 +180,7 @@ void Predictor::add_group_term(const Expression& term, double unit, Frame& frame
     term.reject("a group term needs an effect and a factor, as in (1 | g)");
   if (effects.has_intercept) matrix.columns[0] = "1";
   const auto units = column_units(matrix).to_vector<double>();
+  warn_of_distant_origins(matrix, term);
   for (const Interaction& factor : factors.terms) {
     std::vector<Expression> parts;
     for (const std::size_t i : factor) parts.push_back(factors.variables[i]);
@@ -209,6 +232,25 @@ PredictorRows Predictor::read(Frame& frame, bool with_groups) const {
   return rows;
 }
 
+void Predictor::describe(Frame& frame, Coding& coding) const {
+  const auto add_levels = [&](const Terms& terms) {
+    std::set<std::size_t> used;
+    for (const Interaction& term : terms.terms) used.insert(term.begin(), term.end());
+    for (const std::size_t i : used) {
+      if (const auto levels = frame.variable(terms.variables[i]).levels)
+        coding[fmt::format("the levels '{}' of {}", join(*levels, "', '"),
+                           to_string(terms.variables[i]))];
+    }
+  };
+  add_levels(terms_);
+  for (const Grouping& grouping : groupings_) std::ranges::for_each(grouping.terms, add_levels);
+  coding[fmt::format("the {}terms '{}'", prefix_, join(columns_, "', '"))];
+  for (const Smooth& smooth : smooths_) {
+    coding["the range of " + to_string(smooth.call)] = smooth.basis.range();
+    coding["the basis of " + to_string(smooth.call)] = smooth.basis.samples();
+  }
+}
+
 Placement Predictor::intercept_prior() const {
   return {cutpoints_.empty() ? intercept_.value().median : -intercept_.value().median,
           intercept_.value().spread};
@@ -256,6 +298,7 @@ Tensor Predictor::sample_effects(Model& m, std::size_t grouping, const Predictor
   const auto& [levels, index, columns] = rows.groups[grouping];
   const std::optional<EffectPlacements> places =
       coordinates.effects(grouping, rows, draw, whitening);
+  const Axis axis = levels.with_coding(coding_);
   Tensors effects;
   Tensor total;
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -265,8 +308,7 @@ Tensor Predictor::sample_effects(Model& m, std::size_t grouping, const Predictor
       prior.centre -= row[j] / row.back() * effects[k + 1 - row.size() + j];
     const std::string name =
         fmt::format("{}{}|{}", prefix_, groupings_[grouping].effects[k], levels.name());
-    effects.push_back(
-        sample_normal(m, name, levels, prior, places ? places->next(effects) : prior));
+    effects.push_back(sample_normal(m, name, axis, prior, places ? places->next(effects) : prior));
     const Tensor part =
         columns[k].ndim() == 0 ? take(effects[k], index) : take(effects[k], index) * columns[k];
     total = k == 0 ? part : total + part;
@@ -286,7 +328,8 @@ PredictorDraw Predictor::sample(Model& m, const PredictorRows& rows, const Tenso
   Tensors coefficients{zeros({0})};
   Tensor shift = 0.0;
   if (!columns_.empty()) {
-    coefficients = {sample_coefficients(m, prefix_ + "b", Axis(axis_name("term"), columns_),
+    coefficients = {sample_coefficients(m, prefix_ + "b",
+                                        Axis(axis_name("term"), columns_).with_coding(coding_),
                                         slopes_, coordinates.slopes(draw))};
     shift = sum(centres_ * coefficients[0]);
   }
@@ -302,9 +345,9 @@ PredictorDraw Predictor::sample(Model& m, const PredictorRows& rows, const Tenso
   draw.coefficients = concatenate(coefficients);
 
   if (!cutpoints_.empty()) {
-    draw.cutpoints =
-        sample_cutpoints(m, intercept_.value(), Axis(axis_name("cutpoint"), cutpoints_),
-                         cutpoint_weights_, shift, coordinates.intercept(intercept_prior(), draw));
+    draw.cutpoints = sample_cutpoints(
+        m, intercept_.value(), Axis(axis_name("cutpoint"), cutpoints_).with_coding(coding_),
+        cutpoint_weights_, shift, coordinates.intercept(intercept_prior(), draw));
     draw.intercept = -sum(draw.cutpoints * cutpoint_weights_);
   } else if (intercept_) {
     draw.intercept =

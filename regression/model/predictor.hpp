@@ -80,6 +80,11 @@ class Predictor {
   PredictorDraw sample(Model& m, const PredictorRows& rows, const Tensor& precision,
                        const Preconditioner& coordinates, bool fixes_scales) const;
 
+  /// Adds what the first table decided of its columns.
+  void describe(Frame& frame, Coding& coding) const;
+  /// For the axes of its sites to carry.
+  void set_coding(Coding coding) { coding_ = std::move(coding); }
+
   const Terms& terms() const { return terms_; }
   const std::vector<std::string>& columns() const { return columns_; }
   const std::vector<SitePrior>& slopes() const { return slopes_; }
@@ -112,6 +117,7 @@ class Predictor {
   Tensor cutpoint_weights_;
   std::vector<Smooth> smooths_;
   std::vector<Grouping> groupings_;
+  Coding coding_;
 };
 
 }  // namespace credence::detail

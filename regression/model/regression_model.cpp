@@ -28,6 +28,24 @@ std::string free_name(const RegressionTerms& terms) {
   return terms.response.name() + (taken.contains(terms.response.name()) ? "_observed" : "");
 }
 
+// Priors, rows and groups may change between a fit and its use, but nothing in this may.
+Coding coding_of(const RegressionTerms& terms, const Formula& formula, Frame& frame) {
+  const Response& response = terms.response;
+  Coding coding;
+  coding[fmt::format("the formula {} ~ {}", to_string(formula.response.value()),
+                     to_string(formula.predictors))];
+  coding[fmt::format("the {} family", response.family_name())];
+  if (!terms.scale_formula.empty())
+    coding["the formula for the scale ~ " +
+           to_string(parse_formula(terms.scale_formula).predictors)];
+  if (!response.levels().empty())
+    coding[fmt::format("the levels '{}' of the response", join(response.levels(), "', '"))];
+  for (const auto& [expression, values] : terms.encoding.statistics)
+    coding[expression] = astype(values, DType::float64).to_vector<double>();
+  for (const Predictor& predictor : terms.predictors) predictor.describe(frame, coding);
+  return coding;
+}
+
 }  // namespace
 
 RegressionModel RegressionModel::of(std::string_view formula, const Table& table,
@@ -84,7 +102,11 @@ RegressionModel RegressionModel::of(std::string_view formula, const Table& table
   made->site = free_name(*made);
   made->table = table;
   made->encoding = frame.encoding();
-  for (const Predictor& predictor : made->predictors) model.coordinates.emplace_back(predictor);
+  const Coding coding = coding_of(*made, parsed, frame);
+  for (Predictor& predictor : made->predictors) {
+    predictor.set_coding(coding);
+    model.coordinates.emplace_back(predictor);
+  }
   return model;
 }
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <credence/distributions/catalogue.hpp>
+#include <credence/inference/prediction/qualified_rows.hpp>
 #include <credence/regression/model/response.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/special/constants.hpp>
 
 namespace credence::detail {
 namespace {
@@ -29,6 +31,10 @@ Tensor read_counts(Frame& frame, const Expression& e) {
   return values;
 }
 
+Tensor true_rows(const Tensor& holds) {
+  return slice(argsort(astype(!holds, DType::int32)), 0, sum(holds).item<std::int64_t>());
+}
+
 Tensor read_censoring(Frame& frame, const Expression& e) {
   if (e.is_name() && !frame.table().is_numeric(e.text)) {
     frame.groups(e);  // which refuses missing cells
@@ -40,37 +46,57 @@ Tensor read_censoring(Frame& frame, const Expression& e) {
   return codes;
 }
 
+// The log probability of what is known of rows that are all censored in the way `code`.
+Tensor log_censored_mass(const Distribution& base, int code, const Tensor& x, const Tensor& upper) {
+  if (code == -1) return base.log_cdf(x);
+  const Tensor before = base.support().is_integer() ? x - 1 : x;
+  Tensor above = base.log_survival_function(before);
+  if (code == 1) return above;
+  // From the nearer tail, in which the difference keeps its digits.
+  const Tensor below = base.log_cdf(upper);
+  const Tensor beyond =
+      where(below < above, base.log_cdf(before), base.log_survival_function(upper));
+  const Tensor tail = where(below < above, below, above);
+  return tail + log1mexp(beyond - tail);
+}
+
+std::optional<Tensor> ranges_of(const ResponseRows& rows) {
+  if (!rows.censoring) return std::nullopt;
+  const Tensor& y = rows.values.value();
+  return stack({where(*rows.censoring == -1, -infinity, y),
+                where(*rows.censoring == 1, infinity, rows.upper.value_or(y))});
+}
+
+// The rows that are censored in one way. A cdf is dear, so it is taken of these alone.
+struct CensoredPart {
+  int code;
+  Tensor rows;
+  AnyDistribution distribution;
+};
+
 // A distribution whose density has weights and censoring. Its other members are those of the base.
-class AsObserved final : public Distribution {
+class AsObserved final : public Distribution, public QualifiedRows {
  public:
-  AsObserved(const AnyDistribution& base, ResponseRows rows)
+  AsObserved(const AnyDistribution& base, ResponseRows rows, std::vector<CensoredPart> parts)
       : Distribution({base.name(), base.batch_shape()}, {}, {&base}),
+        QualifiedRows{rows.weights, ranges_of(rows)},
         base_(base),
-        rows_(std::move(rows)) {}
+        rows_(std::move(rows)),
+        parts_(std::move(parts)) {}
 
   Support support() const override { return base_.support(); }
 
  private:
   Tensor do_log_prob(const Tensor& x) const override {
     Tensor density = base_.log_prob_inside(x);
-    const auto censor = [&](int code, const std::function<Tensor()>& log_mass) {
-      if (rows_.censoring && any(*rows_.censoring == code).item<bool>()) {
-        density = where(*rows_.censoring == code, log_mass(), density);
-      }
-    };
-    const Tensor before = support().is_integer() ? x - 1 : x;
-    censor(-1, [&] { return base_.log_cdf(x); });
-    censor(1, [&] { return base_.log_survival_function(before); });
-    censor(2, [&] {
-      // From the nearer tail, in which the difference keeps its digits.
-      const Tensor below = base_.log_cdf(rows_.upper.value());
-      const Tensor above = base_.log_survival_function(before);
-      const Tensor beyond = where(below < above, base_.log_cdf(before),
-                                  base_.log_survival_function(rows_.upper.value()));
-      const Tensor tail = where(below < above, below, above);
-      return tail + log1mexp(beyond - tail);
-    });
-    return rows_.weights ? *rows_.weights * density : density;
+    for (const auto& [code, rows, distribution] : parts_) {
+      const Tensor mass = log_censored_mass(distribution, code, take(x, rows, -1),
+                                            take(rows_.upper.value_or(x), rows, -1));
+      const Tensor is_own = rows_.censoring.value() == code;
+      const Tensor places = maximum(cumsum(astype(is_own, DType::int64)) - 1, 0);
+      density = where(is_own, take(mass, places, -1), density);
+    }
+    return weights ? *weights * density : density;
   }
   Tensor do_sample(const Key& key, const Shape& whole_shape) const override {
     return draw(base_, key, whole_shape);
@@ -81,6 +107,7 @@ class AsObserved final : public Distribution {
 
   AnyDistribution base_;
   ResponseRows rows_;
+  std::vector<CensoredPart> parts_;
 };
 
 }  // namespace
@@ -126,9 +153,12 @@ Response::Response(const Expression& left, Family family, Frame& frame)
         "this has {} levels, but the {} family takes {}", levels_.size(), family_name(),
         family == Family::bernoulli ? "2" : fmt::format("from 2 to {}", most_categories)));
   }
-  const bool is_alphabetical =
-      core.is_name() && !frame.table().is_numeric(core.text) && value_.operands.size() < 2;
-  if (family == Family::ordinal && is_alphabetical) {
+  if (family != Family::ordinal) return;
+  const bool is_text = core.is_name() ? !frame.table().is_numeric(core.text)
+                                      : core.is_call("ifelse") && frame.variable(core).levels;
+  const bool has_order = is_factor && (value_.is_call("relevel") ||
+                                       value_.arguments({"x", "levels", "ordered"})[1] != nullptr);
+  if (is_text && !has_order) {
     value_.reject(
         fmt::format("text has no order of its own. List the levels from the lowest, as in "
                     "ordered({}, levels = c('{}'))",
@@ -207,7 +237,7 @@ ResponseRows Response::read(Frame& frame) const {
   if (!upper_) censoring_->reject("an interval needs its upper end, as in cens(kind, upper)");
   // The other rows need no upper end.
   Frame intervals(frame.table().rows_where(is_interval), frame.encoding());
-  const Tensor places = slice(argsort(astype(!is_interval, DType::int32)), 0, intervals.rows());
+  const Tensor places = true_rows(is_interval);
   const Tensor upper = intervals.vector(*upper_);
   intervals.require(upper > take(y, places), *upper_, upper,
                     "above the response, which is the lower end");
@@ -265,7 +295,17 @@ AnyDistribution Response::plain(const FamilyParameters& parameters,
 AnyDistribution Response::distribution(const FamilyParameters& parameters,
                                        const ResponseRows& rows) const {
   if (!rows.weights && !rows.censoring) return plain(parameters, rows);
-  return AsObserved(plain(parameters, rows), rows);
+  std::vector<CensoredPart> parts;
+  for (const int code : {-1, 1, 2}) {
+    if (!rows.censoring || !any(*rows.censoring == code).item<bool>()) continue;
+    const Tensor own = true_rows(*rows.censoring == code);
+    const auto at_own = [&](const Tensor& x) { return x.ndim() == 0 ? x : take(x, own); };
+    FamilyParameters some = parameters;
+    some.linear[0] = at_own(some.linear[0]);
+    if (!dispersion_name().empty()) some.dispersion = at_own(some.dispersion);
+    parts.push_back({code, own, plain(some, {.trials = at_own(rows.trials.value_or(0))})});
+  }
+  return AsObserved(plain(parameters, rows), rows, std::move(parts));
 }
 
 Tensor Response::linear(const FamilyParameters& parameters, std::int64_t rows) const {

@@ -72,6 +72,12 @@ TEST_CASE("Table: dates in the usual spellings are days since 1970") {
   for (const char* name : {"n", "version", "season"}) CHECK(!table.is_date(name));
 }
 
+TEST_CASE("Table: some of a column's rows keep the order of its dates") {
+  const Table some = parse_csv("d,x\n13/01/1970,1\n01/02/1970,2\n").rows_at(tensor({1}));
+  CHECK(some.rows_at(tensor({0}))["d"].item<double>() == 31);
+  CHECK(some.days("d", {.order = DateOrder::month_day_year}).item<double>() == 1);
+}
+
 TEST_CASE("Table: the order of a date is the column's, and is never guessed") {
   CHECK(same(days_of({"03/04/2020", "13/04/2020"}), days_of({"2020-04-03", "2020-04-13"})));
   CHECK(same(days_of({"03/04/2020", "04/13/2020"}), days_of({"2020-03-04", "2020-04-13"})));

@@ -59,6 +59,21 @@ TEST_CASE("Design: new rows are read as the first were") {
   CHECK(Design("~ 'x' + log(\"x\")", first).columns()[1] == "x");
 }
 
+TEST_CASE("Design: quotes may hold levels and dates, and round takes digits") {
+  const Design labelled("~ ifelse(x > 5, 'y', ifelse(x > 1, 'x', 'low'))", plots());
+  CHECK(labelled.columns().at(2).ends_with(")y"));
+  CHECK(same(labelled.matrix(Table().add("x", tensor({9, 2}))),
+             tensor({{1., 0., 1.}, {1., 1., 0.}})));
+  const Table days = parse_csv("d,x\n2020-01-31,1.26\n2020-02-01,26\n2020-02-03,-14\n");
+  const auto column = [&](const char* formula) {
+    return take(Design(formula, days).matrix(days), 1, 1);
+  };
+  CHECK(same(column("~ I(d >= '2020-02-01')"), tensor({0., 1., 1.})));
+  CHECK(same(column("~ I(d - as.Date('2020-02-01'))"), tensor({-1., 0., 2.})));
+  CHECK(same(column("~ round(x, 1)"), tensor({1.3, 26., -14.})));
+  CHECK(same(column("~ round(x, -1)"), tensor({0., 30., -10.})));
+}
+
 TEST_CASE("Design: bad data is an error that names the column") {
   CHECK_ERROR(ValueError, Design("~ gap", plots()), "line 3", "'gap'", "missing", "2 of 6",
               "drop_missing");
@@ -107,6 +122,9 @@ TEST_CASE("Design: a mistake in a formula is pointed at") {
       {"~ I(soil == 'Clay')", "no level 'Clay'"},
       {"~ relevel(soil, 'peat')", "no such level"},
       {"~ x:offset(y)", "interaction"},
+      {"~ x - offset(y)", "offset(-x)"},
+      {"y ~ x + soil - sol", "no column 'sol'"},
+      {"~ ifelse(x > 1, '', 'a')", "empty"},
       {"~ x | soil", "parentheses"},
       {"~ (1 | soil)", "Regression"},
       {"~ s(x)", "Regression"}};

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <credence/credence.hpp>
+#include <credence/inference/prediction/pointwise.hpp>
 #include <sstream>
 #include <tests/support/files.hpp>
 #include <tests/support/testing.hpp>
@@ -39,6 +40,15 @@ const AnyDistribution& prior_of(const Regression& model, const std::string& name
 
 Fit quick_fit(const Regression& model) {
   return nuts(model, {.chains = 2, .warmup = 400, .draws = 500, .seed = 1});
+}
+
+// What `run` logs.
+std::string messages_of(const std::function<void()>& run) {
+  std::string all;
+  const LogSink previous = set_log_sink([&](LogKind, std::string_view text) { all += text; });
+  run();
+  set_log_sink(previous);
+  return all;
 }
 
 }  // namespace
@@ -333,6 +343,8 @@ TEST_CASE("Regression: what does not fit the family or the data is an error that
       {"g ~ x", Family::gamma, "positive"},
       {"one ~ x", Family::beta, "between 0 and 1"},
       {"word ~ x", Family::ordinal, "ordered(word, levels = c('a', 'b', 'c'))"},
+      {"factor(word, ordered = TRUE) ~ x", Family::ordinal, "no order of its own"},
+      {"ifelse(x > 2, 'high', 'low') ~ z", Family::ordinal, "no order of its own"},
       {"g ~ 0 + x", Family::ordinal, "cutpoints"}};
   for (const auto& mistake : mistakes) {
     CAPTURE(std::get<0>(mistake));
@@ -341,4 +353,82 @@ TEST_CASE("Regression: what does not fit the family or the data is an error that
   }
   CHECK_ERROR(ValueError, Regression("g ~ x", table, {.family = Family::poisson, .scale = "~ x"}),
               "poisson", "scale");
+}
+
+TEST_CASE("Regression: a fit is refused by a model whose sites mean something else") {
+  const Table table = grouped_rows(40, 4, 1);
+  const ScratchFolder folder;
+  const auto saved_fit = [&](const Regression& model) {
+    laplace(model, {.draws = 20, .seed = 1}).save(folder.path() + "/fit");
+    return Fit::load(folder.path() + "/fit");
+  };
+  const Table some = table.rows_where(table["g"] > 0);
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"y ~ scale(x)", "different numbers for scale(x)"},
+      {"y ~ s(x, k = 6)", "different numbers for the basis of s(x, k = 6)"},
+      {"y ~ factor(g)", "the levels '0', '1', '2', '3' of factor(g)"}};
+  for (const auto& each : cases) {
+    CAPTURE(each.first);
+    const Regression model(each.first, table);
+    const Fit fit = saved_fit(model);
+    CHECK_ERROR(ValueError, Regression(each.first, some).expected(fit, some, Key(1)), each.second,
+                "with_rows");
+    CHECK(near(Regression(each.first, table.sort_by({"z"})).expected(fit, some, Key(1)),
+               model.expected(fit, some, Key(1)), {0, 1e-9}));
+  }
+  const Fit fit = saved_fit(Regression("y ~ x + z", table));
+  CHECK_ERROR(ValueError, loo(Regression("y ~ x", table), fit), "formula y ~ x,", "y ~ x + z");
+  CHECK_ERROR(ValueError, loo(Regression("y ~ x + z", table, {.scale = "~ h"}), fit), "~ h");
+  CHECK(log_likelihood(Regression("y~x+z", some), fit)["y"].shape(2) == 30);
+}
+
+TEST_CASE("Regression: LOO-PIT and the report allow for censoring") {
+  const Tensor y = random_normal(Key(1), {400});
+  const Tensor kind = where(y > 0.3, 1, where(y < -1, -1, where(y < 0, 2, 0)));
+  Table table = Table().add("y", where(kind == 2, -1, clip(y, -1, 0.3))).add("kind", kind);
+  table.add("top", zeros({400})).add("w", arange(400) > 0);
+  const Regression model("y | cens(kind, top) + weights(w) ~ 1", table);
+  const Fit fit = Fit::from_draws(
+      {{"Intercept", 0.01 * random_normal(Key(2), {1, 1000})}, {"sigma", ones({1, 1000})}});
+  const Tensor pit = loo_pit(model, fit, Key(3))["y"];
+  CHECK(isnan(pit[0]).item<bool>());
+  CHECK(stats::ks_test(slice(pit, 1, 400), Uniform(0, 1)).p_value > 1e-3);
+  const Tensor completed =
+      detail::loo_pit_given(model, fit, posterior_predictive(model, fit, Key(4)), Key(5), {})
+          .observed["y"];
+  CHECK(stats::ks_test(slice(completed, 1, 400), Normal(0, 1)).p_value > 1e-3);
+  CHECK(all(slice(kind != 0 || completed == y, 1, 400)).item<bool>());
+  const ScratchFolder folder;
+  write_report(folder.path() + "/report.html", model, fit, Key(6));
+  CHECK(mentions(folder.read("report.html"), {"<h3>y (censored values imputed", "stays within"}));
+}
+
+TEST_CASE("Regression: Bayesian R2 counts weights, and is never NaN or by the order of levels") {
+  const Table table = parse_csv("x,y,w,c\n0,1,3,a\n1,0,1,b\n5,2,0,c\n2,4,2,a\n");
+  const Fit fit = one_draw({{"Intercept", 0}, {"b", tensor({1.})}, {"sigma", 1}, {"nu", 0.9}});
+  CHECK(near(bayes_r2(Regression("y | weights(w) ~ x", table), fit),
+             bayes_r2(Regression("y ~ x", table.rows_at(tensor({0, 0, 0, 1, 3, 3}))), fit),
+             {1e-12}));
+  CHECK(mentions(
+      messages_of([&] {
+        CHECK(bayes_r2(Regression("y ~ x", table, {Family::student}), fit).item<double>() == 0);
+      }),
+      {"no finite variance in 1 of 1 draws"}));
+  CHECK_ERROR(ValueError,
+              bayes_r2(Regression("c ~ x", table, {Family::categorical}),
+                       one_draw({{"b_Intercept", 0},
+                                 {"b_b", tensor({1.})},
+                                 {"c_Intercept", 0},
+                                 {"c_b", tensor({1.})}})),
+              "'c' is categorical");
+}
+
+TEST_CASE("Regression: a slope that varies about a distant origin is warned of") {
+  Table table = grouped_rows(40, 4, 1);
+  table.add("year", 2000 + table["x"]);
+  const auto messages = [&](const char* formula) {
+    return messages_of([&] { const Regression model(formula, table); });
+  };
+  CHECK(mentions(messages("y ~ year + (year | g)"), {"year = 0", "I(year - mean(year))"}));
+  CHECK(messages("y ~ year + (I(year - mean(year)) + h | g)").empty());
 }
