@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/autodiff/control/control_flow.hpp>
 #include <credence/autodiff/custom.hpp>
@@ -41,9 +42,12 @@ Tensor scale_and_square(const Tensor& a) {
   const Tensor size =
       stop_gradient(max(sum(abs(a), -1, {.keepdims = true}), -2, {.keepdims = true}));
   const auto is_large = [&](const Tensor& scale) { return isfinite(size) && size * scale > 0.25; };
-  const Tensor scale =
-      while_loop([&](const Tensor& s) { return any(is_large(s)); },
-                 [&](const Tensor& s) { return where(is_large(s), s / 2, s); }, ones_like(size));
+  // An entry that is k links down a chain needs the kth power, and each factor has only twelve.
+  const auto rows = static_cast<std::uint64_t>(a.shape(-1));
+  const double first_scale = rows < 8 ? 1 : 2.0 / static_cast<double>(std::bit_floor(rows));
+  const Tensor scale = while_loop([&](const Tensor& s) { return any(is_large(s)); },
+                                  [&](const Tensor& s) { return where(is_large(s), s / 2, s); },
+                                  first_scale * ones_like(size));
   const Tensor identity = eye(a.shape(-1), a.dtype());
   const auto squared = [&](const Squaring& s) {
     const Tensor goes_on = s.scale < 1;

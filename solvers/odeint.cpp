@@ -16,6 +16,7 @@
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 #include <credence/tensor/types/promotion.hpp>
 
@@ -26,8 +27,8 @@ constexpr std::int64_t most_sensitivities = 128;
 // The stiff method has no adjoint, and solves for every sensitivity.
 constexpr std::int64_t most_stiff_sensitivities = 4096;
 
-// An initial value problem. Its inputs are the span of the run, what the slope captures, the first
-// state, and t0. A node takes those and then the times, and holds the problem as its rule.
+// An initial value problem. Its inputs are the equation's values. A node takes those and then the
+// times, and holds the problem as its rule.
 struct Problem : CustomRule {
   std::vector<Type> inputs;
   Type times;
@@ -47,18 +48,21 @@ struct Problem : CustomRule {
                                      operands.back(), operands[0], options, keeps_starts);
     solution.states = unless_stiff(
         solution, [&](const Tensors&) { return solution.states; },
-        [problem = *this](const Tensors& in) { return problem.stiff_states(in); },
+        [problem = *this](const Tensors& in) {
+          return problem.stiff_states(part(in, 0, in.size() - 1), in.back());
+        },
         types_of(solution.states), operands);
     return solution;
   }
 
-  Tensors stiff_states(const Tensors& operands) const {
+  Tensors stiff_states(const Tensors& operands, const Tensor& tried = not_a_number) const {
     const Equation bound = equation_at(operands);
     return solve_stiff(bound, interpret(*start, bound.values), bound.values.back(), operands.back(),
-                       operands[0], options);
+                       operands[0], tried, options);
   }
 
-  // `usual({})`, or else `stiff(operands)`, which costs nothing unless the explicit method gave up.
+  // `usual({})`, or else `stiff`, which costs nothing unless the explicit method gave up. That
+  // takes `operands`, which begin with the node's, and then the time at which it did.
   Tensors unless_stiff(const OdeSolution& solution, const FlatFunction& usual,
                        const FlatFunction& stiff, const std::vector<Type>& results,
                        const Tensors& operands) const {
@@ -66,9 +70,12 @@ struct Problem : CustomRule {
     const auto lazily = [&](const Tensors& in) {
       return call_lazily("odeint", stiff, results, *equation.plain, in);
     };
-    return flat_cond(
-        any(solution.is_stiff), [&](const Tensors&) { return unless_exported(lazily, operands); },
-        usual);
+    const Tensor is_short = solution.reached != operands[inputs.size()];
+    const auto again = [&](const Tensors&) {
+      return unless_exported(
+          lazily, joined(operands, Tensors{max(where(is_short, solution.reached, -infinity))}));
+    };
+    return flat_cond(any(is_short), again, usual);
   }
 
   // The problem for the state alone.
@@ -191,8 +198,7 @@ Problem extended(const Problem& given) {
       const Tangents seeds = given.seeds(in[0]);
       Tensors changes = pushed(*given.start, values, seeds);
       if (!seeds.back()) return changes;
-      const Equation equation = given.equation.at(values);
-      const Tensors slopes = equation.slope(values.back(), equation.free_modes(), state);
+      const Tensors slopes = given.equation.at(values).first_slope(state);
       for (std::size_t i = 0; i < leaves; ++i) {
         changes[i] -= slopes[i] * astype(*seeds.back(), slopes[i].dtype());
       }
@@ -238,16 +244,16 @@ Attributes with_sensitivities(const Attributes& attributes) {
 // on the side from which the solver came.
 Tensors slopes_along(const Problem& problem, const Tensors& operands, const Tensors& states) {
   const Equation equation = problem.equation_at(operands);
-  Tensor times = operands.back();
+  const Tensor& times = operands.back();
+  Tensor earlier = times;
   if (equation.held.count > 0) {
-    const Tensor earlier =
-        slice(concatenate({expand_dims(equation.values.back(), 0), times}), 0, times.size());
-    const double spacing = states[0].dtype() == DType::float32 ? 0x1p-22 : 0x1p-51;
-    times -= stop_gradient(spacing * sign(times - earlier) * maximum(abs(times), 1e-30));
+    earlier = slice(concatenate({expand_dims(equation.values.back(), 0), times}), 0, times.size());
+    earlier = where(earlier == times, equation.values[1], earlier);
   }
-  const Tensors mapped = joined(Tensors{times}, states);
+  const Tensors mapped = joined(Tensors{earlier, times}, states);
   const auto slope = [&](const Tensors& row) {
-    return equation.slope(row[0], equation.free_modes(), part(row, 1));
+    const Tensors state = part(row, 2);
+    return equation.slope(row[1], equation.modes_on_arrival(row[0], row[1], state), state);
   };
   return flat_vmap(slope, mapped, std::vector<std::optional<int>>(mapped.size(), 0), 0);
 }
@@ -325,8 +331,7 @@ Tensors adjoint_gradient(const Problem& problem, const Tensors& operands,
   Tensors gradients(captures, 0);
   for (std::size_t i = 0; i < captured.size(); ++i) gradients[captured[i]] = totals[leaves + i];
   const Tensors in_start = part(totals, 0, leaves);
-  const Tensors first_slope = equation.slope(equation.values.back(), equation.free_modes(),
-                                             part(equation.values, captures, leaves));
+  const Tensors first_slope = equation.first_slope(part(equation.values, captures, leaves));
   return joined(
       gradients, in_start,
       Tensors{-inner_product(in_start, first_slope, 0),
@@ -386,7 +391,8 @@ Tensors solve_for_adjoint(const Problem& problem, const Tensors& operands) {
     };
     const auto stiff = [problem, count = in.size()](const Tensors& all) {
       const Tensors own = part(all, 0, count);
-      return like_operands(stiff_gradient(problem, own, part(all, count)), own);
+      return like_operands(stiff_gradient(problem, own, part(all, count, all.size() - count - 1)),
+                           own);
     };
     return problem.unless_stiff(solution, usual, stiff,
                                 types_of(like_operands(Tensors(in.size(), 0), in)),
@@ -458,9 +464,11 @@ OdeMethod possible_method(const Problem& problem, const Tensors& state) {
 
 // The times are float64, and the state is floating.
 Tensors solve_problem(const FlatFunction& slope, const Tensors& state, const Tensor& t0,
-                      const Tensor& times, const Tensor& span, const OdeOptions& options) {
+                      const Tensor& times, const Tensor& span, const Tensor& origin,
+                      const OdeOptions& options) {
   const Closure traced = record_slope(slope, state);
-  const Tensors inputs = joined(Tensors{span}, traced.captures, state, Tensors{t0});
+  const Tensors inputs =
+      joined(Tensors{span, stop_gradient(origin)}, traced.captures, state, Tensors{t0});
   const Tensors operands = joined(inputs, Tensors{times});
 
   Problem problem{{.name = "odeint"}, types_of(inputs), type_of(times)};
@@ -468,12 +476,12 @@ Tensors solve_problem(const FlatFunction& slope, const Tensors& state, const Ten
   problem.moving = positions_where(inputs, [](const Tensor& x) {
     return is_floating(x.dtype()) && !is_fixed(live(x, "odeint"));
   });
-  std::erase(problem.moving, 0);
+  std::erase_if(problem.moving, [](int i) { return i < 2; });
   problem.equation.plain = as_body(record(
       Trace::Kind::body, "odeint", joined(problem.inputs, std::vector{Type()}, types_of(state)),
       [&](const Tensors& in) {
         return interpret(*traced.program,
-                         joined(part(in, 1, traced.captures.size()), part(in, inputs.size())));
+                         joined(part(in, 2, traced.captures.size()), part(in, inputs.size())));
       }));
   problem.options.method = possible_method(problem, state);
   problem = problem.following(Switches::jumps);
@@ -505,12 +513,12 @@ Tensors flat_odeint(const FlatFunction& slope, const Tensors& start, const Tenso
   const Tensor outputs = astype(times, DType::float64);
   if (events.times.shape() == Shape{0}) {
     const Tensor span = stop_gradient(max(abs(outputs - first)));
-    return solve_problem(slope, state, first, outputs, span, options);
+    return solve_problem(slope, state, first, outputs, span, first, options);
   }
   const auto advance = [&](const Tensors& z, const Tensor& from, const Tensor& to,
                            const Tensor& span) {
     return tree_map([](const Tensor& rows) { return squeeze(rows, 0); },
-                    solve_problem(slope, z, from, expand_dims(to, 0), span, options));
+                    solve_problem(slope, z, from, expand_dims(to, 0), span, first, options));
   };
   return solve_with_events(advance, state, first, outputs,
                            {astype(events.times, DType::float64), events.jump});

@@ -27,6 +27,8 @@ Tensors jumped(const FlatFunction& jump, const Tensor& event, const Tensors& sta
                        i, state[i].shape(), after[i].shape());
     }
     after[i] = broadcast_to(astype(after[i], state[i].dtype()), state[i].shape());
+    check(all(isfinite(after[i])), event, "odeint: the index of an event",
+          "its function must give a finite state.");
   }
   return after;
 }

@@ -92,6 +92,40 @@ Tensor Equation::modes_at(const Tensor& time, const Tensors& state) const {
   return watch(time, free_modes(), state).outcomes;
 }
 
+Tensor Equation::modes_on_arrival(const Tensor& earlier, const Tensor& time,
+                                  const Tensors& state) const {
+  if (held.count == 0) return free_modes();
+  const auto fixed = [](const Tensor& x) { return stop_gradient(x); };
+  const Equation still = at(tree_map(fixed, values));
+  const Tensors z = tree_map(fixed, part(state, 0, leaves()));
+  const Tensor now = fixed(time);
+  const Tensor way = now - fixed(earlier);
+  const double spacing = z[0].dtype() == DType::float32 ? 0x1p-20 : 0x1p-46;
+  const Tensor back = minimum(spacing * (abs(now) + abs(way)), abs(way));
+  const Tensor before = still.watch(now - sign(way) * back, free_modes(), z).outcomes;
+  // To free one mode may move the margins of those that depend on it.
+  const auto narrowed = [&](const Tensors& last) {
+    const Tensor margins = still.watch(now, where(last[0], before, not_a_number), z).margins;
+    const Tensor is_tied = last[0] && margins == 0;
+    return Tensors{is_tied, any(is_tied) && any(is_tied != last[0])};
+  };
+  const Tensor differs = before != still.watch(now, free_modes(), z).outcomes;
+  const Tensor is_tied = while_loop([](const Tensors& last) { return last[1]; }, narrowed,
+                                    Tensors{differs, any(differs)})[0];
+  return where(is_tied, before, not_a_number);
+}
+
+Tensor Equation::first_modes(const Tensors& state) const {
+  const Tensor& t0 = values.back();
+  const Tensor tied = modes_on_arrival(values[1], t0, state);
+  interpret(*plain, joined(values, Tensors{t0}, part(state, 0, leaves())));  // for its checks
+  return where(isnan(tied), watch(t0, tied, state).outcomes, tied);
+}
+
+Tensors Equation::first_slope(const Tensors& state) const {
+  return slope(values.back(), modes_on_arrival(values[1], values.back(), state), state);
+}
+
 Tensors Equation::slope(const Tensor& time, const Tensor& modes, const Tensors& state) const {
   return interpret(*held.slope, joined(values, Tensors{time, modes}, state));
 }
@@ -164,9 +198,11 @@ Crossing crossing_between(const OdeCheckpoint& from, const OdeCheckpoint& to) {
 }
 
 OdeCheckpoint OdeSolver::begin(const Tensor& t0, const Tensors& state, const Tensor& span) const {
-  const Tensors slope = equation_.slope(t0, equation_.free_modes(), state);
+  const bool has_switches = equation_.held.count > 0;
+  const Tensor modes = has_switches ? equation_.first_modes(state) : equation_.free_modes();
+  const Tensors slope = equation_.slope(t0, modes, state);
   OdeCheckpoint start{control_.begin(t0, state, slope, span, equation_.leaves())};
-  if (equation_.held.count > 0) start.sides = sides_at(equation_.modes_at(t0, state));
+  if (has_switches) start.sides = sides_at(modes);
   if (slow_step_) start.progress.stiffness = zeros({});
   return start;
 }
@@ -266,7 +302,7 @@ OdeSolution solve_ode(const Equation& equation, const Tensors& start, const Tens
                       const Tensor& times, const Tensor& span, const OdeOptions& options,
                       bool keeps_starts) {
   const auto row_of = [&](const OdeCheckpoint& from, const Progress& to) {
-    OdeSolution row{.states = to.state, .is_stiff = has_given_up(to)};
+    OdeSolution row{.states = to.state, .reached = to.time};
     if (keeps_starts) {
       row.starts = from;
       row.starts->progress.peak.clear();

@@ -49,8 +49,10 @@ Tensor retreat_within(const Tensor& start, const Tensor& time);
 
 /// A right-hand side, whose state may be followed by its derivatives.
 struct Equation {
-  Tensors values;  ///< the first inputs of each program
-  Body plain;      ///< as traced, for the state proper
+  /// The first inputs of each program: the span of the whole run, of which this may be a part, the
+  /// time at which that began, what the slope captures, the first state, and t0.
+  Tensors values;
+  Body plain;  ///< as traced, for the state proper
   SwitchedSlope held;
   /// The state after a flip, if it jumps. Only derivatives do.
   std::function<Tensors(const Tensors& values, const Crossing&, const Flip&, const Tensors&)> reset;
@@ -62,6 +64,12 @@ struct Equation {
   Tensor free_modes() const;
   /// The modes that are right at a point.
   Tensor modes_at(const Tensor& time, const Tensors& state) const;
+  /// A switch that is exactly at `time` has not happened yet for a run that comes from `earlier`.
+  /// This holds such modes, and leaves the rest free.
+  Tensor modes_on_arrival(const Tensor& earlier, const Tensor& time, const Tensors& state) const;
+  /// All the modes at t0, and the slope there.
+  Tensor first_modes(const Tensors& state) const;
+  Tensors first_slope(const Tensors& state) const;
 
   Tensors slope(const Tensor& time, const Tensor& modes, const Tensors& state) const;
   /// The slope at a crossing, or just before it if the held function is not defined so far.
@@ -127,9 +135,10 @@ Crossing crossing_between(const OdeCheckpoint& from, const OdeCheckpoint& to);
 struct OdeSolution {
   Tensors states;                       ///< at each of the times, stacked
   std::optional<OdeCheckpoint> starts;  ///< of the way to each of them, stacked
-  Tensor is_stiff;   ///< at each of the times, whether the run had given up, and its state is wrong
+  Tensor
+      reached;  ///< each of the times, or where the run gave up, in which case its state is wrong
   Tensors absolute;  ///< the tolerances
-  auto fields() { return std::tie(states, starts, is_stiff, absolute); }
+  auto fields() { return std::tie(states, starts, reached, absolute); }
 };
 
 /// Records the solution by the explicit method. With `OdeMethod::automatic` it gives up on a stiff

@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <credence/autodiff/derivatives.hpp>
 #include <credence/solvers/detail/closure.hpp>
 #include <credence/solvers/ode/bdf.hpp>
 #include <credence/solvers/ode/stiff.hpp>
 #include <credence/solvers/ode/stiff_run.hpp>
 #include <credence/tensor/operations.hpp>
+#include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/operands.hpp>
+#include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 
 namespace credence::detail {
@@ -68,6 +71,15 @@ class StatePacking {
   std::size_t leaves_;
 };
 
+// Whether every jump in the slope is among its switches.
+bool hides_no_jump(const Program& slope) {
+  return std::ranges::all_of(slope.nodes, [](const Node& node) {
+    return !node.is_opaque() && node.primitive->name != "while_loop" &&
+           std::ranges::all_of(bodies_of(node.attributes()),
+                               [](const Body& body) { return hides_no_jump(*body); });
+  });
+}
+
 class StiffDriver final : public Driver {
  public:
   StiffDriver(const Equation& equation, const StatePacking& packing, std::int64_t times,
@@ -76,7 +88,9 @@ class StiffDriver final : public Driver {
         equation_(equation.at({})),
         values_(types_of(equation.values)),
         packing_(packing),
-        settings_{options, values_.size(), equation.held.is_forced, 0} {
+        settings_{options, values_.size(), equation.held.is_forced, 0,
+                  packing.types().size() == 2 * equation.leaves() && options.locate_switches &&
+                      hides_no_jump(*equation.plain)} {
     for (const Type& type : packing.types()) {
       settings_.least_tolerance = std::max(settings_.least_tolerance, least_tolerance(type.dtype));
     }
@@ -102,6 +116,8 @@ class StiffDriver final : public Driver {
         return traced(&StiffDriver::slope, {time, modes, matrix});
       case StiffSubroutine::jacobian:
         return traced(&StiffDriver::jacobian, {time, modes, matrix});
+      case StiffSubroutine::forcing:
+        return traced(&StiffDriver::forcing, {time, modes, matrix});
       case StiffSubroutine::search:
         return traced(&StiffDriver::search,
                       {modes, time, time, {{Bdf::highest_order + 1, matrix.shape[0], 1}}});
@@ -122,6 +138,22 @@ class StiffDriver final : public Driver {
       return flatten(packing_.pack(part(equation.slope(in[0], in[1], all), 0, equation.leaves())));
     };
     return {newton_jacobian(of_state, flatten(slice(in[2], 0, 1, {.axis = 1})))};
+  }
+
+  Tensors forcing(const Equation& equation, const Tensors& in) const {
+    const auto of_time = [&](const Tensors& time) {
+      const Tensors all = equation.slope(time[0], in[1], packing_.unpack(in[2]));
+      return Tensors{packing_.pack(part(all, 0, equation.leaves()))};
+    };
+    // A slope with no derivative in the time gives NaN, and the run then does without shifts.
+    try {
+      return interpret(
+          record(Trace::Kind::body, "odeint", {},
+                 [&](const Tensors&) { return flat_jvp(of_time, {in[0]}, {ones({})}).tangent; }),
+          {});
+    } catch (const GraphError&) {
+      return {full({packing_.matrix().shape[0], 1}, not_a_number)};
+    }
   }
 
   Tensors search(const Equation& equation, const Tensors& in) const {
@@ -158,12 +190,13 @@ class StiffDriver final : public Driver {
 }  // namespace
 
 Tensors solve_stiff(const Equation& equation, const Tensors& start, const Tensor& t0,
-                    const Tensor& times, const Tensor& span, const OdeOptions& options) {
+                    const Tensor& times, const Tensor& span, const Tensor& tried,
+                    const OdeOptions& options) {
   const StatePacking packing(types_of(start), equation.leaves());
   const auto driver = std::make_shared<StiffDriver>(equation, packing, times.size(), options);
-  const Tensor modes = equation.held.count > 0 ? equation.modes_at(t0, start) : zeros({0});
+  const Tensor modes = equation.held.count > 0 ? equation.first_modes(start) : zeros({0});
   const auto run = [&](const Tensors& absolute) {
-    const Tensors own{modes, packing.pack(start), packing.pack(absolute), t0, span, times};
+    const Tensors own{modes, packing.pack(start), packing.pack(absolute), t0, span, times, tried};
     const Tensors results = drive("odeint", driver, *equation.plain, joined(equation.values, own));
     return MeasuredRun{{results[0]}, packing.unpack(results[1])};
   };

@@ -4,6 +4,7 @@
 #include <credence/solvers/ode/newton_matrix.hpp>
 #include <credence/solvers/ode/stiff_run.hpp>
 #include <credence/solvers/ode/stiff_tolerances.hpp>
+#include <credence/solvers/ode/time_shifts.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/special/constants.hpp>
 
@@ -27,6 +28,7 @@ class StiffRun final : public StiffSystem {
         columns_(call.output(1).shape[1]),
         slope_(caller(StiffSubroutine::slope)),
         jacobian_(caller(StiffSubroutine::jacobian)),
+        forcing_(caller(StiffSubroutine::forcing)),
         search_(caller(StiffSubroutine::search)),
         cross_(caller(StiffSubroutine::cross)),
         modes_(operand(0).begin(), operand(0).end()),
@@ -36,6 +38,8 @@ class StiffRun final : public StiffSystem {
         stride_(operand(4)[0] / static_cast<double>(std::clamp<std::int64_t>(
                                     settings.options.max_steps / 4, 1, 32))),
         peak_(call.write<double>(1), rows_ * columns_),
+        shifts_(peak_, operand(2), settings.options.rtol, columns_),
+        may_shift_(settings.may_shift),
         bdf_(*this, rows_, columns_),
         newton_(rows_, columns_) {}
 
@@ -59,11 +63,8 @@ class StiffRun final : public StiffSystem {
 
   // The held function may not be defined past a switch.
   bool slope(double time, const double* values, double* slopes) override {
-    slope_({&time, modes_.data(), values}, {slopes});
-    if (are_finite({slopes, peak_.size()})) return true;
-    if (modes_.empty()) return false;
-    slope_({&time, free_modes_.data(), values}, {slopes});
-    return are_finite({slopes, peak_.size()});
+    return slope_under(modes_, time, values, slopes) ||
+           (!modes_.empty() && slope_under(free_modes_, time, values, slopes));
   }
 
   // An entry may be infinite where the slope is not, as for the root of 0.
@@ -87,6 +88,43 @@ class StiffRun final : public StiffSystem {
     return {call_.read<double>(i), static_cast<std::size_t>(call_.input(i).size())};
   }
 
+  bool slope_under(const Numbers& modes, double time, const double* values, double* slopes) {
+    slope_({&time, modes.data(), values}, {slopes});
+    if (shifts_.is_active()) {
+      forcing_values_.resize(rows_);
+      forcing_({&time, modes.data(), values}, {forcing_values_.data()});
+      shifts_.add({slopes, peak_.size()}, forcing_values_, -1);
+    }
+    return are_finite({slopes, peak_.size()});
+  }
+
+  // Only the first column is of use.
+  std::span<const double> flow_at(double time, const Numbers& values) {
+    scratch_.resize(peak_.size());
+    slope(time, values.data(), scratch_.data());
+    return scratch_;
+  }
+
+  // The settled values, with whole derivatives.
+  std::span<const double> solution_at(double time) {
+    settle_at(time, shifts_.is_active());
+    if (shifts_.is_active()) shifts_.add(settled_, flow_at(time, settled_), 1);
+    return settled_;
+  }
+
+  void review_shifts() {
+    const auto advice = shifts_.review(earlier_, bdf_.values(), reached_ - earlier_time_);
+    if (advice == TimeShifts::Advice::go_on) return;
+    if (advice == TimeShifts::Advice::take_out) {
+      settle_at(reached_, true);
+      shifts_.take_out(settled_, flow_at(reached_, settled_));
+    } else {
+      solution_at(reached_);
+      shifts_.clear();
+    }
+    restart(reached_, settled_);
+  }
+
   void note_peak(std::span<const double> values) {
     for (std::size_t i = 0; i < peak_.size(); ++i) {
       peak_[i] = std::max(peak_[i], std::abs(values[i]));
@@ -103,6 +141,7 @@ class StiffRun final : public StiffSystem {
     }
     stop_ = end_;
     is_aimed_ = false;
+    shifts_.clear();
     restart(time, values);
   }
 
@@ -130,22 +169,26 @@ class StiffRun final : public StiffSystem {
     for (bool is_first = true;; is_first = false) {
       for (; direction_ * (target - reached_) > 0; ++steps) {
         if (steps - extras_ >= most || steps / 3 >= most) {
-          fail_to_arrive(fmt::format("max_steps, which is {}, is used up", most));
+          fail_to_arrive(target, fmt::format("max_steps, which is {}, is used up", most));
         }
         if (extras_ > most / 2) tolerances_.ease();
         if (has_crossed_) cross();
+        if (may_shift_ && has_stepped_) review_shifts();
         step(target);
       }
-      if (!is_first || !has_missed_something(target)) return settled_at(target);
+      if (!is_first || !has_missed_something(target)) return solution_at(target);
       aim_at(target);
     }
   }
 
-  [[noreturn]] void fail_to_arrive(const std::string& reason) const {
+  [[noreturn]] void fail_to_arrive(double target, const std::string& reason) const {
+    const double tried = operand(6)[0];
+    const bool went_further =
+        direction_ * (tried - reached_) > 0 && direction_ * (target - tried) > 0;
     fail<DomainError>(
         "odeint: the time reached is {}, but {}. The solution may blow up or be NaN there, or the "
         "equation may switch back and forth without end.",
-        reached_, reason);
+        went_further ? tried : reached_, reason);
   }
 
   void step(double target) {
@@ -163,8 +206,12 @@ class StiffRun final : public StiffSystem {
       longest = std::min(longest, std::max(first, 2 * std::abs(reached_ - origin_)));
     }
     if (!bdf_.step(stop_, std::max(longest, resolution))) {
-      if (!tolerances_.excuse(earlier_, bdf_.errors())) {
-        fail_to_arrive("no step from there keeps to the tolerances");
+      if (shifts_.is_active()) {  // the slope may have no finite derivative in the time
+        shifts_.add(earlier_, flow_at(earlier_time_, earlier_), 1);
+        shifts_.clear();
+        may_shift_ = false;
+      } else if (!tolerances_.excuse(earlier_, bdf_.errors())) {
+        fail_to_arrive(target, "no step from there keeps to the tolerances");
       }
       return restart(earlier_time_, earlier_);
     }
@@ -199,12 +246,13 @@ class StiffRun final : public StiffSystem {
 
   void cross() {
     Numbers modes(modes_.size());
-    const double* settled = settled_at(reached_).data();
+    const double* settled = solution_at(reached_).data();
     scratch_.resize(peak_.size());
     cross_({modes_.data(), crossed_.data(), &earlier_time_, earlier_.data(), &reached_,
             values_at(reached_).data(), settled},
            {modes.data(), scratch_.data()});
     modes_ = std::move(modes);
+    shifts_.clear();
     stop_ = end_;
     is_aimed_ = false;
     restart(reached_, scratch_);
@@ -236,26 +284,26 @@ class StiffRun final : public StiffSystem {
     return is_defect_large(columns_);
   }
 
-  // The values, moved within their tolerance until the equation's slope there is the solution's.
-  // Derivatives in a time use that slope, which would otherwise magnify the error by the stiffness.
-  std::span<const double> settled_at(double time) {
-    if (!has_stepped_) return bdf_.values();
+  // Puts the values in `settled_`, moved within their tolerance until the equation's slope there is
+  // the solution's. Derivatives in a time use that slope, which would otherwise magnify the error
+  // by the stiffness.
+  void settle_at(double time, bool is_slope_needed) {
     const std::span<const double> values = values_at(time);
     settled_.assign(values.begin(), values.end());
-    if (!find_defect(time, settled_.data()) || !is_defect_large(1)) return settled_;
+    if (!has_stepped_ || !find_defect(time, settled_.data())) return;
+    if (!is_slope_needed && !is_defect_large(1)) return;
     const double length = (bdf_.time() - earlier_time_) / 16;
     matrix_.resize(rows_ * rows_);
     jacobian(time, settled_.data(), matrix_.data());
     for (double& entry : matrix_) entry = -entry;
     for (std::size_t i = 0; i < rows_; ++i) matrix_[i * (rows_ + 1)] += 1 / length;
-    if (!newton_.factor(matrix_.data())) return settled_;
+    if (!newton_.factor(matrix_.data())) return;
     const auto correct = [&] {
       newton_.solve(scratch_.data());
       std::ranges::transform(settled_, scratch_, settled_.begin(), std::plus());
     };
     correct();
     if (columns_ > 1 && find_defect(time, settled_.data())) correct();  // now for the derivatives
-    return settled_;
   }
 
   const DriverCall& call_;
@@ -264,6 +312,7 @@ class StiffRun final : public StiffSystem {
   std::size_t columns_;
   SubroutineCaller slope_;
   SubroutineCaller jacobian_;
+  SubroutineCaller forcing_;
   SubroutineCaller search_;
   SubroutineCaller cross_;
   Numbers modes_;
@@ -272,6 +321,8 @@ class StiffRun final : public StiffSystem {
   StiffTolerances tolerances_;
   double stride_;
   std::span<double> peak_;
+  TimeShifts shifts_;
+  bool may_shift_;
   Bdf bdf_;
   NewtonMatrix newton_;
 
@@ -284,6 +335,7 @@ class StiffRun final : public StiffSystem {
   Numbers earlier_;  // the values at the start of the last step
   Numbers scratch_;
   Numbers settled_;
+  Numbers forcing_values_;
   Numbers weights_;
   Numbers matrix_;
   std::int64_t extras_ = 0;

@@ -12,6 +12,7 @@ namespace credence::detail {
 enum class StiffSubroutine : std::uint8_t {
   slope,     ///< from the time, the modes and a matrix, to a matrix
   jacobian,  ///< from the same, to the Jacobian of the first column
+  forcing,   ///< from the same, to the partial derivative of the first column in the time
   /// From the modes, the start and end of a step, and the state's coefficients in powers of
   /// (t - end) / (end - start), to the first time at which modes are wrong, and their marks.
   search,
@@ -26,10 +27,12 @@ struct StiffSettings {
   std::size_t values;  ///< how many the equation has
   bool is_forced;
   double least_tolerance;
+  bool may_shift;  ///< whether time_shifts.hpp applies
 };
 
 /// The operands are the equation's values, the first modes, the first matrix, a matrix of absolute
-/// tolerances, t0, the span, and the times. The results are the matrices, and their peak.
+/// tolerances, t0, the span, the times, and the time that an earlier try reached. The results are
+/// the matrices, and their peak.
 void run_stiff(const DriverCall& call, const StiffSettings& settings);
 
 }  // namespace credence::detail

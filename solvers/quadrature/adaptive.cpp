@@ -120,6 +120,20 @@ class Quadrature {
     return stretch.end + offset_at(stretch, v);
   }
 
+  // Near an end other than 0, a point is rounded by a good share of its offset, and a singularity
+  // would make noise of that. So each value is moved to its true point, along the panel's power.
+  void undo_rounding(double end, const Points& points, const Points& offsets) {
+    if (std::abs(offsets.front()) > 1e-3 * std::abs(end)) return;
+    const double range = std::log((points.back() - end) / (points.front() - end));
+    for (std::size_t j = 0; j < count_; ++j) {
+      const double power = std::log(values_[values_.size() - count_ + j] / values_[j]) / range;
+      if (!(power < 0 && power > -2)) continue;
+      for (int i = 0; i < quadrature_points; ++i) {
+        values_[(i * count_) + j] *= std::pow(offsets[i] / (points[i] - end), power);
+      }
+    }
+  }
+
   // Fills in the values times |dx/dv|, and tells how many of the first rows are finite.
   int evaluate(const Stretch& stretch, const Points& at) {
     Points offsets;
@@ -129,6 +143,7 @@ class Quadrature {
       points[i] = stretch.end + offsets[i];
     }
     f_(points.data(), values_.data());
+    if (stretch.map == Stretch::Map::inward) undo_rounding(stretch.end, points, offsets);
     for (int i = 0; i < quadrature_points; ++i) {
       const double rate = std::abs(stretch.map == Stretch::Map::even ? stretch.length : offsets[i]);
       for (double& value : std::span(values_).subspan(i * count_, count_)) {

@@ -11,7 +11,8 @@ struct NewtonState {
   Tensor residual;
   Tensor is_found;
   Tensor turns;
-  auto fields() { return std::tie(x, residual, is_found, turns); }
+  Tensor nudges;
+  auto fields() { return std::tie(x, residual, is_found, turns, nudges); }
 };
 
 struct NewtonTrial {
@@ -26,10 +27,11 @@ struct Bisection {
   Tensor above;
   Tensor x;
   Tensor step;  // the last
+  Tensor left;  // the size of the function where that began, if it was Newton's, and else 0
   Tensor is_found;
   Tensor is_over;
   Tensor turns;
-  auto fields() { return std::tie(below, above, x, step, is_found, is_over, turns); }
+  auto fields() { return std::tie(below, above, x, step, left, is_found, is_over, turns); }
 };
 
 Tensor one_if_zero(const Tensor& x) { return where(x > 0, x, 1); }
@@ -94,21 +96,30 @@ RootSearch newton_search(const Residual& f, const Tensor& guess, const RootOptio
 
     const Tensor is_last = at.turns + 1 == options.max_iterations;
     const Tensor has_stalled = !(distance(trial.residual) < 0.9 * before);
-    const Tensor is_found = is_close && (all(abs(step) <= fine) || has_stalled || is_last);
+    // Steps down a steep exponential are short too, but each leaves over a third of the residual.
+    const Tensor is_linear = distance(trial.residual) < 0.1 * before;
+    const Tensor is_found =
+        is_close && ((is_linear && all(abs(step) <= fine)) || has_stalled ||
+                     (is_last && all(abs(step) <= options.atol + rounding * abs(at.x))));
     const Tensor x = where(helps(trial), trial.x, at.x);
     const NewtonState next{x, where(helps(trial), trial.residual, at.residual), is_found,
-                           at.turns + 1};
+                           at.turns + 1, at.nudges};
     // Where no step helps, as at a stationary point, it goes on from somewhere nearby.
     const auto nudged = [&] {
       const Tensor phases = 1 + 2.4 * (positions + astype(at.turns, guess.dtype()));
       const Tensor moved = x + 0.1 * (abs(x) + where(x == 0, 1, 0)) * sin(phases);
-      return NewtonState{moved, f(moved), is_found, next.turns};
+      return NewtonState{moved, f(moved), is_found, next.turns, at.nudges + 1};
     };
     return cond(is_found || helps(trial), [&] { return next; }, nudged);
   };
-  const NewtonState last = while_loop(
-      [&](const NewtonState& at) { return !at.is_found && at.turns < options.max_iterations; },
-      turn, NewtonState{guess, first, zeros({}, DType::boolean), zeros({}, DType::int64)});
+  // A line search that fails is long, and for a scalar there is bisection to turn to.
+  const std::int64_t most_nudges = guess.size() == 1 ? 8 : options.max_iterations;
+  const auto goes_on = [&](const NewtonState& at) {
+    return !at.is_found && at.turns < options.max_iterations && at.nudges < most_nudges;
+  };
+  const Tensor none = zeros({}, DType::int64);
+  const NewtonState last =
+      while_loop(goes_on, turn, NewtonState{guess, first, zeros({}, DType::boolean), none, none});
   return {last.x, last.is_found};
 }
 
@@ -119,10 +130,15 @@ RootSearch bracket_search(const Residual& f, const Bracket& bracket, const RootO
   const Tensor changes_sign = sign(at_low) * sign(at_high) <= 0;
   // The function is far from 0 on both sides of a jump or a pole.
   const Tensor negligible = 1e-4 * minimum(minimum(abs(at_low), abs(at_high)), 1e30);
+  const bool is_single = low.dtype() == DType::float32;
+  const double tiny = is_single ? 1e-37 : 1e-300;
+  const double rounding = is_single ? 0x1p-22 : 0x1p-51;
   // Between numbers of very different sizes, it halves the exponent.
   const auto middle = [&](const Tensor& a, const Tensor& b) {
-    const Tensor small = maximum(minimum(abs(a), abs(b)), options.atol);
     const Tensor large = maximum(abs(a), abs(b));
+    const Tensor small =
+        maximum(minimum(abs(a), abs(b)),
+                where(large > 1e4 * options.atol, full({}, options.atol, a.dtype()), tiny));
     return where(small > 0 && large > 1e4 * small, sign(a + b) * sqrt(small) * sqrt(large),
                  a / 2 + b / 2);
   };
@@ -136,7 +152,11 @@ RootSearch bracket_search(const Residual& f, const Bracket& bracket, const RootO
     const Tensor newton = at.x + step;
     const Tensor is_inward =
         isfinite(slope) && sign(slope) == sign(above - below) && abs(step) <= abs(above - below);
-    const Tensor has_converged = is_inward && abs(step) <= options.rtol * abs(at.x);
+    // Steps down a steep exponential are short too, so one that is short needs more evidence.
+    const Tensor fine = options.rtol * abs(at.x);
+    const Tensor has_converged = is_inward && abs(step) <= fine &&
+                                 (abs(value) < 0.1 * at.left || abs(above - below) <= fine ||
+                                  abs(step) <= rounding * abs(at.x));
     const Tensor half = middle(below, above);
     const Tensor takes_newton = has_converged || (is_inward && abs(step) <= abs(at.step) / 2);
     const Tensor x = where(value == 0, at.x, where(takes_newton, newton, half));
@@ -144,14 +164,16 @@ RootSearch bracket_search(const Residual& f, const Bracket& bracket, const RootO
     const Tensor has_closed =
         half == below || half == above || (is_last && abs(x - at.x) <= options.atol);
     const Tensor is_found = value == 0 || has_converged || (has_closed && abs(value) <= negligible);
-    return Bisection{below,       above, x, x - at.x, is_found, is_found || has_closed || is_last,
-                     at.turns + 1};
+    const Tensor left = where(takes_newton, abs(value), 0);
+    return Bisection{
+        below, above, x, x - at.x, left, is_found, is_found || has_closed || is_last, at.turns + 1};
   };
-  const Bisection last = while_loop(
-      [](const Bisection& at) { return !at.is_over; }, turn,
-      Bisection{where(at_low < 0, low, high), where(at_low < 0, high, low),
-                where(at_low == 0, low, where(at_high == 0, high, middle(low, high))), high - low,
-                zeros({}, DType::boolean), !changes_sign, zeros({}, DType::int64)});
+  const Bisection last =
+      while_loop([](const Bisection& at) { return !at.is_over; }, turn,
+                 Bisection{where(at_low < 0, low, high), where(at_low < 0, high, low),
+                           where(at_low == 0, low, where(at_high == 0, high, middle(low, high))),
+                           high - low, zeros_like(low), zeros({}, DType::boolean), !changes_sign,
+                           zeros({}, DType::int64)});
   return {last.x, last.is_found};
 }
 

@@ -62,11 +62,35 @@ def solve(
     }
 
 
+def solve_by_differences(
+    slope: Slope, start: list[float], parameter: float, times: list[float]
+) -> dict[str, Any]:
+    """For a solution with sharp jumps, in which the sensitivity equations lose 7 digits."""
+
+    def states(change: float) -> np.ndarray:
+        p = np.exp([change]) * parameter
+        run = solve_ivp(
+            lambda _, y: slope(y, p), (0, times[-1]), start, "LSODA", times, rtol=1e-13, atol=1e-17
+        )
+        assert run.success
+        return np.ravel(run.y.T)
+
+    h = 1e-3
+    slopes = (8 * (states(h) - states(-h)) - (states(2 * h) - states(-2 * h))) / (12 * h)
+    return {
+        "start": start,
+        "parameters": [parameter],
+        "times": times,
+        "states": states(0).tolist(),
+        "sensitivities": slopes.tolist(),
+    }
+
+
 def main() -> None:
     table = {
         "robertson": solve(robertson, [1, 0, 0], [0.04, 3e7, 1e4], [0.4, 40, 4e4, 4e8]),
         "hires": solve(hires, [1, 0, 0, 0, 0, 0, 0, 0.0057], [280, 0.0007], [5, 321.8122]),
-        "van_der_pol": solve(van_der_pol, [2, 0], [1000], [500, 1000, 3000]),
+        "van_der_pol": solve_by_differences(van_der_pol, [2, 0], 1000, [500, 1000, 3000]),
     }
     lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in table.items()]
     path = Path(__file__).resolve().parents[1] / "reference/stiff_equations.json"

@@ -203,7 +203,8 @@ Tensors loops(const Tensors& in) {
                  [](const Tensor& y, const Tensor&, const Tensor& dy) { return 3 * y * y * dy; });
   const Tensor solved = odeint([&](const Tensor&, const Tensor& z) { return x[1] * sin(z); }, x[0],
                                0.0, tensor({0.5, 2.}));
-  return {path, halved, branch(halved > 0), branch(halved < 0), cubed(last), solved};
+  return {path,        halved, branch(halved > 0),        branch(halved < 0),
+          cubed(last), solved, matrix_exp(slice(x, 0, 3))};
 }
 
 Tensor total_of(const Tensors& parts) {

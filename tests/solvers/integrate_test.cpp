@@ -27,6 +27,8 @@ TEST_CASE("integrate: singularities, jumps and narrow peaks") {
   CHECK(near(integrate([](Arg x) { return log(x); }, 0, 1), -1, close));
   CHECK(near(integrate([](Arg x) { return pow(x, -0.99); }, 0, 1), 100, close));
   CHECK(near(integrate([](Arg x) { return 1 / sqrt(1 - x * x); }, -1, 1), pi, close));
+  CHECK(near(integrate([](Arg x) { return Beta(0.1, 0.1).prob(x); }, 0, 1), 1, close));
+  CHECK(near(integrate([](Arg x) { return pow(x - 3, -0.9); }, 3, 4), 10, close));
   CHECK(near(integrate([](Arg x) { return sin(x) / x; }, -1, 1), 1.892166140734366, close));
   CHECK(near(integrate([](Arg x) { return (exp(x) - 1 - x) / (x * x); }, 0, 1), 0.5996203229953586,
              close));

@@ -19,6 +19,10 @@ TEST_CASE("matrix_exp: matches closed forms, entry by entry") {
   }
   CHECK(near(matrix_exp(tensor({{0, 6, 0}, {0, 0, 6}, {0, 0, 0}})),
              tensor({{1, 6, 18}, {0, 1, 6}, {0, 0, 1}})));
+  // The last of twenty transit compartments, early on.
+  const Tensor chain = pad(slice(eye(20), 0, 19), 1, 0) - eye(20);
+  CHECK(
+      near(matrix_exp(0.01 * chain).at(19, 0), 1e-38 * std::exp(-0.01) / std::tgamma(20), {1e-6}));
   const Tensor draws = Normal(0, 1).sample(Key(1), {20, 20});
   const auto [values, vectors] = eigh(draws + transpose(draws));
   CHECK(near(matrix_exp(draws + transpose(draws)),

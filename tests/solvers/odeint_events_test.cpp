@@ -61,6 +61,28 @@ TEST_CASE("odeint: events may be at t0, at an output, together, or never") {
              {1e-9}));
 }
 
+TEST_CASE(
+    "odeint: an infusion that starts or ends at an output or an event keeps its derivatives") {
+  // From p[0] to p[1], with a dose at p[2], an output at p[3], and the last output at 5.
+  const auto exact = [](Arg p) { return exp(p[1] - 5) - exp(p[0] - 5) + exp(p[2] - 5); };
+  const Tensor points = tensor({{2., 3., 1., 3.},
+                                {2., 3., 3., 2.},
+                                {2., 3., 2., 2.},
+                                {2., 3., 3., 3.},
+                                {0.3, 3., 0.1 + 0.2, 1.},
+                                {0.1 + 0.2, 3., 0.3, 1.}});
+  for (const OdeOptions& options :
+       {OdeOptions{.rtol = 1e-9}, OdeOptions{.rtol = 1e-9, .gradient = OdeGradient::adjoint},
+        OdeOptions{.rtol = 1e-10, .method = OdeMethod::stiff}}) {
+    const auto solved = [&](Arg p) {
+      const auto slope = [&](Arg t, Arg z) { return where(t >= p[0] && t < p[1], 1., 0.) - z; };
+      const Events dose{slice(p, 2, 3), [](Arg, Arg z) { return z + 1; }};
+      return odeint(slope, 0.0, 0, stack({p[3], 5.}), dose, options)[1];
+    };
+    CHECK(near(function(vmap(grad(solved)))(points), vmap(grad(exact))(points), {1e-6, 1e-8}));
+  }
+}
+
 TEST_CASE("odeint: bad events are named, and a sampler rejects them") {
   const auto still = [](Arg, Arg z) { return 0 * z; };
   const auto dose = [](Arg, Arg z) { return z + 1; };
@@ -72,6 +94,9 @@ TEST_CASE("odeint: bad events are named, and a sampler rejects them") {
   CHECK_ERROR(DomainError, solved(tensor({not_a_number})), "events.times[0]");
   CHECK_ERROR(DomainError, solved(ones({1}), -1), "times[0] is -1", "events");
   CHECK_ERROR(ShapeError, solved(1.0), "events.times has shape []");
+  const auto spoils = [](Arg event, Arg z) { return z + sqrt(0.5 - event); };
+  CHECK_ERROR(DomainError, odeint(still, 0.0, 0, ones({1}), Events{tensor({0., 1.}), spoils}),
+              "event is 1", "finite");
   const auto grows = [](Arg, Arg) { return ones({3}); };
   CHECK_ERROR(ShapeError, odeint(still, ones({2}), 0, ones({1}), Events{zeros({1}), grows}), "[3]",
               "after an event");

@@ -59,6 +59,8 @@ TEST_CASE("odeint: stiff equations match SciPy's solutions and sensitivities") {
     const Tensor logs = log(field("parameters"));
     CHECK(near(function([&](Arg x) { return solved(x, {}); })(logs), field("states"), {3e-4}));
     if (!has_native_backend()) continue;
+    const auto usual = [&](Arg x) { return solved(x, {}); };
+    CHECK(near(flatten(function(jacobian(usual))(logs)), field("sensitivities"), {2e-3, 1e-9}));
     const auto tight = [&](Arg x) {
       return solved(x, {.rtol = 1e-10, .atol = 1e-16, .max_steps = 50'000});
     };
