@@ -134,7 +134,8 @@ class StiffDriver final : public Driver {
   Tensors jacobian(const Equation& equation, const Tensors& in) const {
     const Tensors derivatives = part(packing_.unpack(in[2]), equation.leaves());
     const auto of_state = [&](const Tensor& x) {
-      const Tensors all = joined(packing_.unpack(expand_dims(x, 1)), derivatives);
+      const Tensors state = part(packing_.unpack(expand_dims(x, 1)), 0, equation.leaves());
+      const Tensors all = joined(state, derivatives);
       return flatten(packing_.pack(part(equation.slope(in[0], in[1], all), 0, equation.leaves())));
     };
     return {newton_jacobian(of_state, flatten(slice(in[2], 0, 1, {.axis = 1})))};

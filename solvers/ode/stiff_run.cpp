@@ -176,9 +176,11 @@ class StiffRun final : public StiffSystem {
         if (may_shift_ && has_stepped_) review_shifts();
         step(target);
       }
-      if (!is_first || !has_missed_something(target)) return solution_at(target);
+      if (!is_first || !has_missed_something(target)) break;
       aim_at(target);
     }
+    if (has_crossed_ && reached_ == target) cross();
+    return solution_at(target);
   }
 
   [[noreturn]] void fail_to_arrive(double target, const std::string& reason) const {
@@ -197,7 +199,11 @@ class StiffRun final : public StiffSystem {
     const double resolution = 0x1p-44 * std::abs(reached_);
     const bool was_at_stop = reached_ == stop_;
     if (was_at_stop) stop_ = end_;
-    if (std::abs(stop_ - reached_) <= resolution) return restart(stop_, earlier_);
+    if (std::abs(stop_ - reached_) <= resolution) {
+      restart(stop_, earlier_);
+      if (!modes_.empty()) search();
+      return;
+    }
 
     // Steps that start short and grow meet what rises and dies out soon after the start.
     double longest = stride_;
@@ -231,8 +237,9 @@ class StiffRun final : public StiffSystem {
     const double end = reached_;
     scratch_.assign((Bdf::highest_order + 1) * rows_, 0);
     double scale = 1;
-    for (int power = 0; power <= bdf_.order(); ++power) {
-      const std::span<const double> derivative = bdf_.derivative(end, power);
+    for (int power = 0; power <= (has_stepped_ ? bdf_.order() : 0); ++power) {
+      const std::span<const double> derivative =
+          has_stepped_ ? bdf_.derivative(end, power) : bdf_.values();
       for (std::size_t i = 0; i < rows_; ++i) {
         scratch_[(power * rows_) + i] = scale * derivative[i * columns_];
       }

@@ -34,6 +34,11 @@ struct Bisection {
   auto fields() { return std::tie(below, above, x, step, left, is_found, is_over, turns); }
 };
 
+// Steps down a steep exponential are short, however far off the root is. So a short step counts
+// only if the function is all but linear, and Newton's method leaves no more than this of the
+// residual.
+constexpr double linear_share = 1e-3;
+
 Tensor one_if_zero(const Tensor& x) { return where(x > 0, x, 1); }
 
 // The inverse of a matrix whose rows and columns are of size 1, or a damped pseudo-inverse if it is
@@ -96,8 +101,7 @@ RootSearch newton_search(const Residual& f, const Tensor& guess, const RootOptio
 
     const Tensor is_last = at.turns + 1 == options.max_iterations;
     const Tensor has_stalled = !(distance(trial.residual) < 0.9 * before);
-    // Steps down a steep exponential are short too, but each leaves over a third of the residual.
-    const Tensor is_linear = distance(trial.residual) < 0.1 * before;
+    const Tensor is_linear = distance(trial.residual) < linear_share * before;
     const Tensor is_found =
         is_close && ((is_linear && all(abs(step) <= fine)) || has_stalled ||
                      (is_last && all(abs(step) <= options.atol + rounding * abs(at.x))));
@@ -150,20 +154,23 @@ RootSearch bracket_search(const Residual& f, const Bracket& bracket, const RootO
     const Tensor slope = slope_of(f, at.x);
     const Tensor step = -value / slope;
     const Tensor newton = at.x + step;
-    const Tensor is_inward =
-        isfinite(slope) && sign(slope) == sign(above - below) && abs(step) <= abs(above - below);
-    // Steps down a steep exponential are short too, so one that is short needs more evidence.
+    const Tensor points_inward = isfinite(slope) && sign(slope) == sign(above - below);
+    const Tensor is_inward = points_inward && abs(step) <= abs(above - below);
     const Tensor fine = options.rtol * abs(at.x);
-    const Tensor has_converged = is_inward && abs(step) <= fine &&
-                                 (abs(value) < 0.1 * at.left || abs(above - below) <= fine ||
-                                  abs(step) <= rounding * abs(at.x));
+    const Tensor is_short = is_inward && abs(step) <= fine;
+    const Tensor has_converged =
+        is_short && (abs(value) < linear_share * at.left || abs(step) <= rounding * abs(at.x));
     const Tensor half = middle(below, above);
     const Tensor takes_newton = has_converged || (is_inward && abs(step) <= abs(at.step) / 2);
     const Tensor x = where(value == 0, at.x, where(takes_newton, newton, half));
     const Tensor is_last = at.turns + 1 == options.max_iterations;
     const Tensor has_closed =
         half == below || half == above || (is_last && abs(x - at.x) <= options.atol);
-    const Tensor is_found = value == 0 || has_converged || (has_closed && abs(value) <= negligible);
+    // Noise or a multiple root keeps the function from seeming linear.
+    const Tensor is_hemmed_in =
+        (has_closed || is_last) && abs(above - below) <= fine && points_inward && abs(step) <= fine;
+    const Tensor is_found =
+        value == 0 || has_converged || is_hemmed_in || (has_closed && abs(value) <= negligible);
     const Tensor left = where(takes_newton, abs(value), 0);
     return Bisection{
         below, above, x, x - at.x, left, is_found, is_found || has_closed || is_last, at.turns + 1};

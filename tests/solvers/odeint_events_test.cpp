@@ -70,7 +70,8 @@ TEST_CASE(
                                 {2., 3., 2., 2.},
                                 {2., 3., 3., 3.},
                                 {0.3, 3., 0.1 + 0.2, 1.},
-                                {0.1 + 0.2, 3., 0.3, 1.}});
+                                {0.1 + 0.2, 3., 0.3, 1.},
+                                {0.3, 3., 0.1 + 0.2, 0.3}});
   for (const OdeOptions& options :
        {OdeOptions{.rtol = 1e-9}, OdeOptions{.rtol = 1e-9, .gradient = OdeGradient::adjoint},
         OdeOptions{.rtol = 1e-10, .method = OdeMethod::stiff}}) {

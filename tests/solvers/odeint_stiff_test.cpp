@@ -68,6 +68,20 @@ TEST_CASE("odeint: stiff equations match SciPy's solutions and sensitivities") {
   }
 }
 
+TEST_CASE("odeint: derivatives stay right through the jumps of a forced relaxation oscillator") {
+  if (!has_native_backend()) return;
+  const auto solved = [](Arg p, const OdeOptions& options) {
+    const auto slope = [&](Arg t, Arg y) {
+      return van_der_pol_slope(y, p) + stack({0., 0.5 * sin(t / 100)});
+    };
+    return flatten(odeint(slope, tensor({2., 0.}), 0, tensor({1000., 3000.}), options));
+  };
+  const auto tight = function([&](Arg p) { return solved(p, {1e-11, 1e-14, 100'000}); });
+  const Tensor slopes = function(jacobian([&](Arg p) { return solved(p, {}); }))(tensor({1000.}));
+  CHECK(
+      near(flatten(slopes), (tight(full({1}, 1000.05)) - tight(full({1}, 999.95))) / 0.1, {1e-3}));
+}
+
 TEST_CASE("odeint: a stiff equation has its derivatives eagerly, batched and twice over") {
   const Tensor times = tensor({0.5, 1.});
   const auto solved = [&](Arg p) { return sum(drawn_to_sine(p, times)); };
