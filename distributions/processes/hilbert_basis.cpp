@@ -21,6 +21,8 @@ namespace {
 // About what the rules of Riutort-Mayol et al. allow, as shares of the kernel's variance.
 constexpr double most_variance_cut_off = 0.02;
 constexpr double most_variance_lost_to_boundary = 0.05;
+// At a single point. It is about what that average allows at either end of the range.
+constexpr double most_variance_lost_at_a_point = 0.25;
 
 Tensor basis_points(const Tensor& points) {
   if (points.ndim() == 0) fail<ShapeError>("HilbertBasis: the points must have an axis.");
@@ -57,6 +59,19 @@ const detail::KernelSpectrum& spectrum_for_basis(const Kernel& kernel) {
 std::shared_ptr<const detail::Caution> basis_caution(double limit, const char* before,
                                                      std::string after) {
   return std::make_shared<const detail::Caution>(limit, before, std::move(after));
+}
+
+// The share of the variance that the nearer wall takes from the outermost of `places`, which run
+// from -1 to 1 across the box. It is 0 unless that place lies beyond `range`.
+Tensor lost_in_extrapolation(const Kernel::Function& covariance, const Tensor& places,
+                             const Tensor& half_widths, double range) {
+  const Tensor outermost =
+      maximum(max(abs(moveaxis(places, -1, 0)), Axes::last(places.ndim() - 1)), 0);
+  const Tensor origin = zeros({1, places.shape(-1)});
+  const Tensor lost =
+      covariance(origin, diag(2 * (1 - outermost) * half_widths)) / covariance(origin, origin);
+  const Tensor is_beyond = outermost > range * (1 + 1e-6);
+  return max(where(is_beyond, lost, 0), {-2, -1});
 }
 
 // The sum of coefficients[j - 1] sin(j angles), from about 2 sqrt(j) columns of data in place of j,
@@ -116,6 +131,12 @@ HilbertBasis::HilbertBasis(const Tensor& points, const HilbertOptions& options)
           most_variance_lost_to_boundary,
           "The HilbertBasis is too narrow for the length scale: its boundary takes away ",
           fmt::format(" of the kernel's variance. Raise boundary from {}, and size in proportion.",
+                      boundary_))),
+      too_far_(basis_caution(
+          most_variance_lost_at_a_point,
+          "A point is too near the edge of the HilbertBasis's box: the boundary takes away ",
+          fmt::format(" of the kernel's variance there, and pulls the function to 0. Fit with a "
+                      "boundary above {}, and size in proportion.",
                       boundary_))) {
   if (!(boundary_ > 1 && std::isfinite(boundary_))) {
     fail<ValueError>("HilbertBasis: boundary is {}, but must be finite and above 1.", boundary_);
@@ -157,6 +178,9 @@ HilbertBasis::Block HilbertBasis::stationary_block(const detail::KernelSpectrum&
   const Tensor log_density = spectrum.continuous->log_density(stack(frequencies, -1));
   const Tensor scales = exp(0.5 * (log_density - sum(log(half_widths_))));
   watch_stationary(spectrum.continuous->covariance, sum(square(scales) * central_squares, -1));
+  detail::watch(too_far_,
+                lost_in_extrapolation(spectrum.continuous->covariance, offsets / half_widths_,
+                                      half_widths_, 1 / boundary_));
   if (sizes_.size() > 1) return {functions, scales};
   return {functions, scales, squeeze(offsets / half_widths_ + 1, -1) * (pi / 2)};
 }

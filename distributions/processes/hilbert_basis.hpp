@@ -54,6 +54,7 @@ class HilbertBasis {
   Tensor half_widths_;  // of the box
   std::shared_ptr<const detail::Caution> too_small_;
   std::shared_ptr<const detail::Caution> too_narrow_;
+  std::shared_ptr<const detail::Caution> too_far_;
 };
 
 }  // namespace credence

@@ -53,8 +53,10 @@ Tensor matern_correlation(double smoothness, const Tensor& r, const Tensor& squa
     even = coefficient(power) + squared * even;
     odd = coefficient(power + 1) + squared * odd;
   }
-  const Tensor polynomial = smoothness < 2 ? 1 + r : 1 + r + square(r) / 3;
-  return where(r < 0.02, even + r * odd, polynomial * exp(-r));
+  // Beyond this the correlation is 0, and the polynomial could overflow.
+  const Tensor near = minimum(r, 800);
+  const Tensor polynomial = smoothness < 2 ? 1 + near : 1 + near + square(near) / 3;
+  return where(r < 0.02, even + r * odd, polynomial * exp(-near));
 }
 
 }  // namespace

@@ -116,14 +116,18 @@ class RotatedCovariance {
     for (std::size_t i = 0; i < factors_.size() && variances_.shape(-1) > 0; ++i) {
       const std::int64_t size = factors_[i].shape(-1);
       const std::int64_t others = variances_.shape(-1) / size;
+      // In units of the factor's largest eigenvalue, so that no square below overflows.
+      const Tensor largest = max(stop_gradient(diagonals_[i]), -1, {.keepdims = true});
+      const Tensor unit = where(largest > 0, largest, 1);
       Tensors without = diagonals_;
-      without[i] = ones({size});
+      without[i] = unit * ones({size});
       const Tensor weights = stop_gradient(kron_all(without) / variances_);
       const Shape batch = drop_last(weights.shape(), 1);
       const Tensor grid = reshape(weights, batch + Shape{before, size, others / before});
       const Tensor pairs =
           detail::gram(reshape(moveaxis(grid, -2, -3), batch + Shape{size, others}));
-      total -= 0.5 * sum(square(factors_[i] - diag(diagonals_[i])) * pairs, {-2, -1});
+      const Tensor remainder = (factors_[i] - diag(diagonals_[i])) / expand_dims(unit, -1);
+      total -= 0.5 * sum(square(remainder) * pairs, {-2, -1});
       before *= size;
     }
     return total;
@@ -134,7 +138,7 @@ class RotatedCovariance {
     const Tensor rotated = kron_times(rotations_, x);
     const Tensor solved = rotated / variances_;
     const Tensor remainder = kron_times(factors_, solved) - signal_ * solved;
-    return sum(solved * (rotated - remainder) + square(remainder) / variances_, -1);
+    return sum(solved * (rotated - remainder) + remainder * (remainder / variances_), -1);
   }
 
  private:

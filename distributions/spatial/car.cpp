@@ -57,8 +57,11 @@ Tensor CAR::do_log_prob(const Tensor& x) const {
   // As sums of squares, since z' D z - rho z' W z cancels when rho is near 1 or -1.
   const Tensor side = astype(where(rho < 0, -1, 1), z.dtype());
   const Tensor steps = take(z, regions.from, -1) - expand_dims(side, -1) * take(z, regions.to, -1);
-  Tensor distance = where(rho < 0, 1 + rho, 1 - rho) * sum(regions.degrees * square(z), -1) +
-                    side * rho * sum(square(steps), -1);
+  // No weight of 0 may meet a square that has overflowed.
+  const Tensor own = sum(regions.degrees * z * z, -1);
+  const Tensor between = sum(square(steps), -1);
+  Tensor distance = where(rho < 0, 1 + rho, 1 - rho) * own +
+                    side * rho * where(rho == 0 && isinf(between), 0, between);
   if (const Tensor is_island = regions.degrees == 0; any(is_island).item<bool>()) {
     distance += sum(where(is_island, square(z), 0), -1);
   }

@@ -45,8 +45,10 @@ Tensor SparseMultivariateNormal::scale_tril() const { return cholesky(do_covaria
 Tensor SparseMultivariateNormal::do_log_prob(const Tensor& x) const {
   const SparseMatrix matrix = precision();
   const Tensor z = x - do_mean();
-  const Tensor distance =
+  const Tensor total =
       sum(matrix.values() * take(z, matrix.rows(), -1) * take(z, matrix.columns(), -1), -1);
+  // Terms of either sign may overflow, but their sum is positive.
+  const Tensor distance = where(isfinite(total) || any(isnan(z), -1), total, detail::infinity);
   return 0.5 * (factor_unless_nan(matrix).logdet() - distance) -
          Tensor(event_shape()[0]) * detail::half_log_two_pi;
 }

@@ -313,9 +313,14 @@ HiddenMarkovModel HiddenMarkovModel::forecast(const Tensor& observations,
   const HiddenChain hidden = chain();
   const Tensor end = gaps_.lengths.value_or(steps);
   const Mass last = last_step(if_possible(hidden.forward(known_emissions(observations))));
-  const Mass moves = !hidden.varies ? hidden.moves : hidden.moves.moved([&](const Tensor& x) {
-    return squeeze(rows_at(x, expand_dims(end - 1, -1), 2), -3);
+  Mass moves = !hidden.varies ? hidden.moves : hidden.moves.moved([&](const Tensor& x) {
+    return squeeze(rows_at(x, expand_dims(maximum(end - 1, 0), -1), 2), -3);
   });
+  if (gaps_.lengths) {  // a series without steps stays in its first state
+    const Tensor has_steps = reshape(end > 0, end.shape() + unit_shape(2));
+    const Tensor staying = log(eye(moves.log.shape(-1), moves.log.dtype()));
+    moves = moves.only_where(has_steps) * Mass{where(has_steps, 0, staying)};
+  }
   const Mass from =
       last.over(last.log_scale()).moved([](const Tensor& x) { return expand_dims(x, -1); });
   const Mass joint = sum_of(from * moves, -2);

@@ -23,9 +23,9 @@ Gaps Gaps::and_where(const char* owner, const Tensor& mask, const Shape& event) 
 }
 
 Gaps Gaps::cut_to(const char* owner, const Tensor& new_lengths, const Shape& event) const {
-  check(new_lengths >= 1 && new_lengths <= event[0] && new_lengths == floor(new_lengths),
+  check(new_lengths >= 0 && new_lengths <= event[0] && new_lengths == floor(new_lengths),
         new_lengths, fmt::format("{}::with_lengths: lengths", owner),
-        fmt::format("must be a whole number from 1 to num_steps, which is {}.", event[0]));
+        fmt::format("must be a whole number from 0 to num_steps, which is {}.", event[0]));
   const Tensor ends = astype(stop_gradient(new_lengths), DType::int64);
   const Tensor inside = arange(event[0]) < expand_dims(ends, -1);
   Gaps cut =

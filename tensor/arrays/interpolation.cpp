@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <credence/tensor/arrays/interpolation.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 #include <credence/tensor/types/promotion.hpp>
+#include <credence/tensor/types/storage.hpp>
 
 namespace credence {
 namespace {
@@ -31,8 +34,28 @@ std::int64_t table_size(const Tensor& table, const char* function, const char* n
   return size;
 }
 
+// For known float64 numbers, where the search below would write several arrays for each bit.
+Tensor known_insertion_points(const Tensor& sorted, const Tensor& values, SearchSide side) {
+  const auto is_before = [](double a, double b) {
+    return a < b || (std::isnan(b) && !std::isnan(a));
+  };
+  const std::span<const double> table = sorted.data<double>();
+  std::vector<std::int64_t> positions;
+  positions.reserve(values.size());
+  for (const double value : values.data<double>()) {
+    const auto found = side == SearchSide::left ? std::ranges::lower_bound(table, value, is_before)
+                                                : std::ranges::upper_bound(table, value, is_before);
+    positions.push_back(found - table.begin());
+  }
+  return tensor(positions, values.shape());
+}
+
 // A binary search that settles one bit of every position at a time.
 Tensor insertion_points(const Tensor& sorted, const Tensor& values, SearchSide side) {
+  const auto is_known = [](const Tensor& x) {
+    return detail::is_concrete(x) && x.dtype() == DType::float64 && !x.is_weak();
+  };
+  if (is_known(sorted) && is_known(values)) return known_insertion_points(sorted, values, side);
   const std::int64_t size = sorted.shape(0);
   Tensor passed = zeros(values.shape(), DType::int64);
   for (auto step = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(size)); step > 0;

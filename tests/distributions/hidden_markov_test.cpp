@@ -154,6 +154,36 @@ TEST_CASE("hidden Markov model: series of unequal length are each as if alone") 
   }
 }
 
+TEST_CASE("hidden Markov model: a series without steps is forecast by the prior") {
+  const Tensor y = tensor({0.5, -1., 2.});
+  const Tensor next = tensor({0.2, 1.});
+  for (const bool varies : {true, false}) {
+    // One move has a probability of 0, and a derivative.
+    const auto chain = [&](const Tensor& p, std::int64_t steps) {
+      const Tensor rows = stack({stack({1 - p[1], p[1]}), stack({p[0], 1 - p[0]})});
+      const Categorical first(stack({p[0], 1 - p[0]}));
+      if (!varies) return HiddenMarkovModel(first, Categorical(rows), Normal(p, 1), steps);
+      return HiddenMarkovModel(first,
+                               by_step(Categorical(tile(stack({rows, flip(rows, 0)}), {2, 1, 1}))),
+                               by_step(Normal(p * expand_dims(arange(5), 1), 1)), steps);
+    };
+    const Unary padded = [&](const Tensor& p) {
+      return chain(p, 3).with_lengths(tensor({0, 2})).forecast(y, 2).log_prob(next);
+    };
+    const Unary alone = [&](const Tensor& p) {
+      return stack(
+          {chain(p, 2).log_prob(next), chain(p, 2).forecast(slice(y, 0, 2), 2).log_prob(next)});
+    };
+    const Tensor p = tensor({0.3, 0.});
+    CHECK(near(padded(p), alone(p), {1e-12}));
+    CHECK(near(jacobian(padded)(p), jacobian(alone)(p), {1e-10}));
+    const HiddenMarkovModel empty = chain(p, 3).with_lengths(0);
+    CHECK(near(empty.log_prob(y), 0, {0, 1e-15}));
+    CHECK(near(empty.posterior_marginals(y), tile(tensor({0.3, 0.7}), {3, 1}), {1e-12}));
+    CHECK(same(empty.posterior_mode(y), tensor({1, 1, 1})));
+  }
+}
+
 TEST_CASE("hidden Markov model: long series, against a recursion in logarithms") {
   for (const auto& [states, steps] :
        {std::pair<std::int64_t, std::int64_t>(2, 37), {2, 300}, {3, 64}, {5, 40}}) {

@@ -140,6 +140,53 @@ TEST_CASE("HilbertBasis: it warns of a length scale that it cannot represent") {
   CHECK(mentions(warnings.text, {"HilbertBasis is too small"}));
 }
 
+TEST_CASE("HilbertBasis: it warns of a new point that the boundary pulls to 0") {
+  const Tensor x = stack({linspace(0, 10, 5), linspace(-1, 1, 5)}, 1);
+  const Kernel kernel = Kernel::squared_exponential().with_length_scales(tensor({2., 0.3}));
+  const auto warnings_at = [&](const Tensor& points) {
+    const ProcessWarnings warnings;
+    HilbertBasis(x).features(kernel, points);
+    return warnings.text;
+  };
+  CHECK(warnings_at(x).empty());
+  CHECK(warnings_at(zeros({0, 2})).empty());
+  CHECK(warnings_at(tensor({{12., -1.5}})).empty());
+  const Tensor far = tensor({{5., 0.}, {14., 0.}});
+  CHECK(mentions(warnings_at(far), {"too near the edge", "61%"}));
+  CHECK(mentions(warnings_at(tensor({{5., -1.9}})), {"too near the edge"}));
+  const ProcessWarnings quiet;
+  CHECK(near(1 - sum(square(HilbertBasis(x).features(kernel, far)[1])), std::exp(-0.5), {1e-6}));
+}
+
+TEST_CASE("kernels: Matern's correlation is 0 at any great distance") {
+  const Tensor x = tensor({0., 1.});
+  const Unary total = [&](const Tensor& scale) {
+    return sum(
+        Kernel::matern(2.5, 1, scale).matrix(astype(x, scale.dtype()), astype(x, scale.dtype())));
+  };
+  for (const Tensor& scale : {full({}, 1e-200), full({}, 1e-25, DType::float32)}) {
+    CHECK(near(total(scale), 2));
+    CHECK(near(function(total)(scale), 2));
+  }
+  CHECK(all(isnan(Kernel::matern(2.5).matrix(x * not_a_number, x))).item<bool>());
+}
+
+TEST_CASE("KroneckerNormal: the factors may have any units") {
+  const Tensor x = random_normal(Key(1), {4});
+  const auto density = [&](double first, double second) -> Unary {
+    return [=](const Tensor& p) {
+      const double unit = std::sqrt(first) * std::sqrt(second);
+      const KroneckerNormal normal(zeros({4}), {first * (eye(2) + p[0]), second * (eye(2) + p[1])});
+      return normal.log_prob(unit * x) + 4 * std::log(unit);
+    };
+  };
+  const Tensor p = tensor({0.3, 0.5});
+  for (const auto& [first, second] : {std::pair(1e200, 1e-200), {1e-180, 1.}}) {
+    CHECK(near(density(first, second)(p), density(1, 1)(p), {1e-12}));
+    CHECK(near(grad(density(first, second))(p), grad(density(1, 1))(p), {1e-10}));
+  }
+}
+
 TEST_CASE("HilbertBasis: bad input is named") {
   const Tensor x = linspace(-1, 1, 5);
   const Kernel kernel = Kernel::squared_exponential(1, 0.5);

@@ -177,3 +177,17 @@ TEST_CASE("spatial: bad input is named") {
   CHECK(near(make_distribution("CAR", {{"edges", path}, {"correlation", 0.5}}).log_prob(ones({3})),
              score(Tensor(0.5))));
 }
+
+TEST_CASE("spatial normals: a value whose square overflows has no density") {
+  const Tensor x = tensor({1e200, 2e200, 3e200});
+  for (const double correlation : {0., 0.5, -0.5}) {
+    const CAR with_island(tensor({{0, 1}}), {.correlation = correlation, .size = 3});
+    CHECK((with_island.log_prob(x) == -INFINITY).item<bool>());
+  }
+  const SparseMatrix precision = SparseMatrix::from_dense(4 * eye(3) - 1);
+  const Unary density = [&](const Tensor& loc) {
+    return SparseMultivariateNormal(loc, precision).log_prob(x);
+  };
+  CHECK((density(zeros({3})) == -INFINITY).item<bool>());
+  CHECK(isnan(function(density)(tensor({0., not_a_number, 0.}))).item<bool>());
+}

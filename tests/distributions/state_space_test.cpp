@@ -2,6 +2,7 @@
 #include <credence/credence.hpp>
 #include <credence/distributions/time_series/covariance_filter.hpp>
 #include <credence/distributions/time_series/kalman.hpp>
+#include <credence/distributions/time_series/sparse_product.hpp>
 #include <tests/support/derivatives.hpp>
 #include <tests/support/testing.hpp>
 
@@ -237,6 +238,31 @@ TEST_CASE("state space: series of unequal length are each as if alone") {
       CHECK(near(spread[i], alone.forecast(own, 2).variance(), {1e-10}));
     }
   }
+}
+
+TEST_CASE("state space: a series without steps is forecast by the prior") {
+  const DenseSystem system = DenseSystem::random(8, 2, 1);
+  const Tensor y = random_normal(Key(1), {6, 1});
+  const LinearGaussianStateSpace model = system.filterable(6).with_lengths(tensor({0, 6}));
+  CHECK(near(model.log_prob(y)[0], 0, {0, 1e-13}));
+  CHECK(near(model.smooth(y).means[0], model.filter(y).means[0], {1e-12}));
+  const Tensor next = slice(y, 0, 2);
+  CHECK(near(model.forecast(y, 2).log_prob(next)[0], system.filterable(2).log_prob(next), {1e-12}));
+  CHECK_ERROR(DomainError, model.with_lengths(-1), "lengths is -1", "from 0");
+}
+
+TEST_CASE("state space: a transition is gathered from 12 elements, with a sixth of its rows long") {
+  const auto pattern = [](std::int64_t n, std::int64_t long_rows) {
+    const Tensor row = expand_dims(arange(n), 1);
+    return row < long_rows || row == arange(n) || row == arange(n) + 1;
+  };
+  CHECK(!detail::sparse_product(pattern(11, 0)));
+  CHECK(!detail::sparse_product(pattern(12, 3)));
+  const auto product = detail::sparse_product(pattern(12, 2));
+  REQUIRE(product);
+  const Tensor left = where(pattern(12, 2), random_normal(Key(1), {2, 12, 12}), 0);
+  const Tensor right = random_normal(Key(2), {12, 3});
+  CHECK(near((*product)(left, right), matmul(left, right), {1e-12, 1e-14}));
 }
 
 TEST_CASE("state space: batches of models and of series broadcast") {

@@ -193,3 +193,13 @@ TEST_CASE("arrays: they work in a sampler") {
     CHECK(near(summary.rows[i].mean, wanted[i], {0, 5 * summary.rows[i].mcse}));
   }
 }
+
+TEST_CASE("searchsorted: known and traced numbers have the same places") {
+  const Tensor table = tensor({-std::numeric_limits<double>::infinity(), 0., 2., 2., not_a_number});
+  const Tensor values = stack({table, table + 1});
+  for (const SearchSide side : {SearchSide::left, SearchSide::right}) {
+    const auto places = [&](const Tensor& x) { return searchsorted(table, x, side); };
+    CHECK(same(places(values), vmap(places)(values)));
+  }
+  CHECK(same(searchsorted(table, table), tensor({0, 1, 2, 2, 4})));
+}
