@@ -108,8 +108,9 @@ void radon(const std::string& path, int seeds, int iterations) {
     fmt::print(
         "{}, seed {}: {:.2f} CPU s, least ESS {:.0f}, {} warnings, gradient {:.0f} ns; means", name,
         seed, time, least_ess(summary), summary.warnings.size(), 1e9 * all_calls / calls);
-    for (const char* row : {"Intercept", "b[floor]", "sd(1|county)", "sd(floor|county)", "sigma"})
+    for (const char* row : {"Intercept", "b[floor]", "sd(1|county)", "sd(floor|county)", "sigma"}) {
       fmt::print(" {:.4f}", summary[row].mean);
+    }
     fmt::print("\n");
   };
   for (int seed = 1; seed <= seeds; ++seed) {
@@ -159,8 +160,9 @@ int main(int argc, char** argv) try {
   const auto number = [&](std::size_t i, int otherwise) {
     return i < words.size() ? std::stoi(words[i]) : otherwise;
   };
-  if (words.size() >= 2 && words[0] == "published")
+  if (words.size() >= 2 && words[0] == "published") {
     return published(words[1], number(2, 1)) > 0 ? 1 : 0;
+  }
   if (words.size() >= 2 && words[0] == "radon") {
     radon(words[1], number(2, 1), number(3, 1000));
   } else if (words.size() == 3 && words[0] == "growth" &&

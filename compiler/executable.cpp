@@ -95,8 +95,9 @@ Explanation Executable::explain() const {
   Explanation explanation{.prelude = to_string(code_->stages.prelude),
                           .optimized = to_string(code_->stages.main)};
   code_->runner->explain(explanation);
-  if (const std::string why = why_not_native(); !why.empty())
+  if (const std::string why = why_not_native(); !why.empty()) {
     explanation.loops.insert(0, why + "\n");
+  }
   return explanation;
 }
 

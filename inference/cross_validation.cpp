@@ -101,8 +101,9 @@ class Refits {
   TensorMap data_without(const std::vector<std::int64_t>& held_out) const {
     std::vector<std::vector<std::int64_t>> counts;
     for (const Pointwise& site : sites_) counts.emplace_back(site.shape.element_count(), 1);
-    for (const std::int64_t i : held_out)
+    for (const std::int64_t i : held_out) {
       counts[observations_[i].first][observations_[i].second] = 0;
+    }
     TensorMap data = data_;
     for (std::size_t i = 0; i < sites_.size(); ++i) {
       data.set(std::string(training_prefix) + sites_[i].name,
@@ -127,8 +128,9 @@ class Refits {
       for (std::size_t at = 0; at < block.entries.size(); ++at) {
         const auto found = wanted.find({block.site, block.entries[at]});
         if (found == wanted.end()) continue;
-        for (std::size_t i = 0; i < draws.size(); ++i)
+        for (std::size_t i = 0; i < draws.size(); ++i) {
           draws[i] = values[(i * block.entries.size()) + at];
+        }
         const auto name = [&] { return sites_[block.site].name_of(block.entries[at]); };
         if (!std::ranges::all_of(draws, [](double x) { return x < detail::infinity; })) {
           fail<ValueError>("{}: the log likelihood of {} is NaN or +inf in a fit without it.",
@@ -164,8 +166,10 @@ std::vector<std::vector<std::int64_t>> units_of(const Refits& refits,
     return units;
   }
   for (const Pointwise& site : refits.sites()) {
-    if (groups->ndim() <= site.shape.ndim() && site.shape.first(groups->ndim()) == groups->shape())
+    if (groups->ndim() <= site.shape.ndim() &&
+        site.shape.first(groups->ndim()) == groups->shape()) {
       continue;
+    }
     fail<ShapeError>(
         "kfold: groups has shape {}, but the observations of '{}' have shape {}, which must start "
         "with that. The option sites picks the sites to hold out.",
@@ -177,8 +181,9 @@ std::vector<std::vector<std::int64_t>> units_of(const Refits& refits,
     const auto [site, entry] = refits.observations()[i];
     const double group =
         numbers[entry / (refits.sites()[site].shape.element_count() / groups->size())];
-    if (std::isnan(group))
+    if (std::isnan(group)) {
       fail<ValueError>("kfold: the group of {} is NaN.", refits.sites()[site].name_of(entry));
+    }
     members[group].push_back(i);
   }
   for (auto& [group, unit] : members) units.push_back(std::move(unit));

@@ -26,8 +26,9 @@ std::vector<std::string> columns_in(const detail::RegressionTerms& model,
   std::vector<std::string> columns;
   for (const detail::Expression& variable : variables) {
     for (const std::string& name : names_in(variable)) {
-      if (model.encoding.types.contains(name) && std::ranges::count(columns, name) == 0)
+      if (model.encoding.types.contains(name) && std::ranges::count(columns, name) == 0) {
         columns.push_back(name);
+      }
     }
   }
   return columns;
@@ -94,8 +95,9 @@ EffectPlot Regression::conditional_effect(const Fit& fit, const std::string& col
         "terms, which are '{}'.",
         name, detail::join(columns, "', '"));
   }
-  if (by == column)
+  if (by == column) {
     detail::fail<ValueError>("conditional_effect: '{}' is both the column and by.", by);
+  }
 
   const ColumnGrid along = grid_of(model, column, GridRole::axis);
   const ColumnGrid curves = by.empty() ? ColumnGrid{{""}} : grid_of(model, by, GridRole::legend);
@@ -130,17 +132,20 @@ std::vector<EffectPlot> Regression::conditional_effects(const Fit& fit) const {
   const detail::RegressionTerms& model = *model_->terms;
   const detail::Terms& terms = model.predictors[0].terms();
   std::vector<EffectPlot> plots;
-  for (const std::string& column : columns_in(model, variables_in(terms, terms.terms)))
+  for (const std::string& column : columns_in(model, variables_in(terms, terms.terms))) {
     plots.push_back(conditional_effect(fit, column));
+  }
   std::set<std::set<std::string>> pairs;
   for (const detail::Interaction& term : terms.terms) {
     std::vector<std::string> pair = columns_in(model, variables_in(terms, {&term, 1}));
-    if (term.size() != 2 || pair.size() != 2 || !pairs.insert({pair.begin(), pair.end()}).second)
+    if (term.size() != 2 || pair.size() != 2 || !pairs.insert({pair.begin(), pair.end()}).second) {
       continue;
+    }
     // A number goes along the axis, if there is one.
     if (model.encoding.categorical.contains(pair[0]) &&
-        !model.encoding.categorical.contains(pair[1]))
+        !model.encoding.categorical.contains(pair[1])) {
       std::swap(pair[0], pair[1]);
+    }
     plots.push_back(conditional_effect(fit, pair[0], pair[1]));
   }
   return plots;

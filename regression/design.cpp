@@ -18,8 +18,9 @@ Design::Design(std::string_view formula, const Table& table) {
   detail::Formula parsed = detail::parse_formula(formula);
   detail::Terms terms = detail::expand(parsed, table.columns());
   if (!terms.groups.empty()) terms.groups[0].reject("a Design has no group terms. Use Regression");
-  if (!terms.smooths.empty())
+  if (!terms.smooths.empty()) {
     terms.smooths[0].reject("a Design has no smooths. Use bs, or Regression");
+  }
   if (table.rows() == 0) detail::fail<ValueError>("Design: the table has no rows.");
   detail::Frame frame(table);
   detail::ModelMatrix first = detail::model_matrix(terms, frame);

@@ -60,8 +60,9 @@ const std::string& Regression::response_name() const { return model_->terms->sit
 
 Tensor Regression::response() const {
   const std::optional<Tensor>& values = model_->response.values;
-  if (!values)
+  if (!values) {
     detail::fail<ValueError>("Regression::response: these rows have no '{}'.", response_name());
+  }
   return *values;
 }
 
@@ -97,19 +98,23 @@ std::ostream& operator<<(std::ostream& out, const Regression& regression) {
   const RegressionModel& model = *regression.model_;
   const detail::RegressionTerms& terms = *model.terms;
   out << fmt::format("Formula: {}\n", terms.formula);
-  if (!terms.scale_formula.empty())
+  if (!terms.scale_formula.empty()) {
     out << fmt::format("Log of {}: {}\n", terms.response.dispersion_name(), terms.scale_formula);
+  }
   out << fmt::format("Family: {}", terms.response.family_name());
-  if (!terms.response.levels().empty())
+  if (!terms.response.levels().empty()) {
     out << fmt::format(", with the levels {}", detail::join(terms.response.levels()));
+  }
   out << fmt::format("\nRows: {}", model.rows);
-  for (const detail::GroupRows& group : model.inputs[0].groups)
+  for (const detail::GroupRows& group : model.inputs[0].groups) {
     out << fmt::format(", {} levels of {}", group.levels.size(), group.levels.name());
+  }
   out << "\nPriors, with intercepts and cutpoints at the means of the columns:\n";
   std::size_t width = 0;
   for (const NamedPrior& prior : terms.priors) width = std::max(width, prior.name.size());
-  for (const auto& [name, prior] : terms.priors)
+  for (const auto& [name, prior] : terms.priors) {
     out << fmt::format("  {:{}} ~ {}\n", name, width, detail::describe(prior));
+  }
   return out;
 }
 

@@ -133,8 +133,9 @@ namespace credence {
 
 Tensor find_root(const std::function<Tensor(const Tensor&)>& f, const Tensor& guess,
                  const RootOptions& options) {
-  for (int axis = 0; axis < guess.ndim(); ++axis)
+  for (int axis = 0; axis < guess.ndim(); ++axis) {
     detail::known_size(guess.shape(), axis, "find_root");
+  }
   return detail::differentiable_root(f, {guess}, options, detail::root_from_guess);
 }
 

@@ -79,8 +79,9 @@ ParametricFamily::ParametricFamily(const std::string& name)
 ParametricFamily::ParametricFamily(Builder build, TensorMap start)
     : build_(std::move(build)),
       start_([start = std::move(start)](const Tensor&) { return start; }) {
-  if (!build_)
+  if (!build_) {
     fail<ValueError>("ParametricFamily: the function that builds the distribution is empty.");
+  }
 }
 
 const Tensor& DistributionFit::root(const std::string& name) const {

@@ -90,8 +90,9 @@ std::vector<ValueId> small_reads(const Scan& scan) {
   std::vector<ValueId> reads;
   for (const Node& node : body.nodes) {
     std::int64_t largest = 0;
-    for (const ValueId id : node.inputs)
+    for (const ValueId id : node.inputs) {
       largest = std::max(largest, is_large[id] ? size_of(id) : 0);
+    }
     for (const ValueId id : node.outputs) {
       if (largest == 0 || size_of(id) == 0) continue;
       is_large[id] = size_of(id) * least_shrinkage > largest;

@@ -143,8 +143,9 @@ class Fuser {
       largest[op.domain.back()] = std::max(largest[op.domain.back()], ranks.back().first);
     }
     for (std::size_t index = 0; index < ops_.size(); ++index) {
-      if (striped_[index])
+      if (striped_[index]) {
         ranks[index] = {largest[ranks[index].second.back()], {ranks[index].second.back()}};
+      }
     }
     return ranks;
   }

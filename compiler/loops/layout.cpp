@@ -48,8 +48,9 @@ void lay_out_temporary(Buffer& buffer, const std::vector<Use>& uses) {
     return use.stage == first.stage && use.loop->unfused() == nullptr &&
            (!is_write || use.op->yields_elements());
   };
-  if (first.access == first.op->writes.data() && std::ranges::all_of(uses, stays_in_registers))
+  if (first.access == first.op->writes.data() && std::ranges::all_of(uses, stays_in_registers)) {
     return;
+  }
   const Loop& loop = *first.loop;
   if (uses.back().loop == &loop && arrange_by_columns(uses, buffer, 1, 0)) {
     buffer.place = Buffer::Place::tile;

@@ -138,8 +138,9 @@ class Planner {
       last_use_[id] = static_cast<int>(program_.nodes.size());
     }
     for (const Node& node : program_.nodes) {
-      if (!node.is(add_p) || sensitivities_[node.outputs[0]] == Sensitivity::discontinuous)
+      if (!node.is(add_p) || sensitivities_[node.outputs[0]] == Sensitivity::discontinuous) {
         continue;
+      }
       for (const ValueId id : {node.inputs[1], node.inputs[0]}) {
         if (sparse[id] == nullptr || uses[id] != 1 ||
             program_.types[id].shape != program_.types[node.outputs[0]].shape) {

@@ -70,8 +70,9 @@ class Transposer {
   bool picks_rows(const Op& op, const Dims& sizes) const {
     const Access& table = *op.table();
     const Access& index = op.reads[1];
-    if (!holds_rows(table, sizes) || !index.is_one_column() || index.lane_stride() == 0)
+    if (!holds_rows(table, sizes) || !index.is_one_column() || index.lane_stride() == 0) {
       return false;
+    }
     if (op.kind == Op::Kind::gather) return true;
     const std::int64_t length = run_length(table, sizes);
     return length >= shortest_scattered_row && length == Shape(sizes).element_count() &&

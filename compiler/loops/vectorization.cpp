@@ -93,8 +93,9 @@ class Vectorizer {
       for (const Op& op : stage.ops) code += code_size(op);
     }
     // A total along an inner loop is a chain, which only further lanes can overlap.
-    if (has_inner_loops && code <= longest_latency_bound_body)
+    if (has_inner_loops && code <= longest_latency_bound_body) {
       lanes = most_interleaved * one_register;
+    }
     const std::int64_t bytes_per_lane = tile_bytes(plan_, loop);
     while (lanes > one_register &&
            (lanes * by_lane > most_lane_accesses || lanes * bytes_per_lane > most_tile_bytes)) {

@@ -65,8 +65,9 @@ class LoopWriter {
     for (const Stage& stage : loop.stages) regions_.emplace_back(context.plan, stage.ops);
     for_each_op(loop, [&](const Op& op) {
       if (op.kind == Op::Kind::reduce) reduced_.insert(op.reads[0].buffer);
-      if (op.initial && op.kind != Op::Kind::copy && !stores_once(loop, op))
+      if (op.initial && op.kind != Op::Kind::copy && !stores_once(loop, op)) {
         accumulated_.insert(op.writes[0].buffer);
+      }
       plan_totals(op);
     });
   }

@@ -39,8 +39,9 @@ class NativeRunner final : public Runner {
   }
 
   Tensors lay_out(Tensors bound) const override {
-    for (const Packing& packing : plan_.packings)
+    for (const Packing& packing : plan_.packings) {
       bound.push_back(pack(packing, bound[packing.input]));
+    }
     return bound;
   }
 

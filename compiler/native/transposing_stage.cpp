@@ -29,8 +29,9 @@ void for_each_square(const TransposingStage& stage,
     for (int i = 0; i < lanes; ++i) starts.push_back(stage.row(offset_by(lane, b.index(i))));
     in_runs(stage.columns, [&](const Value& column, int columns) {
       Square square{.width = std::min(side, stage.pitch)};
-      for (const Pointer& start : starts)
+      for (const Pointer& start : starts) {
         square.rows.push_back(b.advance(start, stage.dtype, column));
+      }
       const Pointer corner =
           b.advance(stage.tile, stage.dtype, offset_by(scaled(column, stage.pitch), lane));
       for (std::int64_t i = 0; i < columns; ++i) {
@@ -61,8 +62,9 @@ void TransposingStage::store_tile(bool adds) const {
     const Kind kind{dtype, static_cast<int>(square.columns.size())};
     std::vector<Value> sources(padded_lanes(kind.lanes),
                                {&builder, {dtype, square.width}, "poison"});
-    for (int i = 0; i < kind.lanes; ++i)
+    for (int i = 0; i < kind.lanes; ++i) {
       sources[i] = builder.load(square.columns[i], sources[i].kind);
+    }
     const std::vector<Value> turned = transposed(sources);
     for (std::size_t i = 0; i < square.rows.size(); ++i) {
       const Pointer& to = square.rows[i];

@@ -41,8 +41,9 @@ std::optional<Tensor> expand_matmul(const Tensor& a, const Tensor& b, Transposed
   // as loops keep those in float64.
   const bool has_vector = (m == 1 || n == 1) && is_read_once(a, b, m == 1) &&
                           (a.dtype() == DType::float64 || k <= short_sum || m * n <= short_sum);
-  if (k > 1 && m * n > 1 && !has_vector && k > most_expanded_multiplications / (m * n))
+  if (k > 1 && m * n > 1 && !has_vector && k > most_expanded_multiplications / (m * n)) {
     return std::nullopt;
+  }
   const Tensor left = transposed.left ? matrix_transpose(a) : a;
   const Tensor right = transposed.right ? matrix_transpose(b) : b;
   return sum(entry_product(expand_dims(left, -1), expand_dims(right, -3), zeros), -2);

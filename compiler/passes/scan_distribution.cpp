@@ -259,8 +259,9 @@ class ScanDistributor {
       std::vector<Term> terms;
       for (ValueId id = carry.before; id != carry.after; id = reader[id]->outputs[0]) {
         const Node* node = reader[id];
-        if (uses[id] != 1 || node == nullptr || body_.types[id].dtype != DType::float64)
+        if (uses[id] != 1 || node == nullptr || body_.types[id].dtype != DType::float64) {
           return false;
+        }
         if (node->is(cast_p)) continue;
         const bool is_first = node->inputs[0] == id;
         if (!node->is(add_p) && !(node->is(subtract_p) && is_first)) return false;

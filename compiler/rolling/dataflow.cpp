@@ -149,8 +149,9 @@ class DataflowBuilder {
     words_.assign({reinterpret_cast<std::intptr_t>(primitive), (2 * epoch) + (is_fixed ? 1 : 0)});
     for (const ValueId id : node.outputs) words_.push_back(flow_.views[id].pattern);
     if (!statement.is_sum) {
-      for (const Use& use : flow_.uses_of(index))
+      for (const Use& use : flow_.uses_of(index)) {
         words_.push_back(flow_.pattern_of(use.value).type);
+      }
     }
     std::vector<int>& known = labelled_[words_];
     for (const int other : known) {

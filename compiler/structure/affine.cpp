@@ -199,8 +199,9 @@ Tensors unrolled_product(const Tensor& r, const Tensors& coefficients) {
   Tensors parts;
   for (int i = 0; i < r.shape(0); ++i) {
     parts.push_back(r[i][i] * coefficients[i]);
-    for (int j = i + 1; j < std::ssize(coefficients); ++j)
+    for (int j = i + 1; j < std::ssize(coefficients); ++j) {
       parts.back() += r[i][j] * coefficients[j];
+    }
   }
   return parts;
 }

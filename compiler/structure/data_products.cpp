@@ -63,8 +63,9 @@ Tensor selected(const Tensor& x, const std::vector<std::int64_t>& places, int ax
 std::optional<DataProduct> as_row_sums(const Node& node, const Tensor& x) {
   const std::vector<int>& axes = node.get<OnAxes>().axes;
   const std::optional<Producer> product = producer_of(x);
-  if (axes.size() != 1 || x.ndim() != 2 || !product || !product->is(multiply_p))
+  if (axes.size() != 1 || x.ndim() != 2 || !product || !product->is(multiply_p)) {
     return std::nullopt;
+  }
   const int side = is_data((*product)[0]) ? 0 : 1;
   const Tensor& matrix = (*product)[side];
   const Tensor& weights = (*product)[1 - side];

@@ -57,8 +57,9 @@ class ScalarStacker {
     };
     if (!node.primitive->elementwise || !std::ranges::all_of(ops, is_alike)) return std::nullopt;
     Tensors stacked;
-    for (std::size_t i = 0; i < ops[0].operands.size(); ++i)
+    for (std::size_t i = 0; i < ops[0].operands.size(); ++i) {
       stacked.push_back((*this)(operands(i)));
+    }
     return replay(node, stacked)[0];
   }
 
@@ -147,8 +148,9 @@ std::vector<bool> added_sums(const Program& program) {
     sums[id] = node->is(sum_p) && program.types[node->inputs[0]].size() > 1;
     for (const ValueId input : node->inputs) is_added[input] = node->is(add_p);
   }
-  if (std::cmp_less(std::ranges::count(sums, true), fewest_like_sums))
+  if (std::cmp_less(std::ranges::count(sums, true), fewest_like_sums)) {
     sums.assign(sums.size(), false);
+  }
   return sums;
 }
 

@@ -51,8 +51,9 @@ Tensor quantiles(const Tensor& draws, const std::vector<double>& probabilities, 
   for (const double p : probabilities) detail::require_probability("quantiles", "a quantile", p);
   return over_pooled_axes("quantiles", draws, axes, std::ssize(probabilities),
                           [&](const detail::ScalarDraws& entry, std::vector<double>& results) {
-                            for (const double p : probabilities)
+                            for (const double p : probabilities) {
                               results.push_back(entry.quantile(p));
+                            }
                           });
 }
 

@@ -73,8 +73,9 @@ Axis Axis::with_coding(Coding coding) const {
   }
   const auto made =
       std::make_shared<Contents>(Contents{name(), size(), labels(), {}, std::move(coding)});
-  for (std::int64_t i = 0; i < std::ssize(made->labels); ++i)
+  for (std::int64_t i = 0; i < std::ssize(made->labels); ++i) {
     made->positions.emplace(made->labels[i], i);
+  }
   Axis coded = *this;
   coded.contents_ = made;
   return coded;

@@ -104,8 +104,9 @@ void require_finished(const StanOutput& file, const DrawRows& rows, const StanCs
                   rows.first > 0 ? " after its warmup" : "");
   }
   if (options.allow_unfinished ||
-      (!file.cut_line && rows.count == rows.planned.value_or(rows.count)))
+      (!file.cut_line && rows.count == rows.planned.value_or(rows.count))) {
     return;
+  }
   fail<IoError>(
       "read_stan_csv: '{}' is unfinished: it has {} draws{}{}. To read the draws so far, pass "
       "{{.allow_unfinished = true}}.",

@@ -76,8 +76,9 @@ struct Term {
   // A value for each case that broadcasts to [cases] + `whole`, with its runs along an axis.
   Tensor arranged(const Tensor& each, const Shape& whole, std::int64_t count) const {
     const std::int64_t cases = each.shape(0);
-    if (run == 1 && each.size() == cases)
+    if (run == 1 && each.size() == cases) {
       return reshape(for_all_elements(each, unit_shape(whole.ndim())), {cases, 1});
+    }
     return reshape(for_all_elements(each, whole),
                    run > 1 ? Shape{cases, count, run} : Shape{cases, whole.element_count()});
   }
@@ -227,8 +228,9 @@ class Summation {
 
   void restore(const std::vector<const DiscreteSite*>& choices, const Tensors& chosen) {
     const Tensors values = replay_with(choices, chosen, values_);
-    for (std::size_t i = 0; i < sites_.size(); ++i)
+    for (std::size_t i = 0; i < sites_.size(); ++i) {
       sites_[i].value = broadcast_to(values[i], sites_[i].value.shape());
+    }
   }
 
  private:

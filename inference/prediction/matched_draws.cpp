@@ -38,8 +38,9 @@ std::string coding_difference(const Coding& model, const Coding& fitted) {
                        lost != fitted.end() ? lost->first : "less");
   }
   for (const auto& [phrase, numbers] : model) {
-    if (!agree_to_rounding(numbers, fitted.at(phrase)))
+    if (!agree_to_rounding(numbers, fitted.at(phrase))) {
       return fmt::format("the model and the fit have different numbers for {:.300}", phrase);
+    }
   }
   return "";
 }
@@ -89,8 +90,9 @@ MatchedDraws match_draws(const Fit& fit, const std::string& name, const Shape& s
           function, name, wanted.name());
     }
     std::vector<std::int64_t> places;
-    for (const std::string& label : wanted.labels())
+    for (const std::string& label : wanted.labels()) {
       places.push_back(fitted.find(label).value_or(-1));
+    }
     const Tensor positions = tensor(places);
     matched.draws = take(matched.draws, maximum(positions, 0), i + 2);
     const auto first_new = std::ranges::find(places, -1);

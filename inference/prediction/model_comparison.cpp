@@ -326,12 +326,14 @@ Comparison compare(const std::vector<std::pair<std::string, Elpd>>& models) {
   }
   // The best may not know its data, where two others do.
   for (auto first = models.begin(); first != models.end(); ++first) {
-    for (auto second = first + 1; second != models.end(); ++second)
+    for (auto second = first + 1; second != models.end(); ++second) {
       paired_with(*first, *second, second->second.pointwise);
+    }
   }
   const Tensor weights = detail::stacking_weights(transpose(stack(terms)));
-  for (std::size_t i = 0; i < terms.size(); ++i)
+  for (std::size_t i = 0; i < terms.size(); ++i) {
     comparison.rows[i].weight = weights.data<double>()[i];
+  }
   std::ranges::stable_sort(comparison.rows, std::greater(), &ComparisonRow::elpd);
   return comparison;
 }

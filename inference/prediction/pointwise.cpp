@@ -48,8 +48,9 @@ double standard_error_of_sum(const Tensor& terms, const std::optional<Tensor>& g
   std::vector<double> sums = (terms - mean(terms)).to_vector<double>();
   if (groups) {
     std::vector<double> by_group(max(*groups).item<std::int64_t>() + 1);
-    for (std::size_t i = 0; i < sums.size(); ++i)
+    for (std::size_t i = 0; i < sums.size(); ++i) {
       by_group[groups->data<std::int64_t>()[i]] += sums[i];
+    }
     sums = std::move(by_group);
   }
   return std::sqrt(static_cast<double>(sums.size()) *
@@ -127,7 +128,7 @@ std::pair<std::vector<Pointwise>, std::vector<ValueId>> likelihoods_in(
   return {std::move(sites), std::move(outputs)};
 }
 
-Executable PointwiseLikelihoods::code_for(std::vector<ValueId> outputs) const {
+Executable PointwiseLikelihoods::code_for(const std::vector<ValueId>& outputs) const {
   const SuspendRecording suspended;
   return {traced_->extract(outputs), data_, Backend::automatic};
 }

@@ -74,7 +74,7 @@ class PointwiseLikelihoods {
   void for_each_block(const BlockVisitor& visit) const;
 
  private:
-  Executable code_for(std::vector<ValueId> outputs) const;
+  Executable code_for(const std::vector<ValueId>& outputs) const;
   Tensors at_draws(const Executable& code) const;
   void in_blocks(std::size_t site, std::int64_t most_entries, const BlockVisitor& visit) const;
 

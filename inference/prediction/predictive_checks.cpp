@@ -33,8 +33,9 @@ Tensor variance_of_counted(const Tensor& x, const Tensor& counts) {
 void require_draws_of(const char* function, const char* what, const Tensor& draws,
                       const Tensor& observed) {
   if (draws.ndim() >= 2 && detail::drop_first(draws.shape(), 2) == observed.shape() &&
-      draws.size() > 0)
+      draws.size() > 0) {
     return;
+  }
   fail<ShapeError>(
       "{}: the {} have shape {}, but must be [chains, draws] followed by the observed shape {}, "
       "and "
@@ -76,8 +77,9 @@ class IntegralTransforms {
       auto [weights, k] = detail::leave_one_out_weights(log_likelihood, leading);
       unreliable_ += k > detail::pareto_k_limit(leading.element_count()) ? 1 : 0;
       for (double& weight : weights) weight = std::exp(weight);
-      for (std::int64_t i = entry * width_; i < (entry + 1) * width_; ++i)
+      for (std::int64_t i = entry * width_; i < (entry + 1) * width_; ++i) {
         values_[i] = transform(i, weights);
+      }
     }
   }
 
@@ -235,8 +237,9 @@ detail::CheckedData detail::loo_pit_given(const AnyModel& model, const Fit& fit,
     fail<ValueError>("loo_pit: the model has no data to simulate. Add them with observe.");
   }
   likelihoods.for_each_block([&](const PointwiseBlock& block) {
-    if (transforms.contains(block.site))
+    if (transforms.contains(block.site)) {
       transforms.at(block.site).add(block, sites[block.site].mask);
+    }
   });
   CheckedData checked;
   for (const auto& [i, each] : transforms) {

@@ -36,8 +36,9 @@ bool is_only_scaled(const detail::Program& program, const std::vector<detail::Va
   const auto is_alone = [&](detail::ValueId id) { return own[id] && !others[id]; };
   bool meets = false;
   for (const detail::Node& node : program.nodes) {
-    if (std::ranges::none_of(node.inputs, is_alone) || !detail::any_marked(others, node.inputs))
+    if (std::ranges::none_of(node.inputs, is_alone) || !detail::any_marked(others, node.inputs)) {
       continue;
+    }
     if (!node.is(detail::multiply_p) && !node.is(detail::matmul_p)) return false;
     meets = true;
   }
@@ -75,8 +76,9 @@ std::vector<std::string> top_level_priors(const AnyModel& given, const Fit& fit,
     };
     const bool is_continuous =
         std::ranges::find(declared.traced().sites(), site.name, &TracedSite::name)->is_latent();
-    if (!is_continuous || !in_prior[inputs[i]] || std::ranges::any_of(inputs, is_hyperparameter))
+    if (!is_continuous || !in_prior[inputs[i]] || std::ranges::any_of(inputs, is_hyperparameter)) {
       continue;
+    }
     if (site.type.size() > 1 && is_only_scaled(program, inputs, inputs[i])) {
       const detail::Tensors draws = model.at_draws({site.value, site.log_density});
       const Tensor standard = -0.5 * sum(square(draws[0][0][0]) + std::log(2 * std::numbers::pi));

@@ -16,8 +16,9 @@ struct Bands {
   explicit Bands(const Tensor& draws) {
     const Tensor ends = transpose(quantiles(draws, {0.05, 0.25, 0.5, 0.75, 0.95}));
     int i = 0;
-    for (Values* each : {&lowest, &low, &median, &high, &highest})
+    for (Values* each : {&lowest, &low, &median, &high, &highest}) {
       *each = ends[i++].to_vector<double>();
+    }
   }
 
   void draw_row(Plot& plot, std::size_t point, double y, const std::string& colour) const {
@@ -109,8 +110,9 @@ std::string curves_plot_of(const EffectPlot& effect, const std::string& descript
     plot.band(effect.x, curves[i].lowest, curves[i].highest, "band " + colour_of(i));
     plot.band(effect.x, curves[i].low, curves[i].high, "band " + colour_of(i));
   }
-  for (std::size_t i = 0; i < curves.size(); ++i)
+  for (std::size_t i = 0; i < curves.size(); ++i) {
     plot.line(effect.x, curves[i].median, "curve " + colour_of(i));
+  }
   return plot.svg();
 }
 
@@ -140,8 +142,9 @@ std::string forest_section(const std::vector<Entries>& sites) {
   std::string html;
   std::size_t count = 0;
   for (const Entries& entries : sites) {
-    if (std::ranges::any_of(entries[0].site->axes, &Axis::has_labels) && ++count <= most)
+    if (std::ranges::any_of(entries[0].site->axes, &Axis::has_labels) && ++count <= most) {
       html += forest_of(entries);
+    }
   }
   if (html.empty()) return "";
   return fmt::format(

@@ -182,8 +182,9 @@ std::string Plot::svg() const {
     grid += fmt::format("M{} {:.1f}H{}", left_, y, right);
     label(left_ - 4, y + 3.5, "class=\"end\"", text);
   };
-  for (const Values ticks = y_.ticks(); const double tick : ticks)
+  for (const Values ticks = y_.ticks(); const double tick : ticks) {
     level(tick, tick_text(tick, ticks));
+  }
   for (std::size_t i = 0; i < y_.rows.size(); ++i) level(static_cast<double>(i), y_.rows[i]);
   if (!x_.label.empty()) {
     label((left_ + right) / 2, size_.height - 4, "class=\"mid name\"", x_.label);

@@ -21,8 +21,9 @@ std::string netcdf_name(const std::string& text) {
   require_utf8(text, "write_netcdf: the name of a site");
   // The limit is 256 bytes, and a name may yet need a suffix.
   std::size_t length = std::min<std::size_t>(text.size(), 200);
-  while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U)
+  while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
     --length;
+  }
   std::string name = text.substr(0, length);
   for (std::size_t i = 0; i < name.size(); ++i) {
     const auto c = static_cast<unsigned char>(name[i]);

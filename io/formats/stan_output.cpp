@@ -125,8 +125,9 @@ class StanParser {
       refuse(fmt::format("it has {} cells between commas, but the header has {}", cells_.size(),
                          output.columns.size()));
     }
-    if (cells_[0] == output.columns[0])
+    if (cells_[0] == output.columns[0]) {
       refuse("the header comes again. Keep each chain in its own file");
+    }
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       const std::optional<double> value = stan_number(cells_[i]);
       if (!value) {

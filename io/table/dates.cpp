@@ -247,8 +247,9 @@ Dates read_dates(const Column& column, const DateOptions& options) {
   }
   std::vector<DateReading> readings;
   for (const DateOrder order : date_orders) {
-    if (options.order.value_or(column.date_order.value_or(order)) == order)
+    if (options.order.value_or(column.date_order.value_or(order)) == order) {
       readings.push_back({order, {}});
+    }
   }
   for (std::int64_t row = 0; row < column.size(); ++row) {
     if (column.is_missing(row)) {

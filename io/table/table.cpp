@@ -100,8 +100,9 @@ Tensor Table::is_missing(std::string_view name) const {
   const Column& column = find(name);
   const std::optional<char> decimal = column.decimal();
   std::vector<bool> absent(column.size());
-  for (std::int64_t row = 0; row < column.size(); ++row)
+  for (std::int64_t row = 0; row < column.size(); ++row) {
     absent[row] = is_absent(column, row, decimal);
+  }
   return tensor(absent);
 }
 

@@ -249,8 +249,9 @@ std::vector<const Expression*> Expression::arguments(
     }
   }
   for (std::size_t i = 0; i < required; ++i) {
-    if (matched[i] == nullptr)
+    if (matched[i] == nullptr) {
       reject(fmt::format("{} needs its argument {}", usage(), parameters[i]));
+    }
   }
   return matched;
 }

@@ -61,8 +61,9 @@ std::span<const Expression> listed(const Expression& e) {
 std::string level_named_by(const Expression& e) {
   if (e.is_name()) return e.text;
   if (e.kind == Expression::Kind::number) return fmt::format("{}", e.number);
-  if (e.kind != Expression::Kind::unary || e.text != "-")
+  if (e.kind != Expression::Kind::unary || e.text != "-") {
     e.reject("expected a level, such as \"low\" or 2");
+  }
   return "-" + level_named_by(e.operands[0]);
 }
 
@@ -83,8 +84,10 @@ ColumnType type_found(const Table& table, const std::string& name) {
 void refuse_spoiled_numbers(const Table& table, const Expression& name,
                             const std::vector<std::string>& levels) {
   const std::int64_t numeric = std::ranges::count_if(levels, is_number);
-  if (numeric < std::min<std::int64_t>(5, std::ssize(levels)) || 2 * numeric <= std::ssize(levels))
+  if (numeric < std::min<std::int64_t>(5, std::ssize(levels)) ||
+      2 * numeric <= std::ssize(levels)) {
     return;
+  }
   try {
     table[name.text];
   } catch (const TypeError& error) {
@@ -98,8 +101,9 @@ void refuse_spoiled_numbers(const Table& table, const Expression& name,
 void move_inside(std::vector<double>& knots, double boundary) {
   std::optional<double> gap;
   for (const double knot : knots) {
-    if (knot != boundary && (!gap || std::abs(knot - boundary) < std::abs(*gap)))
+    if (knot != boundary && (!gap || std::abs(knot - boundary) < std::abs(*gap))) {
       gap = knot - boundary;
+    }
   }
   std::ranges::replace(knots, boundary, boundary + (gap.value_or(0) / 8));
 }
@@ -157,8 +161,9 @@ std::vector<double> Frame::constants(const Expression& e) {
   std::vector<double> values;
   for (const Expression& each : listed(e)) {
     const Tensor value = numbers(each);
-    if (value.ndim() > 0 || !std::isfinite(value.item<double>()))
+    if (value.ndim() > 0 || !std::isfinite(value.item<double>())) {
       each.reject("expected a finite number, and no column");
+    }
     values.push_back(value.item<double>());
   }
   return values;
@@ -199,8 +204,9 @@ ColumnType Frame::type_of(const Expression& name) {
         "rows out with table.drop_missing({{\"{}\"}}), or fill them in.",
         Column::of(table_, name.text).place(first_true(is_missing)), missing, rows(), name.text);
   }
-  if (!encoding_.types.contains(name.text))
+  if (!encoding_.types.contains(name.text)) {
     encoding_.types[name.text] = type_found(table_, name.text);
+  }
   return encoding_.types[name.text];
 }
 
@@ -210,8 +216,9 @@ FrameValue Frame::column(const Expression& e) {
   if (!encoding_.types.contains(name) &&
       (!table_.contains(name) || encoding_.statistics.contains(name))) {
     if (name == "pi") return {remembered(e, [] { return full({}, std::numbers::pi); })};
-    if (name == "TRUE" || name == "FALSE")
+    if (name == "TRUE" || name == "FALSE") {
       return {remembered(e, [&] { return Tensor(name == "TRUE"); })};
+    }
   }
   if (e.kind == Expression::Kind::string && !encoding_.types.contains(name) &&
       !table_.contains(name)) {
@@ -298,8 +305,9 @@ Tensor Frame::is_among(const Expression& e, const Expression& choices) {
 FrameValue Frame::call(const Expression& e) {
   const std::string& name = e.text;
   if (name == "I") return evaluate(*e.arguments({"x"})[0]);
-  if (name == "offset" || name == "as.numeric" || name == "as.Date")
+  if (name == "offset" || name == "as.numeric" || name == "as.Date") {
     return {numbers(*e.arguments({"x"})[0])};
+  }
   if (name == "s") return {numbers(*e.arguments({"x", "k"})[0])};
   if (name == "factor" || name == "as.factor" || name == "ordered") {
     const auto given = e.arguments({"x", "levels", "ordered"});
@@ -448,8 +456,9 @@ FrameValue Frame::relevel(const Expression& e) {
   const FrameValue old = categories(*given[0]);
   std::vector<std::string> levels = old.levels.value();
   const auto reference = std::ranges::find(levels, level_named_by(*given[1]));
-  if (reference == levels.end())
+  if (reference == levels.end()) {
     given[1]->reject(fmt::format("{} has no such level", to_string(*given[0])));
+  }
   const std::int64_t code = reference - levels.begin();
   std::rotate(levels.begin(), reference, reference + 1);
   return {where(old.values == code, 0, where(old.values < code, old.values + 1, old.values)),
@@ -461,8 +470,9 @@ Tensor Frame::scale(const Expression& e) {
   const Tensor x = vector(*given[0]);
   const Tensor& both = remembered(e, [&] {
     const auto setting = [&](const Expression* option, const Tensor& on, double off) {
-      if (option == nullptr || option->kind == Expression::Kind::name)
+      if (option == nullptr || option->kind == Expression::Kind::name) {
         return flag(option, true) ? on : full({}, off);
+      }
       const std::vector<double> value = constants(*option);
       if (value.size() != 1) option->reject("expected TRUE, FALSE or one number");
       return full({}, value[0]);
@@ -502,8 +512,9 @@ Tensor Frame::bs(const Expression& e) {
         const std::vector<double> ends = given[5] != nullptr
                                              ? constants(*given[5])
                                              : stack({min(x), max(x)}).to_vector<double>();
-        if (ends.size() != 2 || !(ends[0] < ends[1]))
+        if (ends.size() != 2 || !(ends[0] < ends[1])) {
           e.reject("a spline needs two boundaries, the first below the second");
+        }
         const std::int64_t fewest = degree + 1 - dropped;
         const std::int64_t inner_count = count(given[1], fewest, fewest, most_splines) - fewest;
         std::vector<double> inner;

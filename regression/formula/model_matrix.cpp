@@ -30,15 +30,17 @@ ModelMatrix columns_of(const Expression& e, const FrameValue& variable, bool has
   ModelMatrix block{{}, variable.values};
   if (!variable.levels) {
     if (block.values.ndim() == 1) return {{name}, expand_dims(block.values, 1)};
-    for (std::int64_t i = 1; i <= block.values.shape(1); ++i)
+    for (std::int64_t i = 1; i <= block.values.shape(1); ++i) {
       block.columns.push_back(fmt::format("{}{}", name, i));
+    }
     return block;
   }
   const std::vector<std::string>& levels = *variable.levels;
   const std::int64_t count = std::ssize(levels);
-  if (count < 2)
+  if (count < 2) {
     e.reject(
         fmt::format("a factor needs two levels or more, but this has only '{}'", join(levels)));
+  }
   if (!has_contrasts || !variable.is_ordered) {
     const std::int64_t first = has_contrasts ? 1 : 0;
     for (std::int64_t i = first; i < count; ++i) block.columns.push_back(name + levels[i]);
@@ -63,8 +65,9 @@ ModelMatrix columns_of(const Expression& e, const FrameValue& variable, bool has
 ModelMatrix interacted(const ModelMatrix& left, const ModelMatrix& right) {
   ModelMatrix both;
   for (const std::string& second : right.columns) {
-    for (const std::string& first : left.columns)
+    for (const std::string& first : left.columns) {
       both.columns.push_back(fmt::format("{}:{}", first, second));
+    }
   }
   both.values = reshape(expand_dims(left.values, 1) * expand_dims(right.values, 2),
                         {left.values.shape(0), std::ssize(both.columns)});

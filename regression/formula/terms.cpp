@@ -36,8 +36,9 @@ class Expansion {
         continue;
       }
       const Expression& variable = result_.variables[*special];
-      if (term.size() > 1)
+      if (term.size() > 1) {
         variable.reject("a group term, smooth or offset cannot be part of an interaction");
+      }
       if (variable.is_call("s")) result_.terms.push_back(term);
       (variable.is_call("s")     ? result_.smooths
        : is_group_term(variable) ? result_.groups
@@ -121,8 +122,9 @@ class Expansion {
     if (sign == "-") {
       const TermList unwanted = removed(operand);
       for (const Interaction& term : unwanted.terms) {
-        if (const Expression& first = result_.variables[term[0]]; first.is_call("offset"))
+        if (const Expression& first = result_.variables[term[0]]; first.is_call("offset")) {
           first.reject("an offset cannot be taken away. To subtract x, write + offset(-x)");
+        }
       }
       TermList kept;
       for (const Interaction& term : left.terms) {
@@ -157,8 +159,9 @@ class Expansion {
     using enum Expression::Kind;
     TermList list;
     if (e.kind == number) {
-      if (e.number != 0 && e.number != 1)
+      if (e.number != 0 && e.number != 1) {
         e.reject("only 0 and 1 can be terms. For arithmetic, use I()");
+      }
       result_.has_intercept = (e.number == 1) == is_adding_;
     } else if (e.kind == name && e.text == ".") {
       if (others_.empty()) e.reject("there are no other columns for the dot to stand for");
@@ -211,8 +214,9 @@ Terms expand(const Formula& formula, std::vector<std::string> columns) {
   for (const Interaction& term : terms.terms) used.insert(term.begin(), term.end());
   for (std::size_t i = 0; i < terms.variables.size(); ++i) {
     const Expression& variable = terms.variables[i];
-    if (!used.contains(i) && variable.is_name() && !all.contains(variable.text))
+    if (!used.contains(i) && variable.is_name() && !all.contains(variable.text)) {
       variable.reject(fmt::format("there is no column '{}' to remove", variable.text));
+    }
   }
   return terms;
 }

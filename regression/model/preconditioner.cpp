@@ -139,8 +139,9 @@ void Preconditioner::add_rivals(const Predictor& predictor, std::size_t grouping
 
 Tensor Preconditioner::slope_variances(const PredictorDraw& draw) const {
   Tensor variances = square(slopes_.scale) * (unit_precision_ / draw.precision);
-  for (const RivalEffect& rival : rivals_)
+  for (const RivalEffect& rival : rivals_) {
     variances += rival.shares * square(draw.scales[rival.grouping][rival.effect]);
+  }
   return variances;
 }
 
@@ -165,8 +166,9 @@ Preconditioner::Information Preconditioner::information(
   for (const Tensor& column : own.columns) {
     const Tensor weighted = data.weighted.emplace_back(weights * column);
     Tensors& row = data.alone.precision.emplace_back();
-    for (std::size_t j = 0; j < data.weighted.size(); ++j)
+    for (std::size_t j = 0; j < data.weighted.size(); ++j) {
       row.push_back(sums(weighted * own.columns[j]));
+    }
     data.with_x.push_back(sums(expand_dims(weighted, 1) * rows.x));
     data.with_intercept.push_back(sums(weighted));
   }
@@ -187,8 +189,9 @@ Preconditioner::Information Preconditioner::information(
       data.nested.push_back({k, i, same, level_sums(*parents, own.levels.size(), square(shares))});
     }
   }
-  for (const Tensor& column : own.columns)
+  for (const Tensor& column : own.columns) {
     data.alone.linear.push_back(sums(column * (likelihood.score + (weights * explained))));
+  }
   return data;
 }
 
@@ -200,13 +203,15 @@ LevelQuadratic Preconditioner::given(const Information& data, const PredictorDra
     Tensor& linear = q.linear[k];
     linear -= data.with_intercept[k] * draw.intercept;
     if (draw.coefficients.size() > 0) linear -= matvec(data.with_x[k], draw.coefficients);
-    for (const Tensor& part : draw.group_parts)
+    for (const Tensor& part : draw.group_parts) {
       linear -= level_sums(index, linear.size(), data.weighted[k] * part);
+    }
     linear *= factor;
     for (Tensor& entry : q.precision[k]) entry *= factor;
   }
-  for (const auto& [own, grouping, effect, share] : data.nested)
+  for (const auto& [own, grouping, effect, share] : data.nested) {
     blur(q, own, share * square(draw.scales[grouping][effect]));
+  }
   return q;
 }
 

@@ -31,8 +31,9 @@ Factor read_levels(const std::vector<Expression>& factors, Frame& frame) {
   Factor all = frame.groups(factors[0]);
   const auto part = [](const std::string& level) {
     std::string escaped;
-    for (const char c : level)
+    for (const char c : level) {
       escaped += c == ':' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    }
     return escaped;
   };
   if (factors.size() > 1) std::ranges::transform(all.levels, all.levels.begin(), part);
@@ -46,8 +47,9 @@ Factor read_levels(const std::vector<Expression>& factors, Frame& frame) {
     for (std::int64_t& code : codes) code = std::ranges::lower_bound(pairs, code) - pairs.begin();
     std::vector<std::string> levels;
     levels.reserve(pairs.size());
-    for (const std::int64_t pair : pairs)
+    for (const std::int64_t pair : pairs) {
       levels.push_back(all.levels[pair / count] + ":" + part(next.levels[pair % count]));
+    }
     all = {std::move(levels), tensor(codes)};
   }
   return all;
@@ -72,8 +74,9 @@ void warn_of_distant_origins(const ModelMatrix& matrix, const Expression& term) 
   const auto spreads = stddev(matrix.values, 0).to_vector<double>();
   for (std::size_t i = 0; i < means.size(); ++i) {
     if (spreads[i] <= 1e-12 * std::abs(means[i]) ||
-        std::abs(means[i]) <= most_deviations * spreads[i])
+        std::abs(means[i]) <= most_deviations * spreads[i]) {
       continue;
+    }
     log_message(
         LogKind::warning,
         fmt::format("Regression: in ({0}), the groups' intercepts are at {1} = 0, which is {2:.0f} "
@@ -107,8 +110,9 @@ Predictor::Predictor(Terms terms, const PredictorSettings& settings, Frame& fram
   for (const Expression& call : terms_.smooths) {
     const auto given = call.arguments({"x", "k"});
     const Tensor x = frame.vector(*given[0]);
-    if (all(x == min(x) || x == max(x)).item<bool>())
+    if (all(x == min(x) || x == max(x)).item<bool>()) {
       call.reject("a smooth needs three distinct values or more");
+    }
     const std::int64_t size = frame.count(given[1], 10, 4, 200);
     smooths_.push_back({call, PenalizedSpline(x, size), size - 2,
                         priors.positive(fmt::format("{}sd({})", prefix_, to_string(call)),
@@ -144,8 +148,9 @@ void Predictor::add_cutpoints(const PredictorSettings& settings, PriorChoices& p
         intercept_->distribution.name());
   }
   const std::vector<std::string>& levels = settings.ordered_levels;
-  for (std::size_t i = 1; i < levels.size(); ++i)
+  for (std::size_t i = 1; i < levels.size(); ++i) {
     cutpoints_.push_back(levels[i - 1] + "|" + levels[i]);
+  }
   // The data fix a cutpoint best where it has many rows on both sides.
   const Tensor counts = scatter_add(ones({std::ssize(levels)}), settings.classes, 1.0);
   const Tensor below = slice(cumsum(counts), 0, -1);
@@ -171,13 +176,15 @@ Tensor Predictor::add_slopes(const LinkScale& scale, Frame& frame, PriorChoices&
 
 void Predictor::add_group_term(const Expression& term, double unit, Frame& frame,
                                PriorChoices& priors) {
-  if (term.operands.size() > 2)
+  if (term.operands.size() > 2) {
     term.operands[2].reject("a group term has one bar. For nested groups, write (1 | a/b)");
+  }
   const Terms effects = plain_terms(term.operands[0]);
   const Terms factors = plain_terms(term.operands[1]);
   ModelMatrix matrix = model_matrix(effects, frame);
-  if (matrix.columns.empty() || factors.terms.empty())
+  if (matrix.columns.empty() || factors.terms.empty()) {
     term.reject("a group term needs an effect and a factor, as in (1 | g)");
+  }
   if (effects.has_intercept) matrix.columns[0] = "1";
   const auto units = column_units(matrix).to_vector<double>();
   warn_of_distant_origins(matrix, term);
@@ -227,8 +234,9 @@ Tensor Predictor::population_columns(const Tensor& matrix, Frame& frame) const {
 PredictorRows Predictor::read(Frame& frame, bool with_groups) const {
   PredictorRows rows{population_columns(model_matrix(terms_, frame).values, frame)};
   if (!terms_.offsets.empty()) rows.offset = total_offset(terms_, frame);
-  for (std::size_t i = 0; with_groups && i < groupings_.size(); ++i)
+  for (std::size_t i = 0; with_groups && i < groupings_.size(); ++i) {
     rows.groups.push_back(read_group(groupings_[i], frame));
+  }
   return rows;
 }
 
@@ -237,9 +245,10 @@ void Predictor::describe(Frame& frame, Coding& coding) const {
     std::set<std::size_t> used;
     for (const Interaction& term : terms.terms) used.insert(term.begin(), term.end());
     for (const std::size_t i : used) {
-      if (const auto levels = frame.variable(terms.variables[i]).levels)
+      if (const auto levels = frame.variable(terms.variables[i]).levels) {
         coding[fmt::format("the levels '{}' of {}", join(*levels, "', '"),
                            to_string(terms.variables[i]))];
+      }
     }
   };
   add_levels(terms_);
@@ -267,8 +276,9 @@ std::string Predictor::axis_name(const std::string& wanted) const {
 // A row starts at the first effect of its block.
 std::vector<Tensors> Predictor::sample_covariance(Model& m, const Grouping& grouping,
                                                   bool fixes_scales, Tensors& scales) const {
-  for (const SitePrior& prior : grouping.scales)
+  for (const SitePrior& prior : grouping.scales) {
     scales.push_back(fixes_scales ? full({}, prior.median) : sample_positive(m, prior));
+  }
   std::vector<Tensors> whitening;
   for (const auto& [size, correlation] : grouping.blocks) {
     const std::size_t first = whitening.size();
@@ -304,8 +314,9 @@ Tensor Predictor::sample_effects(Model& m, std::size_t grouping, const Predictor
   for (std::size_t k = 0; k < columns.size(); ++k) {
     const Tensors& row = whitening[k];
     Placement prior{0.0, reciprocal(row.back())};
-    for (std::size_t j = 0; j + 1 < row.size(); ++j)
+    for (std::size_t j = 0; j + 1 < row.size(); ++j) {
       prior.centre -= row[j] / row.back() * effects[k + 1 - row.size() + j];
+    }
     const std::string name =
         fmt::format("{}{}|{}", prefix_, groupings_[grouping].effects[k], levels.name());
     effects.push_back(sample_normal(m, name, axis, prior, places ? places->next(effects) : prior));

@@ -13,8 +13,9 @@ Terms predictors_of(const Formula& formula, const Expression& response, const Ta
   const std::string left = to_string(response.is_chain("|") ? response.operands[0] : response);
   for (const Interaction& term : terms.terms) {
     for (const std::size_t i : term) {
-      if (to_string(terms.variables[i]) == left)
+      if (to_string(terms.variables[i]) == left) {
         terms.variables[i].reject("the response cannot be its own predictor");
+      }
     }
   }
   return terms;
@@ -23,8 +24,9 @@ Terms predictors_of(const Formula& formula, const Expression& response, const Ta
 // The response keeps its name unless a latent site or an axis has that.
 std::string free_name(const RegressionTerms& terms) {
   std::set<std::string> taken{"term", "cutpoint"};
-  for (const NamedPrior& prior : terms.priors)
+  for (const NamedPrior& prior : terms.priors) {
     taken.insert(prior.name.substr(0, prior.name.find('[')));
+  }
   return terms.response.name() + (taken.contains(terms.response.name()) ? "_observed" : "");
 }
 
@@ -35,13 +37,16 @@ Coding coding_of(const RegressionTerms& terms, const Formula& formula, Frame& fr
   coding[fmt::format("the formula {} ~ {}", to_string(formula.response.value()),
                      to_string(formula.predictors))];
   coding[fmt::format("the {} family", response.family_name())];
-  if (!terms.scale_formula.empty())
+  if (!terms.scale_formula.empty()) {
     coding["the formula for the scale ~ " +
            to_string(parse_formula(terms.scale_formula).predictors)];
-  if (!response.levels().empty())
+  }
+  if (!response.levels().empty()) {
     coding[fmt::format("the levels '{}' of the response", join(response.levels(), "', '"))];
-  for (const auto& [expression, values] : terms.encoding.statistics)
+  }
+  for (const auto& [expression, values] : terms.encoding.statistics) {
     coding[expression] = astype(values, DType::float64).to_vector<double>();
+  }
   for (const Predictor& predictor : terms.predictors) predictor.describe(frame, coding);
   return coding;
 }
@@ -52,8 +57,9 @@ RegressionModel RegressionModel::of(std::string_view formula, const Table& table
                                     const RegressionOptions& options) {
   const Formula parsed = parse_formula(formula);
   if (!parsed.response) parsed.predictors.reject("a regression needs a response before the '~'");
-  if (table.rows() < 2)
+  if (table.rows() < 2) {
     fail<ValueError>("Regression: the table has {} rows, but needs at least 2.", table.rows());
+  }
   Frame frame(table);
   const auto made = std::make_shared<RegressionTerms>(RegressionTerms{
       std::string(formula), options.scale, Response(*parsed.response, options.family, frame)});
@@ -67,8 +73,9 @@ RegressionModel RegressionModel::of(std::string_view formula, const Table& table
   const Terms mean = predictors_of(parsed, *parsed.response, table);
   const LinkScale scale = response.link_scale(model.response, total_offset(mean, frame));
   if (options.family == Family::categorical) {
-    for (const std::string& level : std::span(response.levels()).subspan(1))
+    for (const std::string& level : std::span(response.levels()).subspan(1)) {
       add(mean, {level + "_", scale});
+    }
   } else if (options.family == Family::ordinal) {
     add(mean, {"", scale, response.levels(), model.response.values.value()});
   } else {

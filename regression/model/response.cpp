@@ -114,14 +114,16 @@ class AsObserved final : public Distribution, public QualifiedRows {
 
 Response::Response(const Expression& left, Family family, Frame& frame)
     : family_(family), value_(left) {
-  if (static_cast<std::size_t>(family) >= family_names.size())
+  if (static_cast<std::size_t>(family) >= family_names.size()) {
     fail<ValueError>("Regression: there is no such family.");
+  }
   if (left.is_chain("|")) {
     value_ = left.operands[0];
     for (const Expression& rest : std::span(left.operands).subspan(1)) {
       const bool is_sum = rest.is_chain("+") && std::ranges::count(rest.tags, "-") == 0;
-      for (const Expression& each : is_sum ? std::span(rest.operands) : std::span(&rest, 1))
+      for (const Expression& each : is_sum ? std::span(rest.operands) : std::span(&rest, 1)) {
         add(each);
+      }
     }
   }
   if (value_.is_call("cbind")) {
@@ -137,8 +139,9 @@ Response::Response(const Expression& left, Family family, Frame& frame)
         "failures). "
         "For one trial in each row, use the bernoulli family");
   }
-  if (censoring_ && has_levels(family))
+  if (censoring_ && has_levels(family)) {
     censoring_->reject(fmt::format("the {} family cannot be censored", family_name()));
+  }
   const bool is_factor =
       value_.is_call("factor") || value_.is_call("ordered") || value_.is_call("relevel");
   const Expression& core = is_factor && !value_.operands.empty() ? value_.operands[0] : value_;
@@ -202,12 +205,14 @@ std::vector<std::string> Response::columns() const {
 
 Tensor Response::read_values(Frame& frame) const {
   if (!levels_.empty()) return astype(frame.categories(value_).values, DType::float64);
-  if (is_among(family_, {Family::binomial, Family::poisson, Family::negative_binomial}))
+  if (is_among(family_, {Family::binomial, Family::poisson, Family::negative_binomial})) {
     return read_counts(frame, value_);
+  }
   Tensor y = frame.vector(value_);
   const auto require = [&](Family family, const Tensor& holds, std::string_view rule) {
-    if (family_ == family)
+    if (family_ == family) {
       frame.require(holds, value_, y, fmt::format("{} for the {} family", rule, family_name()));
+    }
   };
   require(Family::bernoulli, y == 0 || y == 1, "0 or 1");
   require(Family::gamma, y > 0, "positive");
@@ -317,8 +322,9 @@ Tensor Response::linear(const FamilyParameters& parameters, std::int64_t rows) c
 Tensor Response::expected(const FamilyParameters& parameters, std::int64_t rows) const {
   Tensor eta = linear(parameters, rows);
   if (family_ == Family::categorical) return softmax(eta);
-  if (family_ == Family::ordinal)
+  if (family_ == Family::ordinal) {
     return OrderedLogistic(parameters.cutpoints, eta).as_categorical().probs();
+  }
   if (is_among(family_, {Family::gaussian, Family::student})) return eta;
   return is_among(family_, {Family::bernoulli, Family::binomial, Family::beta}) ? sigmoid(eta)
                                                                                 : exp(eta);

@@ -106,8 +106,8 @@ RootSearch newton_search(const Residual& f, const Tensor& guess, const RootOptio
         is_close && ((is_linear && all(abs(step) <= fine)) || has_stalled ||
                      (is_last && all(abs(step) <= options.atol + rounding * abs(at.x))));
     const Tensor x = where(helps(trial), trial.x, at.x);
-    const NewtonState next{x, where(helps(trial), trial.residual, at.residual), is_found,
-                           at.turns + 1, at.nudges};
+    NewtonState next{x, where(helps(trial), trial.residual, at.residual), is_found, at.turns + 1,
+                     at.nudges};
     // Where no step helps, as at a stationary point, it goes on from somewhere nearby.
     const auto nudged = [&] {
       const Tensor phases = 1 + 2.4 * (positions + astype(at.turns, guess.dtype()));

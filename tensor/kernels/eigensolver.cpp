@@ -110,8 +110,9 @@ class Eigensolver {
     double* w = entries(2 * n_);
     const double along = 0.5 * betas_[k] * std::inner_product(v + k + 1, v + n_, w + k + 1, 0.0);
     const Size start = (k + 1) / lanes;
-    for (Size part = start; part < width_; ++part)
+    for (Size part = start; part < width_; ++part) {
       row(2 * n_)[part].all -= along * row(k)[part].all;
+    }
     for (Size part = start; part < width_; ++part) {
       const Lanes::Vector v_part = row(k)[part].all;
       const Lanes::Vector w_part = row(2 * n_)[part].all;

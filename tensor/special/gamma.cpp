@@ -50,8 +50,9 @@ Tensor log_erlang_side(int n, const Magnitude& x, bool upper, double least) {
   }
   const double turn = n - (std::sqrt(n) / 2);
   int terms = 0;
-  for (double term = 1; term > (is_single(x.value) ? 0x1p-28 : 0x1p-58);)
+  for (double term = 1; term > (is_single(x.value) ? 0x1p-28 : 0x1p-58);) {
     term *= turn / (n + ++terms);
+  }
   const Tensor is_lower = x.value < turn;
   const Tensor later = power_series(x.value, terms, [&](int k) { return 1.0 / (n + k); });
   const Tensor earlier = power_series(1 / x.value, n - 1, [&](int k) { return n - k; });

@@ -200,8 +200,9 @@ TEST_CASE("labels: they stay text in the report, with its forests, effects and c
   CHECK(mentions(
       html, {"Forest plots", "Conditional effects", "Predictive checks", "LOO-PIT",
              ">Zoë 東京</text>", ">&#60;script&#62;alert(1)&#60;/script&#62;</text>", "band c1"}));
-  for (const char* markup : {"<script", "<b>", "<i>", "nan"})
+  for (const char* markup : {"<script", "<b>", "<i>", "nan"}) {
     CHECK(html.find(markup) == std::string::npos);
+  }
 
   const auto verdict = [&](const Tensor& transforms) {
     fit.write_report(path, {.sites = {"mu"}, .loo_pit = {{"y", transforms}}});

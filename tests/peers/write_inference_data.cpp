@@ -47,8 +47,9 @@ void write_regressions(const std::string& folder) {
                      cr::tensor({sensitivity["slope"].prior, sensitivity["slope"].likelihood})}});
   }
   cr::TensorMap weights;
-  for (const cr::ComparisonRow& row : cr::compare(estimates).rows)
+  for (const cr::ComparisonRow& row : cr::compare(estimates).rows) {
     weights.set(row.name, row.weight);
+  }
   cr::write_json(folder + "/weights.json", weights);
 }
 

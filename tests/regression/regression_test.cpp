@@ -170,13 +170,15 @@ TEST_CASE("Regression: the sampler's coordinates carry their whole Jacobian") {
     const auto values_at = [&](const Tensor& at) { return compiled.constrain(at.data<double>()); };
     const auto free_entries = [&](const Tensor& at) {
       std::vector<Tensor> parts;
-      for (const auto& [name, value] : values_at(at))
+      for (const auto& [name, value] : values_at(at)) {
         parts.push_back(flatten(name == "cor(g)" ? value[1][0] : value));
+      }
       return concatenate(parts);
     };
     std::vector<Tensor> jacobian;
-    for (const Tensor& step : unstack(1e-5 * eye(point.size())))
+    for (const Tensor& step : unstack(1e-5 * eye(point.size()))) {
       jacobian.push_back((free_entries(point + step) - free_entries(point - step)) / 2e-5);
+    }
     std::vector<double> gradient(point.size());
     CHECK(near(compiled.log_density()(point.data<double>(), gradient),
                log_joint(model, values_at(point)) + slogdet(stack(jacobian)).log_abs_det,

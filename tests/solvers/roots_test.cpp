@@ -38,8 +38,9 @@ TEST_CASE("find_root: a bracket chooses the root, and tells one from a pole or a
 TEST_CASE("find_root: a short step down a steep exponential is not taken for a root") {
   const auto steep = [](Arg x) { return exp(1e9 * (x - 1)) - 2; };
   const double root = 1 + 1e-9 * std::numbers::ln2;
-  for (const double guess : {1 + 1e-7, 1 + 3e-7})
+  for (const double guess : {1 + 1e-7, 1 + 3e-7}) {
     CHECK(near(find_root(steep, guess), root, {1e-10}));
+  }
   CHECK(near(find_root(steep, Bracket{1, 1 + 4e-7}), root, {1e-10}));
   for (const Bracket& wide : {Bracket{0, 1}, Bracket{1e-300, 1e300}}) {
     CHECK(near(find_root([](Arg x) { return log(x) + 200; }, wide), std::exp(-200), {1e-12}));
