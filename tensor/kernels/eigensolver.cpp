@@ -10,16 +10,12 @@ namespace {
 
 using Size = std::int64_t;
 
-constexpr Size lanes = 8;
 // Two or three suffice for nearly every eigenvalue.
 constexpr Size most_sweeps_each = 30;
 
-struct alignas(64) Lanes {
-  using Vector [[gnu::vector_size(64)]] = double;
-  Vector all;
-};
-
-// Each thread keeps one, so that repeated calls of one size do not allocate.
+// The results are the same for any number of `lanes`. That must be what a register holds, since
+// wider vectors pass through memory at every operation.
+template <Size lanes>
 class Eigensolver {
  public:
   bool load(Size n, const double* matrix) {
@@ -73,6 +69,11 @@ class Eigensolver {
   }
 
  private:
+  using Vector [[gnu::vector_size(lanes * sizeof(double))]] = double;
+  struct alignas(lanes * sizeof(double)) Lanes {
+    Vector all;
+  };
+
   // The first n rows are the matrix, the next n are Q, and the last is work space.
   Lanes* row(Size i) { return rows_.data() + (i * width_); }
   double* entries(Size i) { return reinterpret_cast<double*>(row(i)); }
@@ -81,8 +82,8 @@ class Eigensolver {
   [[gnu::always_inline]] void combine_rows(Size k, Size first) {
     const double* v = entries(k);
     for (Size part = (k + 1) / lanes; part < width_; ++part) {
-      Lanes::Vector even{};
-      Lanes::Vector odd{};
+      Vector even{};
+      Vector odd{};
       Size j = k + 1;
       for (; j + 1 < n_; j += 2) {
         even += v[j] * row(first + j)[part].all;
@@ -114,8 +115,8 @@ class Eigensolver {
       row(2 * n_)[part].all -= along * row(k)[part].all;
     }
     for (Size part = start; part < width_; ++part) {
-      const Lanes::Vector v_part = row(k)[part].all;
-      const Lanes::Vector w_part = row(2 * n_)[part].all;
+      const Vector v_part = row(k)[part].all;
+      const Vector w_part = row(2 * n_)[part].all;
       for (Size j = k + 1; j < n_; ++j) row(j)[part].all -= (v[j] * w_part) + (w[j] * v_part);
     }
   }
@@ -128,7 +129,7 @@ class Eigensolver {
       combine_rows(k, n_);
       const double* v = entries(k);
       for (Size part = (k + 1) / lanes; part < width_; ++part) {
-        const Lanes::Vector change = row(2 * n_)[part].all;
+        const Vector change = row(2 * n_)[part].all;
         for (Size j = k + 1; j < n_; ++j) row(n_ + j)[part].all -= v[j] * change;
       }
     }
@@ -172,8 +173,8 @@ class Eigensolver {
       Lanes* upper = row(i);
       Lanes* lower = row(i + 1);
       for (Size part = 0, count = width_; part < count; ++part) {
-        const Lanes::Vector x = upper[part].all;
-        const Lanes::Vector y = lower[part].all;
+        const Vector x = upper[part].all;
+        const Vector y = lower[part].all;
         lower[part].all = (sine * x) + (cosine * y);
         upper[part].all = (cosine * x) - (sine * y);
       }
@@ -198,22 +199,32 @@ class Eigensolver {
   std::vector<Size> order_;
 };
 
+template <Size lanes>
+[[gnu::always_inline]] inline bool diagonalize(Size n, double* matrix, double* values) {
+  thread_local Eigensolver<lanes> solver;  // so that repeated calls of one size do not allocate
+  if (!solver.load(n, matrix) || !solver.solve()) return false;
+  solver.store(matrix, values);
+  return true;
+}
+
 #ifdef __x86_64__
-[[gnu::target("avx512f")]] bool solve_in_avx512(Eigensolver& solver) { return solver.solve(); }
+[[gnu::target("avx512f")]] bool diagonalize_in_avx512(Size n, double* matrix, double* values) {
+  return diagonalize<8>(n, matrix, values);
+}
+
+[[gnu::target("avx2")]] bool diagonalize_in_avx2(Size n, double* matrix, double* values) {
+  return diagonalize<4>(n, matrix, values);
+}
 #endif
 
 }  // namespace
 
 bool diagonalize_symmetric(std::int64_t n, double* matrix, double* values) {
-  thread_local Eigensolver solver;
-  if (!solver.load(n, matrix)) return false;
-  bool (*solve)(Eigensolver&) = [](Eigensolver& loaded) { return loaded.solve(); };
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) solve = solve_in_avx512;
+  if (__builtin_cpu_supports("avx512f")) return diagonalize_in_avx512(n, matrix, values);
+  if (__builtin_cpu_supports("avx2")) return diagonalize_in_avx2(n, matrix, values);
 #endif
-  if (!solve(solver)) return false;
-  solver.store(matrix, values);
-  return true;
+  return diagonalize<2>(n, matrix, values);
 }
 
 }  // namespace credence::detail
