@@ -12,13 +12,11 @@ int main(int argc, char** argv) try {
   const auto schools = [&](cr::Model& m) {
     const cr::Tensor mu = m.sample("mu", cr::Normal(0, 5));
     const cr::Tensor tau = m.sample("tau", cr::HalfCauchy(5));
-    // Sampling standardised effects (the non-centred form) spares the sampler a funnel.
-    const cr::Tensor z = m.sample("z", cr::Normal(0, 1), {8});
-    const cr::Tensor theta = m.record("theta", mu + tau * z);
+    const cr::Tensor theta = m.sample("theta", cr::Normal(mu, tau), {8});
     m.observe("effect", cr::Normal(theta, standard_error), effect);
   };
 
-  const cr::Fit fit = cr::nuts(schools, {.seed = 1, .target_accept = 0.95});
+  const cr::Fit fit = cr::nuts(schools, {.seed = 1});
   std::cout << fit.summary({"mu", "tau", "theta"});
   std::cout << "\nP(school 0 beats school 2) = "
             << cr::mean(cr::take(fit["theta"], 0, -1) > cr::take(fit["theta"], 2, -1)) << '\n';

@@ -22,7 +22,6 @@ void model(cr::Model& m, const cr::TensorMap& data) {
       m.sample("average", cr::Normal(cr::tensor({250., 0.}), cr::tensor({100., 25.})));
   const Tensor spread = m.sample("spread", cr::HalfNormal(cr::tensor({50., 15.})));
   const Tensor factor = m.sample("factor", cr::CholeskyLKJ(2, 2));
-  // Ten days pin each subject down, so the centred form samples well.
   const Tensor effects = m.sample(
       "effects", cr::MultivariateNormalTriL(average, scale_rows(spread, factor)), {subjects, 2});
   const Tensor noise = m.sample("noise", cr::HalfNormal(50));

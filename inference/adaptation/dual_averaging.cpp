@@ -26,4 +26,12 @@ void DualAveraging::update(double accept_stat) {
   log_mean_step_ += std::pow(count_, -averaging_decay) * (log_step_ - log_mean_step_);
 }
 
+void DualAveraging::pass(const StateArchive& archive) {
+  archive.field("centre", centre_);
+  archive.field("log_step", log_step_);
+  archive.field("log_mean_step", log_mean_step_);
+  archive.field("mean_shortfall", mean_shortfall_);
+  archive.field("count", count_);
+}
+
 }  // namespace credence::detail

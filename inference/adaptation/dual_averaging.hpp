@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <credence/inference/adaptation/state_archive.hpp>
 
 namespace credence::detail {
 
@@ -15,10 +16,10 @@ class DualAveraging {
   DualAveraging(double first_step, double target);
 
   void update(double accept_stat);
-  void set_target(double target) { target_ = target; }
   /// The step size to try next, and the one to keep when adaptation ends.
   double current() const { return std::exp(log_step_); }
   double averaged() const { return std::exp(log_mean_step_); }
+  void pass(const StateArchive& archive);
 
  private:
   double target_;

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <credence/inference/adaptation/low_rank_update.hpp>
 #include <credence/tensor/kernels/decompositions.hpp>
+#include <numeric>
 #include <vector>
 
 namespace credence::detail {
@@ -37,6 +39,12 @@ Matrix stretched(const Matrix& x, const Matrix& directions, const Vector& factor
   return x + directions * (gains.asDiagonal() * (directions.transpose() * x));
 }
 
+ScaledDraws whitened(const ScaledDraws& draws, const LowRankUpdate& low_rank) {
+  const auto& [directions, sqrt_eigenvalues] = low_rank;
+  return {stretched(draws.positions, directions, sqrt_eigenvalues.cwiseInverse()),
+          stretched(draws.gradients, directions, sqrt_eigenvalues)};
+}
+
 // Where to look, as orthonormal columns, or nothing for everywhere. Under a perfect metric each
 // gradient is minus its position, so their sums show the directions that are off, free of the noise
 // of sampling. Subspace iteration finds the leading ones.
@@ -69,9 +77,23 @@ double squared_spectrum(const Matrix& draws) {
 
 }  // namespace
 
+Eigen::ArrayXd row_means(const Eigen::Ref<const Matrix>& x) {
+  Eigen::ArrayXd total = Eigen::ArrayXd::Zero(x.rows());
+  for (const auto& column : x.colwise()) total += column.array();
+  return total / x.cols();
+}
+
+Eigen::ArrayXd row_variances(const Eigen::Ref<const Matrix>& x) {
+  const Eigen::ArrayXd means = row_means(x);
+  Eigen::ArrayXd total = Eigen::ArrayXd::Zero(x.rows());
+  for (const auto& column : x.colwise()) total += (column.array() - means).square();
+  return total / x.cols();
+}
+
 ScaledDraws ScaledDraws::centred(Eigen::Index first, Eigen::Index count) const {
   const auto part = [&](const Matrix& all) -> Matrix {
-    return all.middleCols(first, count).colwise() - all.middleCols(first, count).rowwise().mean();
+    return all.middleCols(first, count).colwise() -
+           row_means(all.middleCols(first, count)).matrix().eval();
   };
   return {part(positions), part(gradients)};
 }
@@ -106,14 +128,28 @@ bool is_truncated(Eigen::Index dimension, Eigen::Index draws, Eigen::Index width
 }
 
 Vector remaining_scales(const ScaledDraws& draws, const LowRankUpdate& low_rank) {
-  const auto& [directions, sqrt_eigenvalues] = low_rank;
-  const Eigen::ArrayXd ratios =
-      stretched(draws.positions, directions, sqrt_eigenvalues.cwiseInverse())
-          .rowwise()
-          .squaredNorm()
-          .array() /
-      stretched(draws.gradients, directions, sqrt_eigenvalues).rowwise().squaredNorm().array();
+  const auto [positions, gradients] = whitened(draws, low_rank);
+  const Eigen::ArrayXd ratios = row_variances(positions) / row_variances(gradients);
   return (ratios > 0 && ratios.isFinite()).select(ratios.sqrt().sqrt(), 1);
+}
+
+Eigen::ArrayXd stiffnesses_from(const Eigen::ArrayXd& positions, const Eigen::ArrayXd& gradients,
+                                const Eigen::ArrayXd& covariances) {
+  return positions * gradients / covariances.square().max(1);
+}
+
+Eigen::ArrayXd remaining_stiffnesses(const ScaledDraws& draws, const LowRankUpdate& low_rank) {
+  const auto [positions, gradients] = whitened(draws, low_rank);
+  return stiffnesses_from(row_variances(positions), row_variances(gradients),
+                          row_means(positions.cwiseProduct(gradients)));
+}
+
+LowRankUpdate furthest_first(const LowRankUpdate& low_rank) {
+  const Eigen::ArrayXd distances = low_rank.sqrt_eigenvalues.array().log().abs();
+  std::vector<Eigen::Index> order(distances.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Eigen::Index i) { return distances[i]; });
+  return {low_rank.directions(Eigen::all, order), low_rank.sqrt_eigenvalues(order)};
 }
 
 double low_rank_fit_cost(Eigen::Index dimension, Eigen::Index draws, Eigen::Index width) {
@@ -133,15 +169,14 @@ double low_rank_fit_cost(Eigen::Index dimension, Eigen::Index draws, Eigen::Inde
 }
 
 // The stable step of the leapfrog goes as the -1/4 power of the sum of the squared curvatures.
-double steps_saved(const ScaledDraws& draws, const LowRankUpdate& low_rank) {
+double steps_saved(const ScaledDraws& draws, const LowRankUpdate& low_rank, Eigen::Index rank) {
   const Matrix& directions = low_rank.directions;
-  const auto count = static_cast<double>(draws.positions.cols());
-  const Eigen::ArrayXd variances =
-      (directions.transpose() * draws.positions).rowwise().squaredNorm() / count;
+  const Vector factors = low_rank.sqrt_eigenvalues.head(rank);
+  Eigen::ArrayXd variances = row_variances(directions.transpose() * draws.positions);
   const double widest_before = std::max(1.0, variances.maxCoeff());
-  const double widest_after =
-      std::max(1.0, (variances / low_rank.sqrt_eigenvalues.array().square()).maxCoeff());
-  const Matrix forces = stretched(draws.gradients, directions, low_rank.sqrt_eigenvalues);
+  variances.head(rank) /= factors.array().square();
+  const double widest_after = std::max(1.0, variances.maxCoeff());
+  const Matrix forces = stretched(draws.gradients, directions.leftCols(rank), factors);
   return std::sqrt(widest_before / widest_after) *
          std::pow(squared_spectrum(draws.gradients) / squared_spectrum(forces), 0.25);
 }

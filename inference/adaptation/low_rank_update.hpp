@@ -7,6 +7,10 @@
 
 namespace credence::detail {
 
+/// Of each row. They read the matrix in the order of its memory, as Eigen's `rowwise` does not.
+Eigen::ArrayXd row_means(const Eigen::Ref<const Eigen::MatrixXd>& x);
+Eigen::ArrayXd row_variances(const Eigen::Ref<const Eigen::MatrixXd>& x);
+
 /// Positions and gradients, a column for each draw, in the coordinates of a diagonal metric.
 struct ScaledDraws {
   Eigen::MatrixXd positions;
@@ -27,11 +31,24 @@ bool is_truncated(Eigen::Index dimension, Eigen::Index draws, Eigen::Index width
 /// The factor by which each scale is off, in centred draws, once a low-rank update has been made.
 Vector remaining_scales(const ScaledDraws& draws, const LowRankUpdate& low_rank);
 
+/// The products of the variances of positions and of their gradients: 1 for an independent normal
+/// coordinate, and otherwise more. Their covariance is -1, so any excess in it shows sampling
+/// error.
+Eigen::ArrayXd stiffnesses_from(const Eigen::ArrayXd& positions, const Eigen::ArrayXd& gradients,
+                                const Eigen::ArrayXd& covariances);
+
+/// Those of centred draws, once a low-rank update has been made.
+Eigen::ArrayXd remaining_stiffnesses(const ScaledDraws& draws, const LowRankUpdate& low_rank);
+
+/// The same, with the directions in the order of how far off they are.
+LowRankUpdate furthest_first(const LowRankUpdate& low_rank);
+
 /// Roughly the nanoseconds that a fit takes.
 double low_rank_fit_cost(Eigen::Index dimension, Eigen::Index draws, Eigen::Index width);
 
-/// By what factor a low-rank update cuts the steps that a trajectory needs, from centred draws.
-/// Those are the length of the widest direction over the step that the narrow ones allow.
-double steps_saved(const ScaledDraws& draws, const LowRankUpdate& low_rank);
+/// By what factor the first `rank` directions of an update cut the steps that a trajectory needs,
+/// from centred draws. Those are the length of the widest direction over the step that the narrow
+/// ones allow.
+double steps_saved(const ScaledDraws& draws, const LowRankUpdate& low_rank, Eigen::Index rank);
 
 }  // namespace credence::detail

@@ -15,10 +15,6 @@ constexpr double first_long_window = 80;
 constexpr double window_growth = 1.5;
 constexpr double first_step_guess = 0.1;
 
-// Steps shrink without limit as the target nears 1, and divergences at a wall never cease.
-constexpr double highest_target_accept = 0.95;
-// One divergence may be chance, so it takes this many to raise the target.
-constexpr int divergences_per_raise = 2;
 // Ends the search at a point from which no step is accepted. It spans a factor of 1e30.
 constexpr int most_halvings = 100;
 // An average lags behind the steps, so one this near their limit has been pressing against it.
@@ -59,10 +55,13 @@ Warmup::Warmup(Hamiltonian& system, RandomStream& random, const SamplerState& st
       window_(first_long_window),
       metric_(system, plan_.metric, plan_.gradient_cost),
       dual_averaging_(1, plan_.target_accept) {
+  if (plan_.reparameterize && system.coordinates().code() != nullptr) {
+    centring_.emplace(system, plan_.iterations, plan_.gradient_cost);
+  }
   // A gradient near zero says nothing about the scale, so the first guess never exceeds 1.
   system_.metric().scales().head(system.dimension()) =
       system.gradient(start).cwiseAbs().cwiseMax(1).cwiseSqrt().cwiseInverse();
-  metric_.add(start);
+  metric_.add(system.position(start), system.gradient(start));
   dual_averaging_ = {search_step_size(start, first_step_guess), plan_.target_accept};
 }
 
@@ -74,9 +73,9 @@ double Warmup::search_step_size(const SamplerState& state, double guess) {
   Vector momentum;
   const double energy = system_.draw_momentum(first, random_, momentum);
   Vector after(momentum.size());
+  SamplerState moved = first;
   const auto is_short = [&](double step) {
-    SamplerState moved = first;
-    return energy - system_.leapfrog(step, moved, momentum.data(), after.data()) >
+    return energy - system_.leapfrog(step, first, momentum.data(), moved, after.data()) >
            std::log(plan_.target_accept);
   };
   const bool growing = is_short(guess);
@@ -95,7 +94,7 @@ double Warmup::step_size() const {
 bool Warmup::update_metric(const SamplerState& state, bool moved) {
   const double left = ((1 - final_share) * plan_.iterations) - done_;
   if (left < 0) return true;
-  if (moved) metric_.add(state);
+  if (moved) metric_.add(system_.position(state), system_.gradient(state));
   const bool early = done_ < early_share * plan_.iterations;
   const double window = early ? early_window : window_;
   const bool late = left < window;
@@ -109,21 +108,26 @@ bool Warmup::update_metric(const SamplerState& state, bool moved) {
   return late;
 }
 
-// A step that suits the bulk can be too long for a tail. Each raise halves the share
-// of rejections aimed for.
-void Warmup::raise_target_accept() {
-  if (done_ < early_share * plan_.iterations) return;
-  if (++divergences_ % divergences_per_raise != 0) return;
-  if (!plan_.sampler.follows_trajectories() || plan_.target_accept >= highest_target_accept) return;
-  plan_.target_accept = std::min((1 + plan_.target_accept) / 2, highest_target_accept);
-  dual_averaging_.set_target(plan_.target_accept);
+void Warmup::pass(const StateArchive& archive) {
+  archive.field("done", done_);
+  archive.require(done_ >= 0 && done_ <= plan_.iterations, "done");
+  archive.field("window", window_);
+  archive.field("is_late", is_late_);
+  metric_.pass(archive.within("metric"));
+  dual_averaging_.pass(archive.within("step_size"));
+  if (centring_) centring_->pass(archive.within("centring"));
 }
 
-void Warmup::update(const SamplerState& state, const Transition& transition) {
+void Warmup::update(SamplerState& state, const Transition& transition) {
   ++done_;
-  if (transition.divergent) raise_target_accept();
+  metric_.count_steps(transition.leapfrog_steps);
   dual_averaging_.update(is_late_ ? transition.symmetric_accept_stat : transition.accept_stat);
   is_late_ = update_metric(state, transition.moved);
+  if (const auto draws = centring_ ? centring_->update(done_, state) : std::nullopt) {
+    system_.place(state, span_of(Vector(draws->positions.rightCols(1))));
+    metric_.restart(*draws);
+    dual_averaging_ = {search_step_size(state, first_step_guess), plan_.target_accept};
+  }
   if (done_ == plan_.iterations) {
     require_adapted_step(step_size(), plan_.target_accept, plan_.sampler);
   }

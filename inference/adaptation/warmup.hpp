@@ -1,6 +1,8 @@
-// The schedule on which the step size and the mass matrix are adapted, which is that of nuts-rs.
+// The schedule on which the step size, the mass matrix and the coordinates are adapted. That of the
+// first two is the one of nuts-rs.
 #pragma once
 
+#include <credence/inference/adaptation/centring_adaptation.hpp>
 #include <credence/inference/adaptation/dual_averaging.hpp>
 #include <credence/inference/adaptation/mass_matrix_adaptation.hpp>
 #include <credence/tensor/error.hpp>
@@ -16,9 +18,8 @@ struct WarmupPlan {
   double target_accept;
   Metric metric;
   double gradient_cost;  ///< roughly, in nanoseconds
-  /// Divergences raise the target only if this follows trajectories. Half of all single proposals
-  /// fail next to a wall, and a high target would shrink the steps until no chain could leave it.
   SamplerInfo sampler;
+  bool reparameterize = true;
 };
 
 /// Trajectories were accepted however long their steps.
@@ -36,16 +37,15 @@ class Warmup {
   Warmup(Hamiltonian& system, RandomStream& random, const SamplerState& start, WarmupPlan plan);
 
   double step_size() const;
-  /// The one planned, or a higher one if that led to divergences.
-  double target_accept() const { return plan_.target_accept; }
-  /// Whether it diverged after its early part, and so has met places where steps must be shorter.
-  bool has_diverged() const { return divergences_ > 0; }
-  /// Learns from one iteration, which ended at `state`.
-  void update(const SamplerState& state, const Transition& transition);
+  int done() const { return done_; }
+  /// Learns from one iteration, which ended at `state`. It follows any change of coordinates.
+  void update(SamplerState& state, const Transition& transition);
+  /// As `ChainInfo::centring`.
+  TensorMap centring() const { return centring_ ? centring_->degrees() : TensorMap(); }
+  void pass(const StateArchive& archive);
 
  private:
   double search_step_size(const SamplerState& state, double guess);
-  void raise_target_accept();
   /// Whether there is no time left to fill another window.
   bool update_metric(const SamplerState& state, bool moved);
 
@@ -55,9 +55,9 @@ class Warmup {
   int done_ = 0;
   double window_;
   bool is_late_ = false;
-  int divergences_ = 0;
   MassMatrixAdaptation metric_;
   DualAveraging dual_averaging_;
+  std::optional<CentringAdaptation> centring_;
 };
 
 }  // namespace credence::detail

@@ -34,7 +34,10 @@ struct ChainInfo {
   std::int64_t gradient_evaluations = 0;  ///< warmup included
   double warmup_seconds = 0;
   double sampling_seconds = 0;
-  TensorMap state;  ///< what `resume` goes on from; empty if warmup was cut short
+  TensorMap state;  ///< what `resume` goes on from; empty if the chain was stopped at its outset
+  /// For each hierarchical site, how far its elements were centred, from 0 to 1. Empty if the chain
+  /// sampled the model as it is written.
+  TensorMap centring{};
 };
 
 /// How a Markov chain sampler came by its draws.
@@ -52,6 +55,7 @@ struct SamplerRun {
   int max_depth = 0;             ///< of `nuts`
   int steps = 0;                 ///< of `hmc`
   std::string sampler = "NUTS";  ///< its name
+  TensorMap options{};           ///< the other options, as `resume` needs them
 };
 
 /// How draws that come from no Markov chain were made, and how far to trust them. What a method

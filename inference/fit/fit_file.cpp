@@ -13,7 +13,7 @@ namespace {
 using detail::fail;
 using nlohmann::json;
 
-constexpr detail::StoredFormat fit_format{"fit", 4};
+constexpr detail::StoredFormat fit_format{"fit", 5};
 
 // Each list of fields serves both directions. Numbers are tensors, which hold NaN and have
 // checksums.
@@ -27,6 +27,7 @@ void run_fields(Run& run, Archive& archive) {
   archive.field("run/target_accept", run.target_accept);
   archive.field("run/max_depth", run.max_depth);
   archive.field("run/steps", run.steps);
+  archive.field("run/options/", run.options);
   for (std::size_t i = 0; i < run.chains.size(); ++i) {
     auto& chain = run.chains[i];
     const std::string prefix = fmt::format("run/chains/{}/", i);
@@ -40,6 +41,7 @@ void run_fields(Run& run, Archive& archive) {
     archive.field(prefix + "warmup_seconds", chain.warmup_seconds);
     archive.field(prefix + "sampling_seconds", chain.sampling_seconds);
     archive.field(prefix + "state/", chain.state);
+    archive.field(prefix + "centring/", chain.centring);
   }
 }
 

@@ -28,6 +28,12 @@ std::int64_t true_divergences(const Fit& fit) {
   return count;
 }
 
+double least_ess(const Fit& fit) {
+  const double target =
+      fit.has_run() ? fit.run().options.optional("target_ess").value_or(0).item<double>() : 0;
+  return std::max(target, static_cast<double>(ess_per_chain * fit.chains()));
+}
+
 std::vector<std::string> warnings_of(const Approximation& approximation) {
   std::vector<std::string> warnings;
   if (!approximation.converged) {
@@ -101,7 +107,7 @@ void FitWarnings::add(const SummaryRow& row, const ScalarDraws& chains) {
     high_rhat_.emplace_back(row.rhat, fmt::format("{} ({:.3f})", row.name, row.rhat));
   }
   const double ess = std::fmin(row.ess_bulk, row.ess_tail);
-  if (ess < static_cast<double>(ess_per_chain * fit_.chains())) {
+  if (ess < least_ess(fit_)) {
     low_ess_.emplace_back(-ess, fmt::format("{} ({:.0f})", row.name, ess));
   }
   // A rare event may well be missing from one chain, which R-hat then does not mind.
@@ -117,14 +123,12 @@ void FitWarnings::add_sampler_warnings(std::vector<std::string>& warnings) const
                                    fit_.draws(), run.planned_draws));
   }
   if (const std::int64_t divergences = true_divergences(fit_); divergences > 0) {
-    double target = run.target_accept;
-    for (const ChainInfo& chain : run.chains) target = std::max(target, chain.target_accept);
     warnings.push_back(fmt::format(
         "{} of {} draws ended in a divergence: the sampler could not follow the posterior there, "
-        "so "
-        "the estimates may be biased. Raise target_accept from {}, or reparameterise the model; "
-        "hierarchical models often need the non-centred form.",
-        divergences, total, target));
+        "so the estimates may be biased. Look for a bound that no support declares, or a scale "
+        "that "
+        "can all but vanish. Otherwise raise target_accept from {}, or reparameterise the model.",
+        divergences, total, run.target_accept));
   }
   if (const double lowest =
           fit_.draws() >= 20 ? min(bfmi(run.statistics["energy"])).item<double>() : 1;
@@ -169,9 +173,7 @@ std::vector<std::string> FitWarnings::warnings() const {
   warn(high_rhat_, fmt::format("R-hat is above {} for ", highest_rhat),
        ": the chains disagree, so the estimates cannot be trusted yet. Run a longer warmup and "
        "more draws, and look for several modes.");
-  warn(low_ess_,
-       fmt::format("The effective sample size (ESS) is below {} for ",
-                   ess_per_chain * fit_.chains()),
+  warn(low_ess_, fmt::format("The effective sample size (ESS) is below {} for ", least_ess(fit_)),
        ": means and quantiles may be imprecise. Take more draws, or reparameterise the model.");
   return warnings;
 }

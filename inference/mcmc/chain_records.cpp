@@ -7,9 +7,9 @@ namespace {
 
 void pass_record(Message& message, ChainRecord& record) {
   auto& [start, restarts, step_size, target_accept, inverse_mass, metric_rank, gradient_evaluations,
-         warmup_seconds, sampling_seconds, state] = record.info;
+         warmup_seconds, sampling_seconds, state, centring] = record.info;
   message(start, restarts, step_size, target_accept, inverse_mass, metric_rank,
-          gradient_evaluations, warmup_seconds, sampling_seconds, state);
+          gradient_evaluations, warmup_seconds, sampling_seconds, state, centring);
   message(record.transitions, record.log_densities, record.points, record.keys);
   std::size_t failures = record.failures.size();
   message(failures);

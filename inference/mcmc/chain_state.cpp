@@ -60,7 +60,12 @@ TensorMap ChainState::to_tensors() const {
   for (std::size_t i = 0; i < adapted.size(); ++i) {
     const std::string prefix = mode_prefix(i);
     writer.put(prefix, adapted[i].metric.scales(), adapted[i].metric.low_rank());
-    writer.state.set(prefix + "is_wary", adapted[i].jitters_step_size);
+    if (const Vector& widening = adapted[i].metric.widening(); widening.size() > 0) {
+      writer.put(prefix + "widening", widening.data(), {position.size()});
+    }
+    if (const auto& pseudo = adapted[i].observations; pseudo.size() > 0) {
+      writer.put(prefix + "observations", pseudo.data(), {2, pseudo.rows()});
+    }
     if (i > 0) writer.put(prefix + "step_size", &adapted[i].step_size, {});
   }
   if (partition.size() > 0) writer.put("weights", partition.weights().data(), {partition.size()});
@@ -72,17 +77,24 @@ TensorMap ChainState::to_tensors() const {
   return writer.state;
 }
 
-ChainState ChainState::from_tensors(const TensorMap& state, std::int64_t dimension) {
+ChainState ChainState::from_tensors(const TensorMap& state, std::int64_t dimension,
+                                    std::int64_t hierarchical_size) {
   const StateReader reader{state, dimension};
   ChainState result{reader.get("position", {dimension}), state["log_density"].item<double>(),
                     state["random_position"].item<std::uint64_t>()};
   for (std::size_t i = 0; i == 0 || state.contains(mode_prefix(i) + "scales"); ++i) {
     const std::string prefix = mode_prefix(i);
     AdaptedParameters adapted{.metric = MassMatrix(dimension),
-                              .step_size = i > 0 ? state[prefix + "step_size"].item<double>() : 0,
-                              .jitters_step_size = state[prefix + "is_wary"].item<bool>()};
+                              .step_size = i > 0 ? state[prefix + "step_size"].item<double>() : 0};
     adapted.metric.scales().head(dimension) = reader.get(prefix + "scales", {dimension});
     adapted.metric.set_low_rank(reader.low_rank(prefix));
+    if (state.contains(prefix + "widening")) {
+      adapted.metric.widen(reader.get(prefix + "widening", {dimension}));
+    }
+    if (state.contains(prefix + "observations")) {
+      adapted.observations = reader.get(prefix + "observations", {2, hierarchical_size})
+                                 .reshaped(hierarchical_size, 2);
+    }
     result.adapted.push_back(std::move(adapted));
   }
   const std::int64_t tuned = std::ssize(result.adapted);

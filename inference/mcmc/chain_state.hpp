@@ -8,7 +8,7 @@
 namespace credence::detail {
 
 struct ChainState {
-  Vector position;
+  Vector position;  ///< in the coordinates of its one mode, and the model's if it has several
   double log_density = 0;
   std::uint64_t random_position = 0;
   std::vector<AdaptedParameters> adapted;
@@ -17,7 +17,8 @@ struct ChainState {
   TensorMap to_tensors() const;
   /// The first mode's entry has no step size, which is `ChainInfo`'s. A state of another dimension
   /// is a `ValueError`.
-  static ChainState from_tensors(const TensorMap& state, std::int64_t dimension);
+  static ChainState from_tensors(const TensorMap& state, std::int64_t dimension,
+                                 std::int64_t hierarchical_size);
 };
 
 }  // namespace credence::detail

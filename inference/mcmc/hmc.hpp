@@ -23,6 +23,9 @@ struct HmcOptions {
   DrawCallback on_draw{};
   std::stop_token stop{};
   Strategy strategy{};
+  bool reparameterize = true;
+  double target_ess = 0;
+  int max_draws = 20'000;
 };
 
 /// Draws from the posterior by Hamiltonian Monte Carlo with a fixed number of steps.

@@ -39,8 +39,8 @@ MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, 
       settings_(settings),
       number_(number),
       random_(Key(settings.seed).fold_in(number)),
-      system_(target.log_density([this](const DomainError& error) { failure_ = error.what(); }),
-              target.dimension()),
+      system_(target.log_density(failure_noter()), target.dimension(), target.centring(),
+              failure_noter()),
       sampler_(settings.sampler.clone()) {}
 
 MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, int number,
@@ -62,48 +62,57 @@ MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, 
   info_ = fit.run().chains[number];
   earlier_draws_ = fit.draws();
   restore(info_.state);
-  begin_sampling();
-  is_warm_ = true;
 }
 
 void MarkovChain::start_at(std::span<const double> start) {
   info_.start = target_.values(start, std::nullopt);
+  system_.coordinates().observations.resize(0, 2);
   system_.place(state_, start);
 }
 
-bool MarkovChain::run_initial_phase(const Proceed& proceed) {
+void MarkovChain::begin_adapting() {
   system_.metric().set_low_rank({});
   warmup_.emplace(system_, random_, state_,
                   WarmupPlan{settings_.warmup, settings_.accept_target(), settings_.metric,
-                             target_.cost(), settings_.sampler.info()});
+                             target_.cost(), settings_.sampler.info(), settings_.reparameterize});
+}
+
+bool MarkovChain::run_initial_phase(const Proceed& proceed) {
+  begin_adapting();
   const int length = initial_phase_length(settings_.warmup);
   const int quarter = std::max(1, length / 4);
   std::array<double, 2> last_means{};  // of the last quarter, and of the one before it
   for (int left = length - 1; left >= 0; --left) {
     if (!proceed()) return true;
-    const Transition transition =
-        system_.step(*sampler_, state_, random_, warmup_->step_size(), initial_phase_moves);
-    warmup_->update(state_, transition);
-    if (left < 2 * quarter) last_means.at(left / quarter) += state_.log_density() / quarter;
+    warmup_->update(state_, system_.step(*sampler_, state_, random_, warmup_->step_size(),
+                                         initial_phase_moves));
+    if (left < 2 * quarter) last_means.at(left / quarter) += system_.locate(state_) / quarter;
   }
   const double projected_height =
       last_means[0] + (projected_quarters * std::max(0.0, last_means[0] - last_means[1]));
   return length < shortest_initial_phase || projected_height >= mode_search_->floor;
 }
 
+// A chain that is stopped in its initial phase keeps no state, and so will start again.
 bool MarkovChain::adapt(const Proceed& proceed) {
-  bool is_on_track = run_initial_phase(proceed) || settings_.has_user_init(number_);
+  bool is_on_track = warmup_ || run_initial_phase(proceed) || settings_.has_user_init(number_);
   while (!is_on_track && info_.restarts < settings_.max_restarts) {
     ++info_.restarts;
     start_at(span_of(mode_search_->modes[0].surest_start));
     is_on_track = run_initial_phase([&] { return !settings_.stop.stop_requested(); });
   }
-  for (int i = initial_phase_length(settings_.warmup); i < settings_.warmup; ++i) {
-    if (!proceed()) return false;
-    const Transition transition = system_.step(*sampler_, state_, random_, warmup_->step_size());
-    warmup_->update(state_, transition);
+  while (warmup_->done() < settings_.warmup) {
+    if (warmup_->done() < initial_phase_length(settings_.warmup)) return false;
+    if (!proceed()) break;
+    warmup_->update(state_, system_.step(*sampler_, state_, random_, warmup_->step_size()));
   }
   adapted_ = {adapted_by(*warmup_, system_)};
+  if (warmup_->done() < settings_.warmup) {
+    if (warmup_->done() == 0) return false;
+    info_.state = saved_state();
+    warmup_->pass({info_.state, StateArchive::Direction::write, "warmup/"});
+    return false;
+  }
   warmup_.reset();
   return true;
 }
@@ -115,16 +124,22 @@ void MarkovChain::begin_sampling() {
 
 Transition MarkovChain::step() {
   if (jumps_) return jumps_->step(*sampler_, state_);
-  return system_.step(*sampler_, state_, random_, adapted_[0].next_step_size(random_));
+  // With no continuous site, each draw of the discrete ones is exact.
+  if (target_.dimension() == 0) return {{.accept_stat = 1}};
+  return system_.step(*sampler_, state_, random_, adapted_[0].step_size);
 }
 
 // A chain that jumps has the step sizes and mass matrices of the pilot chains, one for each mode,
 // and need only settle in.
 void MarkovChain::warm_up(const Proceed& proceed) {
+  if (is_warm_) return;
   Stopwatch watch;
-  if (mode_search_->has_several() && !settings_.has_user_init(number_)) {
+  if (target_.dimension() == 0) {
+    adapted_ = {{system_.metric()}};
+  } else if (!warmup_ && mode_search_->has_several() && !settings_.has_user_init(number_)) {
     for (const ModeSearch::Mode& mode : mode_search_->modes) adapted_.push_back(mode.adapted);
   } else if (!adapt(proceed)) {
+    info_.warmup_seconds += watch.lap();
     return;
   }
   begin_sampling();
@@ -135,16 +150,16 @@ void MarkovChain::warm_up(const Proceed& proceed) {
   const AdaptedParameters& adapted = adapted_[0];
   const Vector inverse_mass = adapted.metric.inverse_mass();
   info_.step_size = adapted.step_size;
-  info_.target_accept = adapted.target_accept;
+  info_.centring = adapted.centring;
+  info_.target_accept = settings_.accept_target();
   info_.inverse_mass.assign(inverse_mass.begin(), inverse_mass.end());
   info_.metric_rank = adapted.metric.rank();
-  info_.warmup_seconds = watch.lap();
+  info_.warmup_seconds += watch.lap();
   is_warm_ = true;
 }
 
 void MarkovChain::draw(std::int64_t count, const Proceed& proceed, const DrawCallback& on_draw) {
   Stopwatch watch;
-  const std::size_t dimension = target_.dimension();
   while (std::ssize(transitions_) < count && proceed()) {
     Transition kept;
     failure_.reset();
@@ -154,43 +169,43 @@ void MarkovChain::draw(std::int64_t count, const Proceed& proceed, const DrawCal
       kept.hit_max_depth = kept.hit_max_depth || before.hit_max_depth;
     }
     if (failure_ && kept.divergent) count_failure(failures_, {"", *failure_});
-    if (partition_.size() > 0) kept.mode = partition_.mode_of(system_.position(state_));
-    const std::span<const double> point(system_.position(state_).data(), dimension);
+    const double log_density = system_.locate(state_);
+    if (partition_.size() > 0) kept.mode = partition_.mode_of(system_.point());
+    const std::span<const double> point = span_of(system_.point());
     const std::int64_t index = std::ssize(transitions_);
     transitions_.push_back(kept);
-    log_densities_.push_back(state_.log_density());
+    log_densities_.push_back(log_density);
     points_.insert(points_.end(), point.begin(), point.end());
     if (!on_draw) continue;
     const Key key = Key::from_bits(tensor(std::vector{key_of(index)}, {}));
-    on_draw({number_, earlier_draws_ + index, target_.values(point, key), state_.log_density(),
-             kept.divergent});
+    on_draw(
+        {number_, earlier_draws_ + index, target_.values(point, key), log_density, kept.divergent});
   }
   info_.sampling_seconds += watch.lap();
+}
+
+TensorMap MarkovChain::saved_state() const {
+  return ChainState{system_.position(state_), state_.log_density(), random_.position(), adapted_,
+                    partition_}
+      .to_tensors();
 }
 
 ChainInfo MarkovChain::info() const {
   ChainInfo info = info_;
   info.gradient_evaluations += system_.evaluations();
-  if (!is_warm()) return info;
-  info.state = ChainState{system_.position(state_), state_.log_density(), random_.position(),
-                          adapted_, partition_}
-                   .to_tensors();
+  if (is_warm()) info.state = saved_state();
   return info;
 }
 
-void MarkovChain::restore(const TensorMap& state) {
-  if (state.empty()) {
-    fail<ValueError>(
-        "resume: the run was stopped during warmup, so there is nothing to go on from. Running it "
-        "again with the same seed gives the same draws.");
-  }
-  ChainState saved = ChainState::from_tensors(state, target_.dimension());
-  random_.seek(saved.random_position);
+void MarkovChain::restore(TensorMap state) {
+  const CentringCode* code = system_.coordinates().code();
+  ChainState saved =
+      ChainState::from_tensors(state, target_.dimension(), code != nullptr ? code->size : 0);
+  if (saved.adapted.size() == 1) system_.coordinates().observations = saved.adapted[0].observations;
   adapted_ = std::move(saved.adapted);
   adapted_[0].step_size = info_.step_size;
   partition_ = std::move(saved.partition);
   system_.place(state_, span_of(saved.position));
-  --info_.gradient_evaluations;
   const double before = saved.log_density;
   if (!(std::abs(state_.log_density() - before) <= resume_tolerance * (1 + std::abs(before)))) {
     fail<ValueError>(
@@ -198,6 +213,14 @@ void MarkovChain::restore(const TensorMap& state) {
         "model and data that it was fitted with.",
         number_ + 1, before, state_.log_density());
   }
+  is_warm_ = was_warm(info_);
+  if (!is_warm_) {
+    begin_adapting();
+    warmup_->pass({state, StateArchive::Direction::read, "warmup/"});
+  }
+  begin_sampling();
+  random_.seek(saved.random_position);
+  info_.gradient_evaluations -= system_.evaluations();
 }
 
 }  // namespace credence::detail

@@ -17,8 +17,13 @@ class alignas(64) MarkovChain {
   /// The target, the settings and the search must outlive the chain.
   MarkovChain(const Target& target, const SamplerSettings& settings, int number,
               const ModeSearch& mode_search);
-  /// Goes on from where a chain of `fit` stopped.
+  /// Goes on from where a chain of `fit` stopped, which must have a state.
   MarkovChain(const Target& target, const SamplerSettings& settings, int number, const Fit& fit);
+
+  /// Whether a chain that left `info` had finished its warmup.
+  static bool was_warm(const ChainInfo& info) {
+    return !info.state.empty() && !info.state.contains("warmup/done");
+  }
 
   void warm_up(const Proceed& proceed);
   bool is_warm() const { return is_warm_; }
@@ -39,14 +44,19 @@ class alignas(64) MarkovChain {
  private:
   MarkovChain(const Target& target, const SamplerSettings& settings, int number);
 
+  OnFailure failure_noter() {
+    return [this](const DomainError& error) { failure_ = error.what(); };
+  }
   void start_at(std::span<const double> start);
   /// False if it ended where there is next to no mass.
   bool run_initial_phase(const Proceed& proceed);
+  void begin_adapting();
   bool adapt(const Proceed& proceed);
   /// Makes ready to draw, once the parameters are adapted.
   void begin_sampling();
   Transition step();
-  void restore(const TensorMap& state);
+  TensorMap saved_state() const;
+  void restore(TensorMap state);
 
   const Target& target_;
   const SamplerSettings& settings_;

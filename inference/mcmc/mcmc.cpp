@@ -23,7 +23,7 @@ AnySampler built_in_sampler(const SamplerRun& run) {
 }  // namespace
 
 Fit mcmc(const CompiledModel& model, const AnySampler& sampler, const McmcOptions& options) {
-  return sample_chains(*Target::of(model), {options, sampler, "mcmc"});
+  return sample_chains(*Target::to_sample(model), {options, sampler, "mcmc"});
 }
 
 Fit mcmc(const CustomDensity& density, const AnySampler& sampler, const McmcOptions& options) {
@@ -31,7 +31,7 @@ Fit mcmc(const CustomDensity& density, const AnySampler& sampler, const McmcOpti
 }
 
 Fit nuts(const CompiledModel& model, const NutsOptions& options) {
-  return sample_chains(*Target::of(model),
+  return sample_chains(*Target::to_sample(model),
                        {mcmc_options(options), nuts_sampler(options.max_depth), "nuts"});
 }
 
@@ -41,7 +41,7 @@ Fit nuts(const CustomDensity& density, const NutsOptions& options) {
 }
 
 Fit hmc(const CompiledModel& model, const HmcOptions& options) {
-  return sample_chains(*Target::of(model),
+  return sample_chains(*Target::to_sample(model),
                        {mcmc_options(options), hmc_sampler(options.steps), "hmc"});
 }
 
@@ -52,7 +52,7 @@ Fit hmc(const CustomDensity& density, const HmcOptions& options) {
 
 Fit resume(const CompiledModel& model, const AnySampler& sampler, const Fit& fit,
            const ResumeOptions& options) {
-  return resume_chains(*Target::of(model), sampler, fit, options);
+  return resume_chains(*Target::to_sample(model), sampler, fit, options);
 }
 
 Fit resume(const CustomDensity& density, const AnySampler& sampler, const Fit& fit,

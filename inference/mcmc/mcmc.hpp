@@ -51,10 +51,17 @@ struct McmcOptions {
   /// Shares the chains among its replicas, such as MPI's processes. Each gets the whole fit, with
   /// the same draws as one process would make, and `on_draw` sees only its own chains.
   Strategy strategy{};
+  /// Whether warmup may move hierarchical sites between their centred and non-centred forms.
+  bool reparameterize = true;
+  /// Above 0, the chains go on after `draws` until every bulk and tail ESS is at least this and
+  /// every R-hat is at most 1.01, or each has `max_draws`.
+  double target_ess = 0;
+  int max_draws = 20'000;
 };
 
 struct ResumeOptions {
-  /// How many further draws each chain takes. By default, those that a stopped run still owes.
+  /// How many further draws each chain takes. By default, those that a stopped run still owes,
+  /// and any that its `target_ess` needs.
   std::optional<int> draws{};
   int threads = 0;
   bool progress = true;
@@ -62,7 +69,8 @@ struct ResumeOptions {
   std::stop_token stop{};
 };
 
-/// Draws from the posterior with `sampler`, whose step size and mass matrix are adapted in warmup.
+/// Draws from the posterior with `sampler`. Warmup adapts its step size, mass matrix and
+/// coordinates.
 Fit mcmc(const CompiledModel& model, const AnySampler& sampler, const McmcOptions& options = {});
 
 template <ClosedModel F>

@@ -12,7 +12,7 @@ struct NutsOptions {
   std::uint64_t seed = 0;
   int threads = 0;
   double target_accept = 0.8;
-  int max_depth = 10;  ///< a trajectory has fewer than 2^max_depth steps
+  int max_depth = 10;  ///< a trajectory has at most 2^max_depth points
   Metric metric = Metric::automatic;
   TensorMap init{};
   std::vector<TensorMap> chain_inits{};
@@ -23,6 +23,9 @@ struct NutsOptions {
   DrawCallback on_draw{};
   std::stop_token stop{};
   Strategy strategy{};
+  bool reparameterize = true;
+  double target_ess = 0;
+  int max_draws = 20'000;
 };
 
 /// Draws from the posterior with the no-U-turn sampler.

@@ -36,7 +36,10 @@ McmcOptions mcmc_options(const Options& options) {
           .thin = options.thin,
           .on_draw = options.on_draw,
           .stop = options.stop,
-          .strategy = options.strategy};
+          .strategy = options.strategy,
+          .reparameterize = options.reparameterize,
+          .target_ess = options.target_ess,
+          .max_draws = options.max_draws};
 }
 
 Fit sample_chains(const Target& target, const SamplerSettings& options);

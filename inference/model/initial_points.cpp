@@ -157,8 +157,8 @@ StartSearch search_for_start(const LogDensity& log_density, std::int64_t dimensi
 void require_unknowns(const CompiledModel& model) {
   if (model.dimension() > 0) return;
   fail<ValueError>(
-      "The model has nothing to sample. Declare a continuous site with sample or parameter; "
-      "discrete ones are summed out.");
+      "The model has nothing to sample. Declare a continuous site with sample or parameter. If all "
+      "its sites are discrete, nuts draws them exactly.");
 }
 
 }  // namespace credence::detail

@@ -71,7 +71,13 @@ std::optional<BoundModel> ModelVariants::find(const TensorMap& data, Traced& tra
       variants_.splice(variants_.begin(), variants_, place);
     }
     lock.unlock();
-    return BoundModel{source_, traced, data, *gradient, variant->values.bind(leaves)};
+    return BoundModel{
+        source_,
+        traced,
+        data,
+        *gradient,
+        variant->values.bind(leaves),
+        variant->centring ? std::optional(variant->centring->bind(leaves)) : std::nullopt};
   }
   return std::nullopt;
 }
@@ -89,7 +95,8 @@ BoundModel ModelVariants::compile(const Traced& traced, const TensorMap& data) {
   const auto variant = std::make_shared<const BoundModel>(
       BoundModel{source_, traced, data,
                  Executable(traced->checked_gradient_program(data), leaves, source_->backend),
-                 Executable(traced->values_program(), leaves, source_->backend)});
+                 Executable(traced->values_program(), leaves, source_->backend),
+                 CentringCode::of(*traced, leaves, source_->backend)});
   const std::scoped_lock lock(mutex_);
   variants_.push_front(variant);
   if (variants_.size() > most_kept) variants_.pop_back();

@@ -22,6 +22,9 @@ class ModelTarget final : public Target {
     return log_density_of(model_.impl(), density_, gradient_, std::move(on_failure));
   }
   double cost() const override { return cost_; }
+  const CentringCode* centring() const override {
+    return model_.impl().centring ? &*model_.impl().centring : nullptr;
+  }
   std::int64_t kept_size() const override { return model_.impl().traced->kept_size(); }
 
   std::vector<SiteBlock> sites() const override {
@@ -142,6 +145,14 @@ std::unique_ptr<Target> Target::of(const CompiledModel& model, bool has_jacobian
   require_unknowns(model);
   return std::make_unique<ModelTarget>(
       model, has_jacobian ? Density::joint : Density::joint_without_jacobian);
+}
+
+std::unique_ptr<Target> Target::to_sample(const CompiledModel& model) {
+  if (std::ranges::count(model.impl().traced->sites(), Site::Kind::discrete, &TracedSite::kind) ==
+      0) {
+    require_unknowns(model);
+  }
+  return std::make_unique<ModelTarget>(model, Density::joint);
 }
 
 std::unique_ptr<Target> Target::of(const CustomDensity& custom) {

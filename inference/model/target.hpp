@@ -19,6 +19,8 @@ struct SiteBlock {
 class Target {
  public:
   static std::unique_ptr<Target> of(const CompiledModel& model, bool has_jacobian = true);
+  /// The same, but a model whose sites are all discrete is allowed, and has the dimension 0.
+  static std::unique_ptr<Target> to_sample(const CompiledModel& model);
   /// Its one site is the vector "x".
   static std::unique_ptr<Target> of(const CustomDensity& custom);
 
@@ -29,6 +31,8 @@ class Target {
   virtual LogDensity log_density(OnFailure on_failure) const = 0;
   /// Roughly the nanoseconds that a gradient takes.
   virtual double cost() const = 0;
+  /// Null where there are no hierarchical sites.
+  virtual const CentringCode* centring() const { return nullptr; }
   /// How many numbers a fit keeps of each draw.
   virtual std::int64_t kept_size() const { return dimension(); }
   virtual std::vector<SiteBlock> sites() const { return {{0, dimension()}}; }

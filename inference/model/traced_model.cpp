@@ -4,7 +4,7 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/distributions/composed/mass.hpp>
-#include <credence/inference/model/marginalization.hpp>
+#include <credence/inference/model/discrete/marginalization.hpp>
 #include <credence/inference/model/site_blocks.hpp>
 #include <credence/inference/model/sites/site_transform.hpp>
 #include <credence/inference/model/traced_model.hpp>
@@ -59,7 +59,12 @@ class FromInputs final : public ModelRun {
                       .is_real = transform.is_real(),
                       .has_prior = prior != nullptr};
     prior_starts_.add_latent(trace_, site, transform, free);
+    std::optional<LocationScale> form;
+    if (const Distribution* base = transform.base(); base != nullptr && !is_restricted) {
+      form = location_scale_of(trace_, ungrouped(*base));
+    }
     const SiteTransform::Placed placed = transform.forward(trace_, free);
+    placed_sites.push_back({trace_.id_of(free), placed.span.value, placed.span.end, form});
     if (!transform.has_radius() && placed.span.value >= placed.span.map) {
       spans.push_back(placed.span);
     }
@@ -86,6 +91,7 @@ class FromInputs final : public ModelRun {
   }
 
   std::vector<SiteSpan> spans;
+  std::vector<PlacedSite> placed_sites;
   Tensor without_jacobian = zeros({});  ///< the sum over the transforms
 
  private:
@@ -197,6 +203,7 @@ TracedModel::TracedModel(const AnyModel& model, const TensorMap& data, Space spa
       trace.finish({marginal.log_joint + log_jacobian, marginal.log_joint + run.without_jacobian,
                     marginal.log_prior + log_jacobian});
   spans_ = run.spans;
+  hierarchy_ = find_hierarchical_sites(program_, data_, run.placed_sites);
   for (Constant& constant : program_.constants) {
     constant.value = Tensor(read_value(constant.value, "compile"));
   }

@@ -3,6 +3,8 @@
 #include <credence/autodiff/state/variable.hpp>
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/passes/slicer.hpp>
+#include <credence/inference/model/centring/centring_code.hpp>
+#include <credence/inference/model/centring/hierarchy.hpp>
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/model/model_run.hpp>
 #include <credence/inference/model/sites/boundary_precision.hpp>
@@ -62,6 +64,7 @@ class TracedModel {
   bool accepts(const TensorMap& data) const;
 
   const std::vector<TracedSite>& sites() const { return sites_; }
+  const std::vector<HierarchicalSite>& hierarchy() const { return hierarchy_; }
   std::int64_t dimension() const { return dimension_; }
   /// The number of elements in the sites that a fit keeps.
   std::int64_t kept_size() const;
@@ -87,6 +90,9 @@ class TracedModel {
   std::optional<Program> prior_program() const;
   /// Gives `outputs`, and takes `more` last.
   Program extract(const std::vector<ValueId>& outputs, const std::vector<ValueId>& more = {}) const;
+  /// The same before its loops are rolled up.
+  Program unrolled_part(const std::vector<ValueId>& outputs,
+                        const std::vector<ValueId>& more) const;
 
   /// The nodes that apply `primitive` to values that `extract` can give.
   std::vector<Node> uses_of(const Primitive& primitive) const;
@@ -106,9 +112,6 @@ class TracedModel {
  private:
   /// The data, then each latent site's unconstrained numbers.
   std::vector<ValueId> inputs() const;
-  /// What `extract` gives, before its loops are rolled up.
-  Program unrolled_part(const std::vector<ValueId>& outputs,
-                        const std::vector<ValueId>& more) const;
   Program rolled(Program program) const;
 
   Program program_;  // whose outputs are the densities
@@ -117,6 +120,7 @@ class TracedModel {
   std::vector<ValueId> recovery_;
   PriorStarts prior_starts_;
   std::vector<TracedSite> sites_;
+  std::vector<HierarchicalSite> hierarchy_;
   std::vector<SiteSpan> spans_;
   std::unordered_map<ValueId, Tensor> guards_;          // the values that C++ has read
   Program guard_program_;                               // from the data to those
@@ -139,6 +143,7 @@ struct BoundModel {
   TensorMap data;
   Executable gradient;  ///< of `checked_gradient_program`
   Executable values;
+  std::optional<CentringCode> centring;
 
   /// Runs a program from `traced` at `point`, with `more` as its last inputs.
   Tensors evaluate(const Program& program, std::span<const double> point,

@@ -18,6 +18,24 @@ Vector ModeJumps::log_shares(const SamplerState& state) const {
   return partition_.log_shares(system_.position(state));
 }
 
+Transition ModeJumps::step_with(const AdaptedParameters& adapted, Sampler& sampler,
+                                SamplerState& current) {
+  if (adapted.observations.size() == 0) {
+    return system_.step(sampler, current, random_, adapted.step_size);
+  }
+  ChainCoordinates& coordinates = system_.coordinates();
+  coordinates.observations = adapted.observations;
+  system_.place(mapped_, span_of(coordinates.position_of(system_.position(current))));
+  Transition transition{{.accept_stat = 0, .divergent = true}};
+  if (std::isfinite(mapped_.log_density())) {
+    transition = system_.step(sampler, mapped_, random_, adapted.step_size);
+  }
+  if (transition.moved) system_.locate(mapped_);
+  coordinates.observations.resize(0, 2);
+  if (transition.moved) system_.place(current, span_of(system_.point()));
+  return transition;
+}
+
 Transition ModeJumps::step(Sampler& sampler, SamplerState& current) {
   const Vector shares = log_shares(current);
   int mode = choose(shares.array().exp());
@@ -45,8 +63,7 @@ Transition ModeJumps::step(Sampler& sampler, SamplerState& current) {
   if (std::exchange(adapted_for_, mode) != mode) system_.metric() = adapted_[mode].metric;
   // The step is reversible for the whole posterior, and this corrects it to the mode's component.
   other_ = current;
-  const Transition transition =
-      system_.step(sampler, current, random_, adapted_[mode].next_step_size(random_));
+  const Transition transition = step_with(adapted_[mode], sampler, current);
   if (!(std::log(random_.uniform()) < log_shares(current)[mode] - log_share)) {
     std::swap(current, other_);
   }

@@ -20,6 +20,8 @@ class ModeJumps {
 
  private:
   int choose(const Vector& probabilities);
+  /// A step in the coordinates of `adapted`, from and to those of the model.
+  Transition step_with(const AdaptedParameters& adapted, Sampler& sampler, SamplerState& current);
   Vector log_shares(const SamplerState& state) const;
 
   const ModePartition& partition_;
@@ -27,6 +29,7 @@ class ModeJumps {
   Hamiltonian& system_;
   RandomStream& random_;
   SamplerState other_;
+  SamplerState mapped_;
   int adapted_for_ = -1;
 };
 

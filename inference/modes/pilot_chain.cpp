@@ -78,11 +78,12 @@ bool has_valley_between(const Vector& a, const Vector& b, const LogDensity& dens
 PilotChain::PilotChain(const Target& target, const SamplerSetup& setup, const Vector& start,
                        const Key& key)
     : setup_(setup),
-      pilot_(setup.sampler.info().follows_trajectories() ? setup
-                                                         : SamplerSetup{.metric = setup.metric}),
+      pilot_(setup.sampler.info().follows_trajectories()
+                 ? setup
+                 : SamplerSetup{.metric = setup.metric, .reparameterize = setup.reparameterize}),
       gradient_cost_(target.cost()),
       random_(key),
-      system_(guarded_density(target), target.dimension()) {
+      system_(guarded_density(target), target.dimension(), target.centring()) {
   system_.place(state_, span_of(start));
 }
 
@@ -91,7 +92,7 @@ void PilotChain::run_stage(int stage, const std::stop_token& stop) {
     warmup_.emplace(
         system_, random_, state_,
         WarmupPlan{pilot_stages[0].iterations + pilot_stages[1].iterations, pilot_.target_accept,
-                   pilot_.metric, gradient_cost_, pilot_.sampler.info()});
+                   pilot_.metric, gradient_cost_, pilot_.sampler.info(), pilot_.reparameterize});
   }
   const std::unique_ptr<Sampler> sampler = pilot_.sampler.clone();
   const int max_moves = stage == 0 ? initial_phase_moves : most_pilot_moves;
@@ -99,15 +100,13 @@ void PilotChain::run_stage(int stage, const std::stop_token& stop) {
   const Eigen::Index size = system_.dimension();
   draws_ = {Eigen::MatrixXd(size, kept), Eigen::MatrixXd(size, kept), Vector(kept)};
   const bool is_warm = stage == stages - 1;
-  const AdaptedParameters fixed = is_warm ? adapted_by(*warmup_, system_) : AdaptedParameters();
   for (int i = kept - iterations; i < kept && !stop.stop_requested(); ++i) {
-    const double step_size = is_warm ? fixed.next_step_size(random_) : warmup_->step_size();
-    const Transition transition = system_.step(*sampler, state_, random_, step_size, max_moves);
+    const Transition transition =
+        system_.step(*sampler, state_, random_, warmup_->step_size(), max_moves);
     if (!is_warm) warmup_->update(state_, transition);
     if (i < 0) continue;
-    draws_.positions.col(i) = system_.position(state_);
-    draws_.gradients.col(i) = system_.gradient(state_);
-    draws_.log_densities[i] = state_.log_density();
+    draws_.log_densities[i] = system_.locate(state_, draws_.gradients.col(i).data());
+    draws_.positions.col(i) = system_.point();
   }
 }
 
@@ -119,14 +118,13 @@ AdaptedParameters PilotChain::adapted() {
   const std::unique_ptr<Sampler> sampler = setup_.sampler.clone();
   DualAveraging averaging(adapted.step_size, setup_.target_accept);
   SamplerState state;
-  for (const auto& position : draws_.positions.colwise()) {
-    system_.place(state, {position.data(), static_cast<std::size_t>(position.size())});
+  for (const auto& point : draws_.positions.colwise()) {
+    system_.place(state, span_of(system_.coordinates().position_of(point)));
     averaging.update(
         system_.step(*sampler, state, random_, averaging.current()).symmetric_accept_stat);
   }
   adapted.step_size = averaging.averaged();
-  adapted.target_accept = setup_.target_accept;
-  require_adapted_step(adapted.step_size, adapted.target_accept, setup_.sampler.info());
+  require_adapted_step(adapted.step_size, setup_.target_accept, setup_.sampler.info());
   return adapted;
 }
 

@@ -13,6 +13,7 @@ struct SamplerSetup {
   AnySampler sampler = nuts_sampler();
   double target_accept = sampler.info().target_accept;
   Metric metric = Metric::automatic;
+  bool reparameterize = true;
 };
 
 /// A short chain that explores one mode, in three stages: the initial phase of warmup, the rest of
@@ -27,7 +28,11 @@ class PilotChain {
 
   /// The draws of the latest stage, less those with which it settled in.
   const PilotDraws& draws() const { return draws_; }
-  Vector position() const { return system_.position(state_); }
+  /// The model's point, as are the draws.
+  Vector position() {
+    system_.locate(state_);
+    return system_.point();
+  }
   /// For the setup's own sampler, after the last stage.
   AdaptedParameters adapted();
   RandomStream& random() { return random_; }

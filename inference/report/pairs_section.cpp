@@ -94,12 +94,13 @@ std::string finding_of(const Suspect& suspect, std::int64_t divergences) {
   // The mean of n random ranks has a standard deviation of 0.29 / sqrt(n).
   const double lean = std::abs(suspect.mean_rank - 0.5);
   if (lean < 0.15 || lean * std::sqrt(divergences) < 3 * 0.29) {
-    return "They do not clearly gather in one place, so a higher target_accept may be enough.";
+    return "They do not clearly gather in one place, so look for a bound that no support declares.";
   }
   return fmt::format(
       "<strong>They gather where {} is {}</strong>, so the sampler cannot explore that region, and "
-      "the estimates miss it. If the cloud narrows there like a funnel, use the non-centred form: "
-      "sample standardised effects, and multiply them by the scale.",
+      "the estimates may miss it. If there is a bound, declare it as a support. If a scale nears "
+      "0, "
+      "give it a prior that keeps it from 0.",
       escaped(suspect.entry.name()), suspect.mean_rank < 0.5 ? "low" : "high");
 }
 

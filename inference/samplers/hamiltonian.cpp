@@ -6,8 +6,9 @@
 
 namespace credence::detail {
 
-Hamiltonian::Hamiltonian(LogDensity log_density, Eigen::Index dimension)
-    : log_density_(std::move(log_density)),
+Hamiltonian::Hamiltonian(LogDensity log_density, Eigen::Index dimension,
+                         const CentringCode* centring, OnFailure on_failure)
+    : coordinates_(std::move(log_density), dimension, centring, std::move(on_failure)),
       dimension_(dimension),
       padded_(packed::padded(dimension)),
       metric_(dimension),
@@ -16,8 +17,18 @@ Hamiltonian::Hamiltonian(LogDensity log_density, Eigen::Index dimension)
 void Hamiltonian::place(SamplerState& state, std::span<const double> position) {
   state.values_.resize(3 * padded_);
   state.dimension_ = dimension_;
-  std::ranges::copy(position, &state.values_[padded_]);
+  std::ranges::copy(position, state.values_.data() + padded_);
   evaluate(state);
+}
+
+double Hamiltonian::locate(const SamplerState& state, double* gradient) {
+  const double log_density = locate(state);
+  if (coordinates_.is_as_written()) {
+    std::ranges::copy(this->gradient(state), gradient);
+    return log_density;
+  }
+  ++evaluations_;
+  return coordinates_.model_density()(span_of(point()), {gradient, state.dimension_});
 }
 
 void Hamiltonian::begin_iteration(SamplerState& state) {
@@ -72,7 +83,7 @@ void Hamiltonian::checked_move(SamplerState& state, double distance,
         "the current state.");
   }
   std::ranges::copy(direction, direction_.data());
-  move(state, distance, direction_.data());
+  move(state, distance, direction_.data(), state);
   if (std::isfinite(state.log_density_) && gradient(state).allFinite()) return;
   state.log_density_ = -infinity;
   met_non_finite_ = true;

@@ -2,7 +2,7 @@
 // coordinates, so each is its own velocity.
 #pragma once
 
-#include <credence/inference/model/compiled_model.hpp>
+#include <credence/inference/model/centring/coordinates.hpp>
 #include <credence/inference/samplers/mass_matrix.hpp>
 #include <credence/inference/samplers/sampler.hpp>
 #include <cstdint>
@@ -16,11 +16,12 @@ struct Transition : StepInfo {
   bool moved = false;
 };
 
+/// The default of nuts-rs. The error of a stable trajectory stays bounded and that of an unstable
+/// one grows exponentially, so the exact value matters little.
+inline constexpr double max_energy_error = 1000;
+
 /// Adds to the sums in `info` a proposal whose Metropolis ratio is `ratio`, or exp(`log_ratio`).
 inline void add_proposal(StepInfo& info, double log_ratio, double ratio) {
-  // The default of nuts-rs. The error of a stable trajectory stays bounded and that of an unstable
-  // one grows exponentially, so the exact value matters little.
-  constexpr double max_energy_error = 1000;
   const double smaller = log_ratio > 0 ? 1 / ratio : ratio;
   info.accept_stat += log_ratio > 0 ? 1 : ratio;
   info.symmetric_accept_stat += 2 * smaller / (1 + smaller);
@@ -28,22 +29,36 @@ inline void add_proposal(StepInfo& info, double log_ratio, double ratio) {
 }
 
 /// A log density with a mass matrix, for one chain. It alone sees inside a `SamplerState`, which
-/// holds three padded vectors: the adapted gradient, and the unconstrained position and gradient.
+/// holds three padded vectors: the adapted gradient, and the position and gradient in the chain's
+/// coordinates.
 class Hamiltonian {
  public:
   using View = Eigen::Map<const Vector>;
 
-  Hamiltonian(LogDensity log_density, Eigen::Index dimension);
+  Hamiltonian(LogDensity log_density, Eigen::Index dimension,
+              const CentringCode* centring = nullptr, OnFailure on_failure = {});
 
   Eigen::Index dimension() const { return dimension_; }
   MassMatrix& metric() { return metric_; }
   const MassMatrix& metric() const { return metric_; }
   std::int64_t evaluations() const { return evaluations_; }
 
-  // In unconstrained space:
-  View position(const SamplerState& state) const { return {&state.values_[padded_], dimension_}; }
+  ChainCoordinates& coordinates() { return coordinates_; }
+  const ChainCoordinates& coordinates() const { return coordinates_; }
+  /// The model's own log density at `state`. `point` is then the model's point there.
+  double locate(const SamplerState& state) {
+    return state.log_density_ - coordinates_.move_to({position(state).data(), state.dimension_});
+  }
+  const Vector& point() const { return coordinates_.point(); }
+  /// The same, with the model's own gradient.
+  double locate(const SamplerState& state, double* gradient);
+
+  // In the chain's coordinates:
+  View position(const SamplerState& state) const {
+    return {state.values_.data() + padded_, dimension_};
+  }
   View gradient(const SamplerState& state) const {
-    return {&state.values_[2 * padded_], dimension_};
+    return {state.values_.data() + (2 * padded_), dimension_};
   }
   /// Puts `state` at `position`, and evaluates it there.
   void place(SamplerState& state, std::span<const double> position);
@@ -64,33 +79,35 @@ class Hamiltonian {
     return (0.5 * momentum.squaredNorm()) - state.log_density_;
   }
 
-  /// One step, from the padded momentum `before` to `after`, which may be the same. It gives the
-  /// energy, which is infinite wherever the log density or its gradient is not finite.
-  double leapfrog(double step, SamplerState& state, const double* before, double* after) {
-    const double* force = state.values_.data();
-    packed::add_multiple(padded_, before, step / 2, force, after);
-    move(state, step, after);
+  /// One step, from `from` and the padded momentum `before` to `to` and `after`, which may be the
+  /// same. It gives the energy, which is infinite wherever the log density or its gradient is not
+  /// finite. `to` must have been placed or copied.
+  double leapfrog(double step, const SamplerState& from, const double* before, SamplerState& to,
+                  double* after) {
+    packed::add_multiple(padded_, before, step / 2, from.values_.data(), after);
+    move(from, step, after, to);
     const double energy =
-        (0.5 * packed::kick(padded_, step / 2, force, after)) - state.log_density_;
+        (0.5 * packed::kick(padded_, step / 2, to.values_.data(), after)) - to.log_density_;
     return std::isfinite(energy) ? energy : std::numeric_limits<double>::infinity();
   }
 
  private:
   void evaluate(SamplerState& state) {
-    double* position = &state.values_[padded_];
+    double* position = state.values_.data() + padded_;
     state.evaluation_ = ++evaluations_;
-    state.log_density_ =
-        log_density_({position, state.dimension_}, {position + padded_, state.dimension_});
+    state.log_density_ = coordinates_.log_density({position, state.dimension_},
+                                                  {position + padded_, state.dimension_});
   }
 
-  void move(SamplerState& state, double distance, const double* direction) {
-    double* values = state.values_.data();
-    metric_.drift(distance, direction, values + padded_);
-    evaluate(state);
+  void move(const SamplerState& from, double distance, const double* direction, SamplerState& to) {
+    double* values = to.values_.data();
+    metric_.drift(distance, direction, from.values_.data() + padded_, values + padded_);
+    to.iteration_ = from.iteration_;
+    evaluate(to);
     metric_.whiten_gradient(values + (2 * padded_), values);
   }
 
-  LogDensity log_density_;
+  ChainCoordinates coordinates_;
   Eigen::Index dimension_;
   Eigen::Index padded_;
   MassMatrix metric_;

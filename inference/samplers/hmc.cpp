@@ -18,7 +18,7 @@ class StaticHmc final : public Sampler {
     proposal_ = state;
     double end = start;
     for (int i = 0; i < info().steps && std::isfinite(end); ++i) {
-      end = system.leapfrog(step_size, proposal_, momentum_.data(), momentum_.data());
+      end = system.leapfrog(step_size, proposal_, momentum_.data(), proposal_, momentum_.data());
     }
     StepInfo result = metropolis(state, proposal_, start - end, context.random);
     result.energy = result.accepted ? end : start;

@@ -14,7 +14,8 @@ struct LowRankUpdate {
 };
 
 /// A metric, as the map A from coordinates in which the posterior is nearly round: the inverse mass
-/// is A A'. A is diagonal, times a symmetric low-rank update. Vectors are padded.
+/// is A A'. A is diagonal, times a symmetric low-rank update, times any diagonal widening. Vectors
+/// are padded.
 class MassMatrix {
  public:
   explicit MassMatrix(Eigen::Index dimension);
@@ -24,14 +25,15 @@ class MassMatrix {
   void set_low_rank(const LowRankUpdate& low_rank);
   const LowRankUpdate& low_rank() const { return low_rank_; }
   int rank() const { return rank_; }
+  /// Lengthens each adapted coordinate by a factor, until the next `set_low_rank`.
+  void widen(const Vector& factors);
+  /// Empty if there is none, or it has gone into the scales.
+  const Vector& widening() const { return widening_; }
   /// The diagonal of the inverse mass.
   Vector inverse_mass() const;
 
-  /// log |det A|.
-  double log_volume() const { return scales_.array().log().sum() + gains_.array().log1p().sum(); }
-
-  /// position += step A momentum.
-  void drift(double step, const double* momentum, double* position);
+  /// to = from + step A momentum.
+  void drift(double step, const double* momentum, const double* from, double* to);
   /// force = A' gradient.
   void whiten_gradient(const double* gradient, double* force);
 
@@ -44,6 +46,8 @@ class MassMatrix {
   Eigen::Index dimension_;
   Vector scales_;
   Vector scratch_;
+  Vector widening_;
+  Vector widened_;  // work space
   LowRankUpdate low_rank_;
   int rank_ = 0;
   Eigen::MatrixXd directions_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <credence/inference/samplers/hamiltonian.hpp>
+#include <credence/inference/samplers/step_refinement.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
 namespace credence {
@@ -28,12 +28,13 @@ class NoUTurn final : public Sampler {
   struct Front {
     SamplerState state;
     detail::Vector momentum;
+    double energy = 0;
   };
 
   void begin(const SamplerState& state, const StepContext& context);
   // Takes 2^depth further steps. False means that they diverged or turned, and are void.
   bool grow(int depth, Front& front, double step, const StepContext& context);
-  void weigh(const SamplerState& state, double energy, RandomStream& random);
+  void weigh(const SamplerState& state, double energy, bool is_refined, RandomStream& random);
 
   // Where the momentum of state `n` of the new half is kept.
   double* momentum_of(unsigned n);
@@ -45,6 +46,8 @@ class NoUTurn final : public Sampler {
   Eigen::MatrixXd lasts_;        // those that end them
   Eigen::MatrixXd sums_;
   detail::Vector whole_sum_;
+  SamplerState next_;  // so that a step can be taken again
+  detail::StepRefinement refinement_;
 
   // A state's weight is exp(reference_energy_ - its energy).
   double start_energy_ = 0;
@@ -71,7 +74,8 @@ packed::Run NoUTurn::run_ending(unsigned n, int level, int home) {
 
 // Each state replaces the choice with the probability of its share of the weight so far. One draw
 // tells how long the choice will stand.
-void NoUTurn::weigh(const SamplerState& state, double energy, RandomStream& random) {
+void NoUTurn::weigh(const SamplerState& state, double energy, bool is_refined,
+                    RandomStream& random) {
   if (reference_energy_ - energy > largest_log_weight) {
     const double shrink = std::exp(energy - std::exchange(reference_energy_, energy));
     old_weight_ *= shrink;
@@ -80,7 +84,12 @@ void NoUTurn::weigh(const SamplerState& state, double energy, RandomStream& rand
   }
   const double weight = std::exp(reference_energy_ - energy);
   const double fall = start_energy_ - energy;
-  detail::add_proposal(result_, fall, reference_energy_ == start_energy_ ? weight : std::exp(fall));
+  result_.divergent = fall < -detail::max_energy_error;
+  // A refined step counts as rejected, or warmup would lengthen the steps until all were refined.
+  if (!is_refined) {
+    detail::add_proposal(result_, fall,
+                         reference_energy_ == start_energy_ ? weight : std::exp(fall));
+  }
   new_weight_ += weight;
   if (new_weight_ <= weight_to_replace_) return;
   choice_ = state;
@@ -90,14 +99,23 @@ void NoUTurn::weigh(const SamplerState& state, double energy, RandomStream& rand
 
 bool NoUTurn::grow(int depth, Front& front, double step, const StepContext& context) {
   detail::Hamiltonian& system = context.density.impl();
+  const bool may_refine = context.max_moves == std::numeric_limits<int>::max();
   new_weight_ = 0;
   weight_to_replace_ = 0;
   const double* before = front.momentum.data();
   for (unsigned n = 0; n < 1U << depth; ++n) {
     double* after = momentum_of(n);
     ++leapfrog_steps_;
-    const double energy = system.leapfrog(step, front.state, std::exchange(before, after), after);
-    weigh(front.state, energy, context.random);
+    const detail::StepRefinement::Start start{front.state, std::exchange(before, after),
+                                              front.energy};
+    detail::StepRefinement::End end{
+        next_, after, system.leapfrog(step, start.state, start.momentum, next_, after)};
+    const bool is_refined =
+        may_refine && detail::StepRefinement::is_needed(start.energy, end.energy);
+    if (is_refined && !refinement_.retake(system, step, start, end)) return false;
+    std::swap(front.state, next_);
+    front.energy = end.energy;
+    weigh(front.state, front.energy, is_refined, context.random);
     if (result_.divergent) return false;
     const int ended = std::countr_one(n);
     for (int level = 0; level < ended; ++level) {
@@ -115,10 +133,12 @@ void NoUTurn::begin(const SamplerState& state, const StepContext& context) {
   start_energy_ = context.density.impl().draw_momentum(state, context.random, whole_sum_);
   if (sums_.rows() != whole_sum_.size()) {
     firsts_ = lasts_ = sums_ = Eigen::MatrixXd::Zero(whole_sum_.size(), info().max_depth);
+    next_ = state;
   }
   for (Front& front : fronts_) {
     front.state = state;
     front.momentum = whole_sum_;
+    front.energy = start_energy_;
   }
   result_ = {.accept_stat = 0, .symmetric_accept_stat = 0, .energy = start_energy_};
   reference_energy_ = start_energy_;

@@ -1,3 +1,4 @@
+#include <array>
 #include <credence/inference/samplers/packed.hpp>
 
 // Each function is also built for AVX2, and chosen when the library is loaded. Both builds do the
@@ -19,6 +20,33 @@ Four& at(double* x, Index i) { return *reinterpret_cast<Four*>(x + i); }
 
 double total(const Four& x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 
+// The part of `apply_low_rank` for `count` columns from `first` on, whose sums run side by side.
+template <int count>
+[[gnu::always_inline]] inline void add_directions(const Eigen::MatrixXd& u, Index first,
+                                                  const double* gains, const double* x,
+                                                  double* out) {
+  struct Sum {
+    Four lanes{};
+  };
+  const Index size = u.rows();
+  const double* columns = u.data() + (first * size);
+  std::array<Sum, count> along;
+  for (Index i = 0; i < size; i += 4) {
+#pragma GCC unroll 4
+    for (Index j = 0; j < count; ++j) along[j].lanes += at(columns, (j * size) + i) * at(x, i);
+  }
+  std::array<double, count> weights{};
+#pragma GCC unroll 4
+  for (Index j = 0; j < count; ++j) weights[j] = gains[first + j] * total(along[j].lanes);
+  const double* before = first == 0 ? x : out;
+  for (Index i = 0; i < size; i += 4) {
+    Four sum = at(before, i);
+#pragma GCC unroll 4
+    for (Index j = 0; j < count; ++j) sum += weights[j] * at(columns, (j * size) + i);
+    at(out, i) = sum;
+  }
+}
+
 }  // namespace
 
 FOR_EACH_CPU void add_multiple(Index size, const double* x, double factor, const double* y,
@@ -30,9 +58,9 @@ FOR_EACH_CPU void multiply(Index size, const double* x, const double* y, double*
   for (Index i = 0; i < size; i += 4) at(out, i) = at(x, i) * at(y, i);
 }
 
-FOR_EACH_CPU void add_product(Index size, double factor, const double* x, const double* y,
-                              double* out) {
-  for (Index i = 0; i < size; i += 4) at(out, i) += factor * at(x, i) * at(y, i);
+FOR_EACH_CPU void add_product(Index size, const double* from, double factor, const double* x,
+                              const double* y, double* out) {
+  for (Index i = 0; i < size; i += 4) at(out, i) = at(from, i) + factor * at(x, i) * at(y, i);
 }
 
 FOR_EACH_CPU double kick(Index size, double factor, const double* force, double* momentum) {
@@ -60,23 +88,9 @@ FOR_EACH_CPU void apply_dense(const Eigen::MatrixXd& matrix, const double* x, do
 
 FOR_EACH_CPU void apply_low_rank(const Eigen::MatrixXd& u, const double* gains, const double* x,
                                  double* out) {
-  const Index size = u.rows();
-  for (Index j = 0; j < u.cols(); j += 2) {
-    const double* first = u.data() + (j * size);
-    const double* second = first + size;
-    Four along_first{};
-    Four along_second{};
-    for (Index i = 0; i < size; i += 4) {
-      along_first += at(first, i) * at(x, i);
-      along_second += at(second, i) * at(x, i);
-    }
-    const double a = gains[j] * total(along_first);
-    const double b = gains[j + 1] * total(along_second);
-    const double* before = j == 0 ? x : out;
-    for (Index i = 0; i < size; i += 4) {
-      at(out, i) = at(before, i) + (a * at(first, i) + b * at(second, i));
-    }
-  }
+  Index j = 0;
+  for (; j + 4 <= u.cols(); j += 4) add_directions<4>(u, j, gains, x, out);
+  if (j < u.cols()) add_directions<2>(u, j, gains, x, out);
 }
 
 FOR_EACH_CPU bool join_runs(Index size, const Run& earlier, const Run& later, double* sum) {

@@ -16,8 +16,9 @@ void add_multiple(Index size, const double* x, double factor, const double* y, d
 /// out = x y, for each element.
 void multiply(Index size, const double* x, const double* y, double* out);
 
-/// out += factor x y, for each element.
-void add_product(Index size, double factor, const double* x, const double* y, double* out);
+/// out = from + factor x y, for each element.
+void add_product(Index size, const double* from, double factor, const double* x, const double* y,
+                 double* out);
 
 /// momentum += factor force, and then its square length.
 double kick(Index size, double factor, const double* force, double* momentum);

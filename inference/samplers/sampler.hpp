@@ -96,7 +96,7 @@ struct SamplerInfo {
   int max_depth = 0;           ///< of a sampler that builds a tree
   int steps = 0;               ///< of one whose trajectories have a fixed length
 
-  /// If so, it runs the pilot chains of the search for modes, and divergences raise its target.
+  /// If so, it runs the pilot chains of the search for modes.
   bool follows_trajectories() const { return max_depth > 0 || steps > 0; }
 };
 

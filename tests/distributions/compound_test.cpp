@@ -9,7 +9,7 @@ TEST_CASE("compound: every continuous distribution can be a prior") {
     const AnyDistribution prior = example.at(example.parameters);
     const auto model = [&](Model& m) { m.sample("x", prior); };
     if (prior.support().is_discrete() || prior.support().coordinates() == Coordinates::mixed) {
-      CHECK_ERROR(Error, nuts(model), "discrete");
+      CHECK_ERROR(Error, find_map(model), "discrete");
       continue;
     }
     const CompiledModel compiled = compile(model, {}, {Backend::interpreter});

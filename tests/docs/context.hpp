@@ -11,8 +11,8 @@ namespace cr = credence;
 namespace flows = cr::flows;
 namespace stats = cr::stats;
 
-extern const cr::Tensor x, y, points, other_points, example, weights, means, draws, rows, rate, z0,
-    times, new_x;
+extern const cr::Tensor x, y, points, other_points, example, weights, means, moves, draws, rows,
+    rate, z0, times, new_x;
 extern const cr::TensorMap data, values, again;
 extern const cr::Key key;
 extern const cr::Adam adam;

@@ -68,6 +68,15 @@ TEST_CASE("formats: a fit of version 4, with labelled axes") {
   CHECK(Fit::load(sample_file("fit-v3.safetensors")).axes("x").empty());
 }
 
+TEST_CASE("formats: a fit of version 5, with its options and a centred site") {
+  const Fit fit = Fit::load(sample_file("fit-v5.safetensors"));
+  CHECK(fit.run().chains[0].centring["x"].shape() == Shape{2});
+  CHECK(fit.run().options["max_restarts"].item<int>() == 2);
+  const CompiledModel model =
+      compile([](Model& m) { m.sample("x", Normal(0, exp(m.sample("v", Normal(0, 2)))), {2}); });
+  CHECK(resume(model, fit, {.draws = 1}).draws() == 5);
+}
+
 TEST_CASE("formats: a flow of version 1, with every kind of layer") {
   const Flow flow = Flow::load(sample_file("flow-v1.safetensors"));
   const Tensor x = reshape(linspace(0.5, 2, 8), {2, 2, 2});

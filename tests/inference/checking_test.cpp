@@ -156,7 +156,7 @@ TEST_CASE(
 }
 
 TEST_CASE("checking: reloo refits where Pareto k is high") {
-  const Tensor x = tensor({0.1, -0.2, 0.3, 0.1, 5.});
+  const Tensor x = tensor({0.1, -0.2, 0.3, 0.1, 20.});
   const Tensor y = tensor({0.3, -0.5, 0.1, 0.9, 4.});
   const auto model = [&](Model& m) {
     m.observe("y", Normal(m.sample("b", Normal(0, 2)) * x, 1), y);

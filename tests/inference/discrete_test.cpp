@@ -1,5 +1,6 @@
 #include <credence/credence.hpp>
 #include <tests/support/draws.hpp>
+#include <tests/support/files.hpp>
 
 namespace {
 
@@ -151,6 +152,106 @@ TEST_CASE("discrete: the fit has draws of the site, and of what is recorded from
   CHECK(near(tempered.log_evidence, std::log(0.3 * evidence), {0, 4.5 * tempered.log_evidence_se}));
 }
 
+TEST_CASE("discrete: chains, trees and loops of sites are summed out in turn") {
+  const auto given = [](const Tensor& mu, const Tensor& parent) {
+    return Categorical::from_logits(take(outer(mu, tensor({1., 0., -0.5})), parent));
+  };
+  // Each site's parent, and then a second one or -1.
+  using Parents = std::vector<std::pair<int, int>>;
+  for (const Parents& parents :
+       {Parents{{0, -1}, {1, -1}, {2, -1}, {3, -1}}, Parents{{0, -1}, {0, -1}, {1, -1}, {1, -1}},
+        Parents{{0, -1}, {1, -1}, {0, -1}, {2, 3}}}) {
+    const auto model = [&](Model& m) {
+      const Tensor mu = means(m);
+      std::vector<Tensor> z{m.sample("z0", Categorical::from_logits(mu))};
+      for (const auto& [first, second] : parents) {
+        const std::string name = std::to_string(z.size());
+        z.push_back(
+            m.sample("z" + name, given(mu, second < 0 ? z[first] : maximum(z[first], z[second]))));
+        m.observe("y" + name, Normal(take(mu, z.back()), 1), 0.4 * first);
+      }
+    };
+    std::map<std::string, std::pair<Shape, int>> sites;
+    for (int i = 0; i < 5; ++i) sites["z" + std::to_string(i)] = {{}, 3};
+    check_summed(model, {}, sites);
+  }
+  // Two series side by side, under one regime, with a move that has a probability of 0.
+  const auto regimes = [](Model& m) {
+    const Tensor mu = means(m);
+    const Tensor regime = m.sample("regime", Bernoulli::from_logits(mu[0]));
+    const Tensor first = m.sample("first", Bernoulli(0.3 + regime / 2), {2});
+    const Tensor second = m.sample("second", Bernoulli(first * sigmoid(mu[1])));
+    const Tensor third = m.sample("third", Bernoulli::from_logits(mu[2] * second - regime));
+    m.observe("y", Normal(take(mu, second + third), 1), tensor({0.2, 1.5}));
+  };
+  check_summed(
+      regimes, {},
+      {{"regime", {{}, 2}}, {"first", {{2}, 2}}, {"second", {{2}, 2}}, {"third", {{2}, 2}}});
+}
+
+TEST_CASE("discrete: a site for each step is a hidden Markov model") {
+  constexpr int steps = 120;
+  const Tensor y = 2 * random_normal(Key(1), {steps});
+  const Tensor moves = tensor({{0.8, 0.1, 0.1}, {0.2, 0.8, 0.}, {0.3, 0.3, 0.4}});
+  const Categorical first(moves[0]);
+  const auto by_sites = [&](Model& m) {
+    const Tensor mu = means(m);
+    Tensor state = 0;
+    for (int t = 0; t < steps; ++t) {
+      state = m.sample("z" + std::to_string(t), Categorical(take(moves, state)));
+      m.observe("y" + std::to_string(t), Normal(take(mu, state), 1), y[t]);
+    }
+  };
+  const Tensor mu = tensor({-1., 0.5, 2.});
+  const auto chain = [&](const Tensor& at) {
+    return HiddenMarkovModel(first, Categorical(moves), Normal(at, 1), steps);
+  };
+  const auto exact = [&](const Tensor& at) {
+    return chain(at).log_prob(y) + sum(Normal(0, 3).log_prob(at));
+  };
+  const CompiledModel model = compile(by_sites);
+  std::vector<double> gradient(3);
+  CHECK(near(model.log_density()(mu.data<double>(), gradient), exact(mu), {1e-12}));
+  CHECK(near(tensor(gradient), grad(exact)(mu), {1e-10}));
+
+  constexpr int draws = 2000;
+  Tensor counts = zeros({3});
+  for (int i = 0; i < draws; ++i) {
+    const TensorMap path = model.constrain(mu.data<double>(), Key(i));
+    counts += path["z60"] == arange(3);
+    REQUIRE(!(path["z60"] == 1 && path["z61"] == 2).item<bool>());
+  }
+  CHECK(near(counts / draws, chain(mu).posterior_marginals(y)[60],
+             {0, 4.5 * 0.5 / std::sqrt(draws)}));
+  const Tensor without = chain(mu).observed_where(arange(steps) != 60).log_prob(y);
+  const TensorMap pointwise =
+      log_likelihood(by_sites, Fit::from_draws({{"mu", reshape(mu, {1, 1, 3})}}));
+  CHECK(near(pointwise["y60"][0][0], chain(mu).log_prob(y) - without, {1e-10}));
+}
+
+TEST_CASE("discrete: a model with no continuous site gets exact, independent draws") {
+  const auto lawn = [](Model& m, const TensorMap& d) {
+    const Tensor cloudy = m.sample("cloudy", Bernoulli(0.5));
+    const Tensor sprinkler = m.sample("sprinkler", Bernoulli(0.5 - 0.4 * cloudy));
+    const Tensor rain = m.sample("rain", Bernoulli(0.2 + 0.6 * cloudy));
+    m.observe("wet", Bernoulli(d["reach"] * (1 - pow(0.1, sprinkler + rain))), 1);
+  };
+  const CompiledModel model = compile(lawn, {{"reach", 1.0}});
+  const Fit fit = nuts(model, {.draws = 5000, .seed = 1});
+  check_mean(fit["rain"], 0.4581 / 0.6471);
+  check_mean(fit["rain"] * fit["sprinkler"], 0.0891 / 0.6471);
+  CHECK(near(fit.run().statistics["log_density"][0][0], std::log(0.6471), {1e-12}));
+  CHECK(fit.summary().warnings.empty());
+  const ScratchFolder folder;
+  fit.write_report(folder.path() + "/report.html");
+  fit.write_stan_csv(folder.path());
+  nuts(model, {.draws = 10, .seed = 1}).save(folder.path() + "/fit");
+  CHECK(
+      same(resume(model, Fit::load(folder.path() + "/fit"), {.draws = 4990})["rain"], fit["rain"]));
+  CHECK(near(log_likelihood(lawn, fit, {{"reach", 1.0}})["wet"][1][2], std::log(0.6471), {1e-12}));
+  CHECK_ERROR(ValueError, nuts(model.bind({{"reach", 0.0}})), "'wet'");
+}
+
 TEST_CASE("discrete: what cannot be summed out says what to write") {
   const auto observing = [](const std::function<Tensor(const Tensor&)>& f) {
     compile([&](Model& m) {
@@ -176,9 +277,17 @@ TEST_CASE("discrete: what cannot be summed out says what to write") {
               }),
               "'k'", "'u'", "support");
   CHECK_ERROR(TypeError, compile([](Model& m) {
-                m.sample("many", Bernoulli(0.2 + m.sample("one", Bernoulli(0.5)) / 2), {3});
+                m.sample("many", Bernoulli(0.2 + m.sample("two", Bernoulli(0.5), {2}) / 2), {3, 2});
               }),
-              "'one'", "'many'", "size");
+              "'two'", "'many'", "size");
+  CHECK_ERROR(TypeError, compile([](Model& m) {
+                Tensor total = 0;
+                for (int i = 0; i < 50; ++i) {
+                  total += m.sample("z" + std::to_string(i), Bernoulli(0.5));
+                }
+                m.observe("y", Normal(total, 1), 0.0);
+              }),
+              "'z0'", "cases", "10000");
 
   // The same code is fine or not by its data, so new data is judged anew.
   const auto paired = [](Model& m, const TensorMap& d) {

@@ -141,7 +141,7 @@ TEST_CASE("resume: a stop in warmup, and another model") {
   none.write_report(folder.path() + "/report.html");
   none.write_stan_csv(folder.path());
   none.save(folder.path() + "/fit");
-  CHECK_ERROR(ValueError, resume(model, Fit::load(folder.path() + "/fit")), "during warmup");
+  CHECK(same(resume(model, Fit::load(folder.path() + "/fit"))["w"], nuts(model)["w"]));
 
   const Fit fit = nuts(model, {.warmup = 50, .draws = 5});
   Conjugate other;

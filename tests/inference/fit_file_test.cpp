@@ -50,9 +50,9 @@ TEST_CASE("fit files: a damaged one is refused") {
     CHECK_ERROR(IoError, Fit::load(folder.write("changed", changed)), "changed");
   }
   TensorFile file = read_safetensors(path);
-  file.metadata["format_version"] = "5";
+  file.metadata["format_version"] = "6";
   write_safetensors(path, file);
-  CHECK_ERROR(IoError, Fit::load(path), "version '5'", "newer");
+  CHECK_ERROR(IoError, Fit::load(path), "version '6'", "newer");
   write_safetensors(path, {file.tensors, {}});
   CHECK_ERROR(IoError, Fit::load(path), "not a fit");
 }

@@ -75,8 +75,11 @@ TEST_CASE("nuts: a density that is not finite is a divergence") {
 TEST_CASE("nuts: warns of short trees and few effective draws") {
   const Listener listener;
   const auto ridge = [](Model& m) { m.sample("y", Normal(m.sample("x", Normal(0, 1)), 0.001)); };
-  const Fit fit =
-      nuts(ridge, {.draws = 200, .max_depth = 2, .metric = Metric::diagonal, .progress = false});
+  const Fit fit = nuts(ridge, {.draws = 200,
+                               .max_depth = 2,
+                               .metric = Metric::diagonal,
+                               .progress = false,
+                               .reparameterize = false});
   CHECK(mentions(to_string(fit.summary()), {"tree depth of 2", "R-hat is above", "ESS"}));
   CHECK(listener.progress.empty());
 }

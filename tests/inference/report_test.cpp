@@ -32,15 +32,15 @@ TEST_CASE("report: a healthy fit, with predictive checks") {
               "'x'");
 }
 
-TEST_CASE("report: centred eight schools shows its funnel first") {
+TEST_CASE("report: a scale that can all but vanish is shown first") {
   const Listener quiet;
   const std::string html = report_of(nuts([](Model& m) {
     const Tensor mu = m.sample("mu", Normal(0, 5));
-    const Tensor theta = m.sample("theta", Normal(mu, m.sample("tau", HalfCauchy(5))), {8});
+    const Tensor theta = m.sample("theta", Normal(mu, m.sample("tau", Gamma(0.05, 0.05))), {8});
     m.observe("y", Normal(theta, tensor({15, 10, 16, 11, 9, 11, 10, 18})),
               tensor({28, 8, -3, 7, -1, 1, 18, 12}));
   }));
-  CHECK(mentions(html, {"ended in a divergence", "gather where tau is low", "non-centred"}));
+  CHECK(mentions(html, {"ended in a divergence", "gather where tau is low", "keeps it from 0"}));
   CHECK(html.find("ended in a divergence") < html.find("gather where"));
   CHECK(html.find("gather where") < html.find("<h2>Summary"));
 }

@@ -1,5 +1,6 @@
-"""Time gradients beside Stan's on ten posteriors from posteriordb, on one pinned core.
+"""Time gradients, or with --sample default runs of NUTS, beside Stan's, on one pinned core.
 
+The models are ten posteriors from posteriordb.
 EXE is the program that `posteriors.cpp` in the folder of spellings builds. It times each way in
 which a model is written, and the first of them is compared with NAME.stan. Both engines take the
 gradient within 0.1 of the origin of the unconstrained space.
@@ -9,9 +10,11 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import itertools
 import json
 import os
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -22,6 +25,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 MODELS = sorted(path.stem for path in HERE.glob("*.stan"))
+ENGINES = ["stan", "credence"]
 
 
 def load_posteriors() -> ModuleType:
@@ -80,6 +84,45 @@ def credence_timings(exe: Path, data: Path, name: str) -> list[tuple[float, floa
     return [(float(match[1]), float(match[2])) for match in found if match]
 
 
+def stan_run(stan: Path, data: Path, seed: int) -> dict[str, float]:
+    """Four default chains in turn: their CPU seconds, least bulk ESS and largest R-hat."""
+    import arviz as az
+    import numpy as np
+
+    def cpu_seconds() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"chain-{chain}.csv") for chain in range(4)]
+        start = cpu_seconds()
+        for chain, path in enumerate(paths, 1):
+            words = f"id={chain} random seed={seed} sample data file={data} output refresh=0"
+            env = os.environ | posteriors.STAN_MALLOC
+            posteriors.run(stan, *words.split(), f"file={path}", env=env)
+        seconds = cpu_seconds() - start
+        draws = posteriors.read_chains(paths)
+    sampled = [x for name, x in draws.items() if not name.endswith("__") and np.ptp(x) > 0]
+    return {
+        "seconds": seconds,
+        "min_ess_bulk": float(min(az.ess(x, method="bulk") for x in sampled)),
+        "max_rhat": float(max(az.rhat(x) for x in sampled)),
+    }
+
+
+def compare_runs(args: argparse.Namespace, stans: dict[str, Path]) -> None:
+    posteriors.print_header("model", "engine", "seed", "CPU s", "least ESS", "ESS/s", "R-hat")
+    for (name, stan), engine, seed in itertools.product(stans.items(), args.engines, args.sample):
+        if engine == "stan":
+            run = stan_run(stan, args.data.resolve() / f"{name}.json", seed)
+        else:
+            command = args.executable.resolve(), args.data, "--sample", name, seed
+            run = json.loads(posteriors.run(*command))
+        seconds, ess = run["seconds"], run["min_ess_bulk"]
+        figures = f"{seconds:.2f} {ess:.0f} {ess / seconds:.2f} {run['max_rhat']:.3f}"
+        posteriors.print_row(name, engine, str(seed), *figures.split())
+
+
 def parse_arguments() -> argparse.Namespace:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "credence-peers")
     parser = argparse.ArgumentParser(
@@ -89,6 +132,8 @@ def parse_arguments() -> argparse.Namespace:
     add("executable", type=Path, metavar="EXE")
     add("data", type=Path, metavar="FOLDER", help="with NAME.json for each model")
     add("--models", nargs="+", choices=MODELS, default=MODELS, metavar="NAME")
+    add("--sample", nargs="+", type=int, metavar="SEED", help="sample with each seed")
+    add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="those that sample")
     add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
     add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
     add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
@@ -106,6 +151,9 @@ def main() -> None:
         name: posteriors.build_stan(name, args.cmdstan, cache, HERE)[0] for name in args.models
     }
     os.sched_setaffinity(0, {args.core})
+    if args.sample:
+        compare_runs(args, stans)
+        return
     posteriors.print_header("model", "Stan µs", "speed", "each spelling, µs", "compile s")
     ratios = []
     for name, stan in stans.items():

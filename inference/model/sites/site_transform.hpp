@@ -33,6 +33,9 @@ class SiteTransform {
   /// Whether the unconstrained numbers are the values of the site, or of its base.
   bool is_real() const { return target_.support.description() == Support::real().description(); }
 
+  /// The prior, or what a transformed one is made from. Null for a flat prior.
+  const Distribution* base() const { return base_; }
+
   Placed forward(Trace& trace, const Tensor& free) const;
   Tensor inverse(const Tensor& value) const;
 

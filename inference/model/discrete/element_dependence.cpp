@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <credence/inference/model/element_dependence.hpp>
+#include <credence/inference/model/discrete/element_dependence.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>

@@ -1,4 +1,4 @@
-#include <credence/inference/model/compact_replay.hpp>
+#include <credence/inference/model/discrete/compact_replay.hpp>
 #include <credence/tensor/manipulation.hpp>
 #include <credence/tensor/program/interpreter.hpp>
 #include <credence/tensor/program/primitives.hpp>
