@@ -29,7 +29,7 @@ KlRegistry& kl_registry() {
 
 const Distribution& unwrapped(const Distribution& given) {
   const auto* holder = dynamic_cast<const AnyDistribution*>(&given);
-  return holder != nullptr ? holder->held() : given;
+  return *(holder != nullptr ? &holder->held() : &given);
 }
 
 detail::KlFormula find_formula(const Distribution& p, const Distribution& q) {

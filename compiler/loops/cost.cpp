@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/loops/cost.hpp>
 #include <credence/tensor/program/primitives.hpp>
@@ -27,6 +28,20 @@ constexpr double assumed_trip_count = 4;
 // Each of the two branches of a `cond` is taken to be as likely as the other.
 constexpr double assumed_branch_probability = 0.5;
 
+// Each product and sum of a matrix product, a factorisation or a solve.
+constexpr double matrix_term_cost = 0.1;
+
+// How many of those a node takes: for each element of its result, one for each column of the
+// matrix.
+double matrix_terms(const Program& program, const Node& node) {
+  constexpr std::array<std::string_view, 5> names{"matmul", "cholesky", "cholesky_or_nan", "solve",
+                                                  "solve_triangular"};
+  if (std::ranges::count(names, node.primitive->name) == 0) return 0;
+  const bool is_transposed = node.is(matmul_p) && node.get<Transposed>().left;
+  return static_cast<double>(program.types[node.outputs[0]].size()) *
+         static_cast<double>(program.types[node.inputs[0]].shape[is_transposed ? -2 : -1]);
+}
+
 }  // namespace
 
 double element_cost(const Primitive& primitive) {
@@ -44,7 +59,8 @@ double estimated_cost(const Program& program) {
     for (const ValueIds& ids : {node.inputs, node.outputs}) {
       for (const ValueId id : ids) size = std::max(size, program.types[id].size());
     }
-    total += static_cast<double>(size) * element_cost(*node.primitive);
+    total += std::max(static_cast<double>(size) * element_cost(*node.primitive),
+                      matrix_terms(program, node) * matrix_term_cost);
     double runs = node.is(while_p) ? assumed_trip_count : assumed_branch_probability;
     if (node.is(scan_p)) runs = static_cast<double>(node.get<Scan>().length);
     for (const Body& body : bodies_of(node.attributes())) total += runs * estimated_cost(*body);

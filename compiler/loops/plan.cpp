@@ -38,7 +38,8 @@ std::string listing(const Plan& plan, const std::string& indent) {
     text += fmt::format("{}{}:\n", indent, heading(loop));
     for (const Stage& stage : loop.stages) {
       std::string times = stage.transposes ? "transposing " : "for ";
-      times = stage.sizes.empty() ? "once" : times + to_string(Shape(stage.sizes));
+      times += to_string(Shape(stage.sizes));
+      if (stage.sizes.empty()) times = "once";
       text += fmt::format("{}    {}: {}\n", indent, times, op_names(stage));
     }
   }

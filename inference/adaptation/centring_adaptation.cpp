@@ -17,6 +17,10 @@ constexpr int most_sampled = 32;
 constexpr int fewest_sampled = 10;
 // A parent's slopes depend on how its children are centred, so each round settles a level.
 constexpr int rounds = 2;
+// A choice may take this share of the time that a run of the usual length would take as written. So
+// it is not tried for a long vector with a cheap gradient, unless that is very slow to sample.
+constexpr double choosing_share = 0.08;
+constexpr int usual_iterations = 2000;
 // The nanoseconds of the two calls around the model's gradient.
 constexpr double call_overhead = 40;
 
@@ -35,7 +39,9 @@ CentringAdaptation::CentringAdaptation(Hamiltonian& system, int iterations, doub
       gradient_cost_(gradient_cost),
       degrees_(Vector::Zero(coordinates_.code()->size)) {}
 
-std::optional<ScaledDraws> CentringAdaptation::update(int done, const SamplerState& state) {
+std::optional<ScaledDraws> CentringAdaptation::update(int done, const SamplerState& state,
+                                                      int steps) {
+  steps_ += steps;
   const auto at = [&](int percent) { return std::int64_t{iterations_} * percent / 100; };
   const auto* next = std::ranges::find_if(choice_percents, [&](int p) { return at(p) >= done; });
   if (next == choice_percents.begin() || next == choice_percents.end()) return std::nullopt;
@@ -48,6 +54,10 @@ std::optional<ScaledDraws> CentringAdaptation::update(int done, const SamplerSta
   system_.locate(state, std::span(sample_).last(size).data());
   std::ranges::copy(system_.point(), std::span(sample_).last(2 * size).data());
   if (left > 0 || sample_.size() < 2 * size * fewest_sampled) return std::nullopt;
+  if (coordinates_.is_as_written() && !is_worth_trying(done)) {
+    sample_.clear();
+    return std::nullopt;
+  }
   return refit();
 }
 
@@ -82,6 +92,15 @@ ChainCoordinates::PseudoObservations CentringAdaptation::convert(const ScaledDra
   fitted.col(0) = (row_variances(slopes) / row_variances(effects)).sqrt();
   fitted.col(1) = row_means(slopes) + (fitted.col(0) * row_means(effects));
   return fitted.col(1).isFinite().replicate(1, 2).select(fitted, 0);
+}
+
+bool CentringAdaptation::is_worth_trying(int done) const {
+  const CentringCode& code = *coordinates_.code();
+  const double each_draw = (((2 * rounds) + 1) * code.inverse.cost()) +
+                           ((rounds + 1) * (code.forward.cost() + code.backward.cost()));
+  const double each_iteration = steps_ / done * step_cost(gradient_cost_, system_.dimension());
+  return most_sampled * each_draw <
+         choosing_share * each_iteration * std::max(usual_iterations, 2 * iterations_);
 }
 
 bool CentringAdaptation::is_quicker(const ScaledDraws& as_written,
@@ -130,6 +149,7 @@ TensorMap CentringAdaptation::degrees() const {
 
 void CentringAdaptation::pass(const StateArchive& archive) {
   archive.rows("sample", sample_, 2 * coordinates_.point().size());
+  archive.field("steps", steps_);
   archive.numbers("degrees", span_of(degrees_));
 }
 

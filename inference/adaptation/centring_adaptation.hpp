@@ -14,9 +14,10 @@ class CentringAdaptation {
   /// `system` must have hierarchical sites, and outlive this. `gradient_cost` is in nanoseconds.
   CentringAdaptation(Hamiltonian& system, int iterations, double gradient_cost);
 
-  /// Learns from the state after `done` iterations. If the coordinates then change, this gives
-  /// some recent draws in the new ones, of which the last is that state.
-  std::optional<ScaledDraws> update(int done, const SamplerState& state);
+  /// Learns from the state after `done` iterations, of which the last took `steps` gradients. If
+  /// the coordinates then change, this gives some recent draws in the new ones, of which the last
+  /// is that state.
+  std::optional<ScaledDraws> update(int done, const SamplerState& state, int steps);
 
   /// The mean degree of centring of each hierarchical element at the last change, by site.
   TensorMap degrees() const;
@@ -27,6 +28,7 @@ class CentringAdaptation {
   /// Converts the sample, and returns the pseudo-observations that it suggests.
   ChainCoordinates::PseudoObservations convert(const ScaledDraws& sample, ScaledDraws& converted,
                                                bool describes);
+  bool is_worth_trying(int done) const;
   bool is_quicker(const ScaledDraws& as_written, const ScaledDraws& converted) const;
 
   Hamiltonian& system_;
@@ -35,6 +37,7 @@ class CentringAdaptation {
   double gradient_cost_;
   std::vector<double> sample_;  // the model's point and gradient at each of a few draws
   Vector degrees_;
+  double steps_ = 0;
 };
 
 }  // namespace credence::detail

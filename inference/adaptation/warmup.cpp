@@ -123,7 +123,8 @@ void Warmup::update(SamplerState& state, const Transition& transition) {
   metric_.count_steps(transition.leapfrog_steps);
   dual_averaging_.update(is_late_ ? transition.symmetric_accept_stat : transition.accept_stat);
   is_late_ = update_metric(state, transition.moved);
-  if (const auto draws = centring_ ? centring_->update(done_, state) : std::nullopt) {
+  if (const auto draws =
+          centring_ ? centring_->update(done_, state, transition.leapfrog_steps) : std::nullopt) {
     system_.place(state, span_of(Vector(draws->positions.rightCols(1))));
     metric_.restart(*draws);
     dual_averaging_ = {search_step_size(state, first_step_guess), plan_.target_accept};

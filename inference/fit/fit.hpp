@@ -34,7 +34,7 @@ struct ChainInfo {
   std::int64_t gradient_evaluations = 0;  ///< warmup included
   double warmup_seconds = 0;
   double sampling_seconds = 0;
-  TensorMap state;  ///< what `resume` goes on from; empty if the chain was stopped at its outset
+  TensorMap state;  ///< what `resume` goes on from
   /// For each hierarchical site, how far its elements were centred, from 0 to 1. Empty if the chain
   /// sampled the model as it is written.
   TensorMap centring{};

@@ -144,7 +144,8 @@ void FitWarnings::add_sampler_warnings(std::vector<std::string>& warnings) const
     warnings.push_back(
         fmt::format("{} of {} draws reached the maximum tree depth of {}, so the sampler moves "
                     "slowly. Look for "
-                    "strongly correlated or unidentified parameters, or raise max_depth.",
+                    "strongly correlated or unidentified parameters or for noise in the density, "
+                    "or raise max_depth.",
                     cut_short, total, run.max_depth));
   }
 }

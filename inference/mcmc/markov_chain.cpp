@@ -19,6 +19,8 @@ constexpr double projected_quarters = 4;
 // Of the log density, relative, on resuming. Another CPU may round otherwise, but by far less.
 constexpr double resume_tolerance = 1e-10;
 
+constexpr const char* warmup_done = "warmup/done";
+
 int initial_phase_length(int warmup) { return warmup * initial_phase_percent / 100; }
 
 class Stopwatch {
@@ -93,7 +95,6 @@ bool MarkovChain::run_initial_phase(const Proceed& proceed) {
   return length < shortest_initial_phase || projected_height >= mode_search_->floor;
 }
 
-// A chain that is stopped in its initial phase keeps no state, and so will start again.
 bool MarkovChain::adapt(const Proceed& proceed) {
   bool is_on_track = warmup_ || run_initial_phase(proceed) || settings_.has_user_init(number_);
   while (!is_on_track && info_.restarts < settings_.max_restarts) {
@@ -101,20 +102,32 @@ bool MarkovChain::adapt(const Proceed& proceed) {
     start_at(span_of(mode_search_->modes[0].surest_start));
     is_on_track = run_initial_phase([&] { return !settings_.stop.stop_requested(); });
   }
-  while (warmup_->done() < settings_.warmup) {
-    if (warmup_->done() < initial_phase_length(settings_.warmup)) return false;
-    if (!proceed()) break;
+  const bool is_under_way = warmup_->done() >= initial_phase_length(settings_.warmup);
+  while (is_under_way && warmup_->done() < settings_.warmup && proceed()) {
     warmup_->update(state_, system_.step(*sampler_, state_, random_, warmup_->step_size()));
   }
   adapted_ = {adapted_by(*warmup_, system_)};
   if (warmup_->done() < settings_.warmup) {
-    if (warmup_->done() == 0) return false;
-    info_.state = saved_state();
-    warmup_->pass({info_.state, StateArchive::Direction::write, "warmup/"});
+    keep_unfinished_warmup(is_under_way);
     return false;
   }
   warmup_.reset();
   return true;
+}
+
+// A chain that will start again keeps its position all the same, by which `resume` knows the model.
+void MarkovChain::keep_unfinished_warmup(bool is_under_way) {
+  info_.state = saved_state();
+  info_.state.set(warmup_done, 0);
+  if (is_under_way) warmup_->pass({info_.state, StateArchive::Direction::write, "warmup/"});
+}
+
+bool MarkovChain::was_warm(const ChainInfo& info) {
+  return !info.state.empty() && !info.state.contains(warmup_done);
+}
+
+bool MarkovChain::starts_again(const ChainInfo& info) {
+  return !was_warm(info) && info.state.optional(warmup_done).value_or(0).item<int>() == 0;
 }
 
 void MarkovChain::begin_sampling() {
@@ -144,7 +157,7 @@ void MarkovChain::warm_up(const Proceed& proceed) {
   }
   begin_sampling();
   for (int i = 0; jumps_ && i < settings_.warmup; ++i) {
-    if (!proceed()) return;
+    if (!proceed()) return keep_unfinished_warmup(false);
     step();
   }
   const AdaptedParameters& adapted = adapted_[0];
@@ -213,6 +226,7 @@ void MarkovChain::restore(TensorMap state) {
         "model and data that it was fitted with.",
         number_ + 1, before, state_.log_density());
   }
+  if (starts_again(info_)) return;
   is_warm_ = was_warm(info_);
   if (!is_warm_) {
     begin_adapting();

@@ -21,9 +21,9 @@ class alignas(64) MarkovChain {
   MarkovChain(const Target& target, const SamplerSettings& settings, int number, const Fit& fit);
 
   /// Whether a chain that left `info` had finished its warmup.
-  static bool was_warm(const ChainInfo& info) {
-    return !info.state.empty() && !info.state.contains("warmup/done");
-  }
+  static bool was_warm(const ChainInfo& info);
+  /// Whether it was stopped too early to go on. The second constructor then only checks the model.
+  static bool starts_again(const ChainInfo& info);
 
   void warm_up(const Proceed& proceed);
   bool is_warm() const { return is_warm_; }
@@ -52,6 +52,7 @@ class alignas(64) MarkovChain {
   bool run_initial_phase(const Proceed& proceed);
   void begin_adapting();
   bool adapt(const Proceed& proceed);
+  void keep_unfinished_warmup(bool is_under_way);
   /// Makes ready to draw, once the parameters are adapted.
   void begin_sampling();
   Transition step();

@@ -169,7 +169,7 @@ std::string sampler_text(const std::string& name, int max_depth, int steps) {
                      steps > 0 ? fmt::format(" with {} steps", steps) : "");
 }
 
-// The new draws of each chain. Those that have a state in `earlier` go on from it, and the others
+// The new draws of each chain. Those that can go on from `earlier` do, and the others
 // start where `mode_search` says.
 Fit run_chains(const Target& target, const SamplerSettings& options, const Fit* earlier,
                const ModeSearch& mode_search, bool has_modes) {
@@ -186,9 +186,10 @@ Fit run_chains(const Target& target, const SamplerSettings& options, const Fit* 
     for (int i = replica.id(); i < options.chains; i += replica.count()) {
       if (earlier != nullptr && !earlier->run().chains[i].state.empty()) {
         chains.emplace_back(target, options, i, *earlier);
-      } else {
-        chains.emplace_back(target, options, i, mode_search);
+        if (!MarkovChain::starts_again(earlier->run().chains[i])) continue;
+        chains.pop_back();
       }
+      chains.emplace_back(target, options, i, mode_search);
     }
     const int warmup = std::ranges::all_of(chains, &MarkovChain::is_warm) ? 0 : options.warmup;
     ChainSchedule schedule(chains, options, warmup + (std::int64_t{options.draws} * options.thin));

@@ -64,6 +64,7 @@ class ModelTarget final : public Target {
 
   std::vector<double> start(const TensorMap& supplied, std::span<const double> rest, double radius,
                             RandomStream& random) const override {
+    if (dimension() == 0) require_possible_data(supplied);
     return find_start(model_, supplied, rest, radius, random);
   }
   TensorMap values(std::span<const double> point, const std::optional<Key>& key) const override {
@@ -75,6 +76,22 @@ class ModelTarget final : public Target {
   }
 
  private:
+  // Of a model whose sites are all discrete.
+  void require_possible_data(const TensorMap& supplied) const {
+    if (!supplied.empty()) {
+      fail<ValueError>("A model whose sites are all discrete takes no initial values.");
+    }
+    if (log_density({})({}, {}) != -infinity) return;
+    std::vector<std::string> observed;
+    for (const TracedSite& site : model_.impl().traced->sites()) {
+      if (!site.is_kept() && observed.size() < 5) observed.push_back("'" + site.name + "'");
+    }
+    fail<ValueError>(
+        "The data have probability 0 at every value of the discrete sites. Look at the sites such "
+        "as {}.",
+        join(observed));
+  }
+
   CompiledModel model_;
   Density density_;
   Executable gradient_;

@@ -67,9 +67,7 @@ class PointwiseLikelihoods {
   Tensors all() const { return at_draws(code_for(outputs_)); }
   const TracedModel& traced() const { return *traced_; }
   /// Any values of the traced model, each [chains, draws, ...].
-  Tensors at_draws(std::vector<ValueId> values) const {
-    return at_draws(code_for(std::move(values)));
-  }
+  Tensors at_draws(const std::vector<ValueId>& values) const { return at_draws(code_for(values)); }
   /// Visits each observation once, and holds only a block of some 16 MB at a time.
   void for_each_block(const BlockVisitor& visit) const;
 

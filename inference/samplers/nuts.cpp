@@ -29,12 +29,14 @@ class NoUTurn final : public Sampler {
     SamplerState state;
     detail::Vector momentum;
     double energy = 0;
+    double jumps = 0;  // the part of its change that came from jumps in the density
   };
 
   void begin(const SamplerState& state, const StepContext& context);
   // Takes 2^depth further steps. False means that they diverged or turned, and are void.
   bool grow(int depth, Front& front, double step, const StepContext& context);
-  void weigh(const SamplerState& state, double energy, bool is_refined, RandomStream& random);
+  void note_energy(Front& front, double energy);
+  void weigh(const Front& front, bool is_refined, RandomStream& random);
 
   // Where the momentum of state `n` of the new half is kept.
   double* momentum_of(unsigned n);
@@ -57,6 +59,7 @@ class NoUTurn final : public Sampler {
   double weight_to_replace_ = 0;
   SamplerState choice_;  // from the new half
   double choice_energy_ = 0;
+  double largest_change_ = 0;  // of the energy in one step, but for jumps
   int leapfrog_steps_ = 0;
   StepInfo result_;
 };
@@ -72,10 +75,26 @@ packed::Run NoUTurn::run_ending(unsigned n, int level, int home) {
   return {momentum_of(n + 1 - (1U << level)), last, level == 0 ? last : sums_.col(home).data()};
 }
 
+// Shorter steps do nothing for a jump in the density. If the acceptance statistic counted it,
+// warmup would shrink the steps until the chain stood still. A jump stands far out from the steps
+// before it.
+void NoUTurn::note_energy(Front& front, double energy) {
+  constexpr int fewest_steps_before = 2;
+  constexpr double least_jump = 0.1;
+  constexpr double least_contrast = 100;
+  const double change = energy - std::exchange(front.energy, energy);
+  if (leapfrog_steps_ > fewest_steps_before && std::isfinite(change) &&
+      std::abs(change) > std::max(least_jump, least_contrast * largest_change_)) {
+    front.jumps += change;
+  } else {
+    largest_change_ = std::max(largest_change_, std::abs(change));
+  }
+}
+
 // Each state replaces the choice with the probability of its share of the weight so far. One draw
 // tells how long the choice will stand.
-void NoUTurn::weigh(const SamplerState& state, double energy, bool is_refined,
-                    RandomStream& random) {
+void NoUTurn::weigh(const Front& front, bool is_refined, RandomStream& random) {
+  const double energy = front.energy;
   if (reference_energy_ - energy > largest_log_weight) {
     const double shrink = std::exp(energy - std::exchange(reference_energy_, energy));
     old_weight_ *= shrink;
@@ -87,12 +106,13 @@ void NoUTurn::weigh(const SamplerState& state, double energy, bool is_refined,
   result_.divergent = fall < -detail::max_energy_error;
   // A refined step counts as rejected, or warmup would lengthen the steps until all were refined.
   if (!is_refined) {
-    detail::add_proposal(result_, fall,
-                         reference_energy_ == start_energy_ ? weight : std::exp(fall));
+    const bool is_plain = reference_energy_ == start_energy_ && front.jumps == 0;
+    detail::add_proposal(result_, fall + front.jumps,
+                         is_plain ? weight : std::exp(fall + front.jumps));
   }
   new_weight_ += weight;
   if (new_weight_ <= weight_to_replace_) return;
-  choice_ = state;
+  choice_ = front.state;
   choice_energy_ = energy;
   weight_to_replace_ = new_weight_ / random.uniform();
 }
@@ -114,8 +134,8 @@ bool NoUTurn::grow(int depth, Front& front, double step, const StepContext& cont
         may_refine && detail::StepRefinement::is_needed(start.energy, end.energy);
     if (is_refined && !refinement_.retake(system, step, start, end)) return false;
     std::swap(front.state, next_);
-    front.energy = end.energy;
-    weigh(front.state, front.energy, is_refined, context.random);
+    note_energy(front, end.energy);
+    weigh(front, is_refined, context.random);
     if (result_.divergent) return false;
     const int ended = std::countr_one(n);
     for (int level = 0; level < ended; ++level) {
@@ -139,10 +159,12 @@ void NoUTurn::begin(const SamplerState& state, const StepContext& context) {
     front.state = state;
     front.momentum = whole_sum_;
     front.energy = start_energy_;
+    front.jumps = 0;
   }
   result_ = {.accept_stat = 0, .symmetric_accept_stat = 0, .energy = start_energy_};
   reference_energy_ = start_energy_;
   old_weight_ = 1;
+  largest_change_ = 0;
   leapfrog_steps_ = 0;
 }
 

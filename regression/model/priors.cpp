@@ -106,8 +106,8 @@ std::string describe(const Distribution& prior) {
   return fmt::format("{}({})", prior.name(), join(values));
 }
 
-const AnyDistribution& PriorChoices::find(const std::string& name, const AnyDistribution& otherwise,
-                                          const std::string& kind) {
+AnyDistribution PriorChoices::find(const std::string& name, const AnyDistribution& otherwise,
+                                   const std::string& kind) {
   known_.insert(name);
   if (!kind.empty()) known_.insert(kind);
   auto found = given_.find(name);

@@ -40,8 +40,8 @@ class PriorChoices {
   std::vector<NamedPrior> finish() const;
 
  private:
-  const AnyDistribution& find(const std::string& name, const AnyDistribution& otherwise,
-                              const std::string& kind);
+  AnyDistribution find(const std::string& name, const AnyDistribution& otherwise,
+                       const std::string& kind);
   SitePrior keep(const std::string& name, const AnyDistribution& prior,
                  const AnyDistribution& otherwise);
 

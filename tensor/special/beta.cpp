@@ -40,7 +40,9 @@ T log_lower_beta_tail(const T& a, const T& b, const T& x, const T& y, const T& n
   if constexpr (std::is_same_v<T, double>) {
     if (b <= 16 && a <= 16 && b == static_cast<int>(b)) {
       double terms = 1;
-      for (double j = b - 1; j > 0; --j) terms = 1 + (terms * (y * ((a + (j - 1)) / j)));
+      for (int j = static_cast<int>(b) - 1; j > 0; --j) {
+        terms = 1 + (terms * (y * ((a + (j - 1)) / j)));
+      }
       return (a * log(x)) + log(terms);
     }
   }

@@ -249,7 +249,8 @@ TEST_CASE("discrete: a model with no continuous site gets exact, independent dra
   CHECK(
       same(resume(model, Fit::load(folder.path() + "/fit"), {.draws = 4990})["rain"], fit["rain"]));
   CHECK(near(log_likelihood(lawn, fit, {{"reach", 1.0}})["wet"][1][2], std::log(0.6471), {1e-12}));
-  CHECK_ERROR(ValueError, nuts(model.bind({{"reach", 0.0}})), "'wet'");
+  CHECK_ERROR(ValueError, nuts(model.bind({{"reach", 0.0}})), "probability 0", "'wet'");
+  CHECK_ERROR(ValueError, nuts(model, {.init = {{"rain", 1}}}), "no initial values");
 }
 
 TEST_CASE("discrete: what cannot be summed out says what to write") {

@@ -2,8 +2,8 @@
 
 Usage: python compare.py [--credence EXE]
 
-The work: 100,000 float64 elements, scalar parameters passed at run time, one core, the least CPU time
-of seven runs.
+The work: 100,000 float64 elements, scalar parameters passed at run time, one core, the least
+CPU time of seven runs.
 log_prob and cdf are evaluated at draws of the distribution. `EXE --json` prints one JSON object
 of the same figures, such as {"Normal.log_prob": 0.4, ...}.
 """

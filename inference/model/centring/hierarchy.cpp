@@ -50,7 +50,9 @@ class UseSearch {
         is_mixed_(site.prior->family->kind == LocationScaleFamily::Kind::multivariate) {}
 
   std::vector<AffineUse> run() && {
-    while (advance()) {
+    // A site that joins a long sum would otherwise be followed to its end.
+    constexpr std::size_t most_uses = 12;
+    while (uses_.size() < most_uses && advance()) {
     }
     return std::move(uses_);
   }
@@ -96,6 +98,7 @@ class UseSearch {
     const auto other = [](const Read& read) {
       return read.node->inputs.size() == 2 ? read.node->inputs[1 - read.side] : -1;
     };
+    if (std::ranges::count(front_, other(reads[0])) > 0) return false;
     const auto is_alike = [&](const Read& read) {
       return read.node->primitive == reads[0].node->primitive && read.side == reads[0].side &&
              other(read) == other(reads[0]);

@@ -354,8 +354,9 @@ class Summation {
       const ElementDependence& own = dependence.at(wanted[i]);
       if (!holds(own.are_single(group.size()))) {
         fail<TypeError>(
-            "The discrete site {} cannot be summed out, because one element of '{}' may depend on "
-            "several of its elements. For a Markov chain, declare a site for each step or use "
+            "Cannot sum out {}, because one element of '{}' may depend on "
+            "several elements of a discrete site. For a Markov chain, declare a site for each step "
+            "or use "
             "HiddenMarkovModel; otherwise {}",
             group.names(), sites_[sites[i]].name, by_hand);
       }

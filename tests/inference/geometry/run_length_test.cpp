@@ -47,6 +47,10 @@ double least_ess_of(const Fit& fit) {
 
 TEST_CASE("resume: a run stopped anywhere in warmup ends as if it had never stopped") {
   const CompiledModel model = compile(correlated_groups);
+  const CompiledModel other = compile([](Model& m) {
+    correlated_groups(m);
+    m.factor("more", 1.0);
+  });
   const ScratchFolder folder;
   for (const Metric metric : {Metric::automatic, Metric::diagonal}) {
     McmcOptions options{.chains = 2,
@@ -64,7 +68,8 @@ TEST_CASE("resume: a run stopped anywhere in warmup ends as if it had never stop
       options.stop = source.get_token();
       const Fit part = mcmc(model, Stopping(source, steps), options);
       REQUIRE(part.draws() == 0);
-      CHECK(part.run().chains[0].state.empty() == (steps < 60));
+      CHECK(part.run().chains[0].state.contains("warmup/window") == (steps >= 60 && steps < 400));
+      CHECK_ERROR(ValueError, resume(other, part), "log density");
       part.save(folder.path() + "/fit");
       const Fit whole = resume(model, Fit::load(folder.path() + "/fit"));
       CHECK(same(whole["x"], unbroken["x"]));

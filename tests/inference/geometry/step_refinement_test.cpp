@@ -85,6 +85,17 @@ TEST_CASE("refined steps: a jump in the density is crossed as often as it should
   CHECK(fit.divergences() == 0);
 }
 
+TEST_CASE("nuts: jumps in the density do not shrink the steps to nothing") {
+  for (const double height : {3., 8.}) {
+    const auto model = [&](Model& m) {
+      m.factor("jumps", where(m.sample("x", Normal(0, 1), {5}) > 0, 0, -height));
+    };
+    const Fit fit = nuts(model, {.draws = 10'000, .seed = 1});
+    check_mean(fit["x"], std::tanh(height / 2) * HalfNormal(1).mean());
+    CHECK(fit.run().chains[0].step_size > 0.02);
+  }
+}
+
 TEST_CASE("refined steps: a wall costs few gradients, and a normal posterior none") {
   std::int64_t calls = 0;
   const auto walled = [&](std::span<const double> point, std::span<double> gradient) {
