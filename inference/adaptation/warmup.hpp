@@ -46,6 +46,8 @@ class Warmup {
 
  private:
   double search_step_size(const SamplerState& state, double guess);
+  /// How far above the target to aim.
+  double caution(const Transition& transition);
   /// Whether there is no time left to fill another window.
   bool update_metric(const SamplerState& state, bool moved);
 
@@ -55,6 +57,9 @@ class Warmup {
   int done_ = 0;
   double window_;
   bool is_late_ = false;
+  // Of the iterations after the early part whose step was no longer than the average:
+  double usual_ = 0;
+  double refined_ = 0;
   MassMatrixAdaptation metric_;
   DualAveraging dual_averaging_;
   std::optional<CentringAdaptation> centring_;

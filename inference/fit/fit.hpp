@@ -28,7 +28,7 @@ struct ChainInfo {
   TensorMap start;
   int restarts = 0;  ///< how many earlier starts were given up
   double step_size = 0;
-  double target_accept = 0;          ///< that the step size was tuned for
+  double target_accept = 0;          ///< that was asked for
   std::vector<double> inverse_mass;  ///< its diagonal
   int metric_rank = 0;  ///< in how many directions the metric departs from a diagonal one
   std::int64_t gradient_evaluations = 0;  ///< warmup included

@@ -33,7 +33,7 @@ double Hamiltonian::locate(const SamplerState& state, double* gradient) {
 
 void Hamiltonian::begin_iteration(SamplerState& state) {
   state.iteration_ = ++iteration_;
-  met_non_finite_ = false;
+  met_non_finite_ = was_refined_ = false;
   metric_.whiten_gradient(&state.values_[2 * padded_], state.values_.data());
 }
 
@@ -44,6 +44,7 @@ Transition Hamiltonian::step(Sampler& sampler, SamplerState& state, RandomStream
   const std::int64_t before = state.evaluation_;
   Transition result{sampler.step(state, {AdaptedDensity(*this), random, step_size, max_moves})};
   result.leapfrog_steps = static_cast<int>(evaluations_ - evaluations);
+  result.was_refined = was_refined_;
   result.moved = state.evaluation_ != before;
   result.divergent = result.divergent || met_non_finite_;
   if (std::isnan(result.symmetric_accept_stat)) result.symmetric_accept_stat = result.accept_stat;

@@ -14,6 +14,7 @@ struct Transition : StepInfo {
   int leapfrog_steps = 0;  ///< its evaluations of the gradient
   int mode = 0;            ///< where it ended
   bool moved = false;
+  bool was_refined = false;  ///< whether shorter steps did better somewhere
 };
 
 /// The default of nuts-rs. The error of a stable trajectory stays bounded and that of an unstable
@@ -69,6 +70,8 @@ class Hamiltonian {
   Transition step(Sampler& sampler, SamplerState& state, RandomStream& random, double step_size,
                   int max_moves = std::numeric_limits<int>::max());
 
+  void note_refinement() { was_refined_ = true; }
+
   /// `AdaptedDensity::move`.
   void checked_move(SamplerState& state, double distance, std::span<const double> direction);
 
@@ -114,7 +117,9 @@ class Hamiltonian {
   Vector direction_;  // a padded copy of the one given to `checked_move`
   std::int64_t evaluations_ = 0;
   std::int64_t iteration_ = 0;
-  bool met_non_finite_ = false;  // in this iteration
+  // In this iteration:
+  bool met_non_finite_ = false;
+  bool was_refined_ = false;
 };
 
 }  // namespace credence::detail

@@ -58,6 +58,7 @@ bool StepRefinement::retake(Hamiltonian& system, double step, const Start& start
            !is_found(
                halvings_for(system, -step, {end.state, end.momentum, end.energy}, most_halvings));
   }
+  system.note_refinement();
   std::swap(end.state, state_);
   std::ranges::copy(momentum_, end.momentum);
   end.energy = energy_;
