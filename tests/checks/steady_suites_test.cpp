@@ -109,6 +109,7 @@ McmcStep walk_step(WalkFaults faults) {
 std::string output_of_run(const std::string& arguments) {
   const std::string command =
       "'" + std::filesystem::read_symlink("/proc/self/exe").string() + "' " + arguments;
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is this program, with fixed arguments
   FILE* pipe = popen(command.c_str(), "r");
   REQUIRE(pipe != nullptr);
   std::string text;

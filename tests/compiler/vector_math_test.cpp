@@ -191,22 +191,23 @@ TEST_CASE("inlined functions of two arguments are right to a few ulps") {
 }
 
 TEST_CASE("inlined functions keep exact results and the sign of zero") {
-  using Arg = const Tensor&;
   const Tensor whole = astype(arange(-1000, 1000), DType::float64);
-  const auto power = function([](Arg x, Arg p) { return pow(x, p); });
+  const auto power = function([](const Tensor& x, const Tensor& p) { return pow(x, p); });
   CHECK(same(power(whole, 3.0), whole * whole * whole));
   CHECK(same(power(whole * whole, 0.5), abs(whole)));
   const Tensor digits = astype(arange(23), DType::float64);
   CHECK(same(power(10.0, digits), pow(10.0, digits)));
-  CHECK(same(function([](Arg x) { return log10(x); })(pow(10.0, digits)), digits));
-  CHECK(same(function([](Arg x) { return log2(x); })(pow(2.0, whole)), whole));
+  CHECK(same(function([](const Tensor& x) { return log10(x); })(pow(10.0, digits)), digits));
+  CHECK(same(function([](const Tensor& x) { return log2(x); })(pow(2.0, whole)), whole));
 
-  const auto odd = [](Arg x) {
+  const auto odd = [](const Tensor& x) {
     return 1 / stack({sin(x), tan(x), asin(x), atan(x), sinh(x), asinh(x), atanh(x)});
   };
   const Tensor zeros = tensor({0., -0., -0., 0., 0., -0., 0., -0.});
   CHECK(same(function(odd)(zeros), odd(zeros)));
   // These are left to the eager functions.
-  const auto slopes = [](Arg x) { return stack({digamma(-x), polygamma(1, -x), polygamma(2, x)}); };
+  const auto slopes = [](const Tensor& x) {
+    return stack({digamma(-x), polygamma(1, -x), polygamma(2, x)});
+  };
   CHECK(same(function(slopes)(linspace(0, 20, 81)), slopes(linspace(0, 20, 81))));
 }

@@ -281,14 +281,12 @@ TEST_CASE("discrete: what cannot be summed out says what to write") {
                 m.sample("many", Bernoulli(0.2 + m.sample("two", Bernoulli(0.5), {2}) / 2), {3, 2});
               }),
               "'two'", "'many'", "size");
-  CHECK_ERROR(TypeError, compile([](Model& m) {
-                Tensor total = 0;
-                for (int i = 0; i < 50; ++i) {
-                  total += m.sample("z" + std::to_string(i), Bernoulli(0.5));
-                }
-                m.observe("y", Normal(total, 1), 0.0);
-              }),
-              "'z0'", "cases", "10000");
+  const auto all_tied = [](Model& m) {
+    Tensor total = 0;
+    for (int i = 0; i < 50; ++i) total += m.sample("z" + std::to_string(i), Bernoulli(0.5));
+    m.observe("y", Normal(total, 1), 0.0);
+  };
+  CHECK_ERROR(TypeError, compile(all_tied), "'z0'", "cases", "10000");
 
   // The same code is fine or not by its data, so new data is judged anew.
   const auto paired = [](Model& m, const TensorMap& d) {

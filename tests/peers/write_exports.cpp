@@ -19,6 +19,7 @@ using Flat = std::function<Tensors(const Tensors&)>;
 namespace {
 
 constexpr double inf = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 class Exports {
  public:
@@ -227,8 +228,8 @@ Flat with_gradient(const Flat& f) {
 
 void add_primitives(Exports& exports) {
   const Tensor usual = 3 * random_normal(Key(1), {40});
-  const Tensor awkward = concatenate(
-      {usual, tensor({0., 0.5, 1., -1., 2.5, 1e-200, 1e-9, 20., -20., 40., inf, -inf, inf - inf})});
+  const Tensor awkward = concatenate({usual, tensor({0., 0.5, 1., -1., 2.5, 1e-200, 1e-9, 20., -20.,
+                                                     40., inf, -inf, not_a_number})});
   exports.add("one", functions_of_one, {awkward, usual});
   exports.add("one_float32", functions_of_one,
               {astype(usual / 2, DType::float32), astype(usual / 4, DType::float32)}, 1e-4);
@@ -247,7 +248,7 @@ void add_primitives(Exports& exports) {
     return Tensors{slice(rows, 0, 2)};
   };
   exports.add("unused_nan", with_gradient(first_two_rows),
-              {random_normal(Key(4), {2, 2}), tensor({{1., 2.}, {3., 4.}, {inf - inf, inf}})});
+              {random_normal(Key(4), {2, 2}), tensor({{1., 2.}, {3., 4.}, {not_a_number, inf}})});
   exports.add("loops", with_gradient(loops), {random_normal(Key(3), {5, 3})}, 1e-9);
   exports.add("hessian",
               [](const Tensors& in) {

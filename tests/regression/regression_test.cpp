@@ -204,7 +204,8 @@ TEST_CASE("Regression: groups with few data or many sample well, in any units") 
     Table table = grouped_rows(rows, groups, spread);
     table.add("scaled", unit * (100 + table["y"]));
     const Summary summary = nuts(Regression("scaled ~ 1 + (1 | g)", table), {.seed = 1}).summary();
-    CHECK(summary.warnings == Names{});
+    CAPTURE(summary.warnings);
+    CHECK(summary.warnings.empty());
     // In a balanced design, the intercept is symmetric about the mean.
     CHECK(
         near(summary["Intercept"].mean, mean(table["scaled"]), {0, 4 * summary["Intercept"].mcse}));
@@ -215,7 +216,8 @@ TEST_CASE("Regression: groups with few data or many sample well, in any units") 
 TEST_CASE("Regression: a slope that varies among few groups is sampled well") {
   const Summary summary =
       nuts(Regression("y ~ x + (x || g)", grouped_rows(600, 4, 1)), {.seed = 1}).summary();
-  CHECK(summary.warnings == Names{});
+  CAPTURE(summary.warnings);
+  CHECK(summary.warnings.empty());
   CHECK(summary["b[x]"].ess_bulk > 1000);
 }
 

@@ -52,7 +52,7 @@ TEST_CASE("integrate: has every derivative, in captures, limits and the places o
   const auto gamma = [](Arg a) {
     return integrate([&](Arg x) { return pow(x, a - 1) * exp(-x); }, 0, inf);
   };
-  CHECK(near(function(grad(gamma))(0.5), exp(lgamma(0.5)) * digamma(0.5), {1e-8}));
+  CHECK(near(function(grad(gamma))(0.5), exp(lgamma(Tensor(0.5))) * digamma(0.5), {1e-8}));
   const auto up_to = [](Arg end) { return integrate([](Arg x) { return exp(-x); }, 0, end); };
   CHECK(near(vmap(grad(up_to))(tensor({0., -1., 50., inf})), exp(tensor({0., 1., -50., -inf}))));
 

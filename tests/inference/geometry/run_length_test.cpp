@@ -21,6 +21,7 @@ class Stopping final : public Sampler {
         source_(std::move(source)),
         left_(std::make_shared<std::atomic<int>>(steps)) {}
   Stopping(const Stopping& other) : Sampler(other), source_(other.source_), left_(other.left_) {}
+  Stopping(Stopping&&) = default;
   Stopping& operator=(const Stopping&) = delete;
   ~Stopping() override = default;
 
