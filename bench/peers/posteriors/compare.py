@@ -287,8 +287,15 @@ def print_header(*titles: str) -> None:
     print_row(*["---"] * len(titles))
 
 
-def parse_arguments() -> argparse.Namespace:
+def add_stan_arguments(parser: argparse.ArgumentParser) -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "credence-peers")
+    add = parser.add_argument
+    add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
+    add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
+    add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--models", nargs="+", choices=MODELS, default=MODELS, metavar="NAME")
@@ -298,9 +305,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seeds", nargs="+", type=int, default=[1], metavar="SEED", help="one run per seed")
     add("--chains", type=int, default=4, help="fewer make a quick check of the peers")
     add("--json", type=Path, metavar="FILE", help="write every measurement here")
-    add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
-    add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
-    add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
+    add_stan_arguments(parser)
     args = parser.parse_args()
     if "credence" in args.engines and not args.credence:
         parser.error("the credence engine needs --credence")

@@ -9,7 +9,6 @@ gradient within 0.1 of the origin of the unconstrained space.
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import itertools
 import json
 import os
@@ -20,27 +19,16 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from posteriors import compare as posteriors  # noqa: E402  (it builds and runs Stan)
 
 HERE = Path(__file__).resolve().parent
 MODELS = sorted(path.stem for path in HERE.glob("*.stan"))
 ENGINES = ["stan", "credence"]
-
-
-def load_posteriors() -> ModuleType:
-    """The script for the reference posteriors, which knows how to build and run Stan."""
-    sys.dont_write_bytecode = True
-    spec = importlib.util.spec_from_file_location(
-        "posteriors", HERE.parent / "posteriors/compare.py"
-    )
-    assert spec is not None and spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-posteriors = load_posteriors()
 
 
 def starting_point(stan: Path, data: Path, folder: Path, seed: int = 1) -> dict[str, Any]:
@@ -124,7 +112,6 @@ def compare_runs(args: argparse.Namespace, stans: dict[str, Path]) -> None:
 
 
 def parse_arguments() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "credence-peers")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -134,9 +121,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", nargs="+", choices=MODELS, default=MODELS, metavar="NAME")
     add("--sample", nargs="+", type=int, metavar="SEED", help="sample with each seed")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="those that sample")
-    add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
-    add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
-    add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
+    posteriors.add_stan_arguments(parser)
     args = parser.parse_args()
     if not args.cmdstan:
         parser.error("set CMDSTAN or pass --cmdstan")

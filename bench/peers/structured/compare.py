@@ -8,31 +8,19 @@ Each NAME.stan here needs one of the given executables. `EXE --list` prints the 
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import json
 import os
 import sys
 import tempfile
 from pathlib import Path
-from types import ModuleType
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from posteriors import compare as posteriors  # noqa: E402  (it builds and runs Stan)
 
 HERE = Path(__file__).resolve().parent
 MODELS = sorted(path.stem for path in HERE.glob("*.stan"))
-
-
-def load_posteriors() -> ModuleType:
-    """The script for the reference posteriors, which knows how to build and run Stan."""
-    sys.dont_write_bytecode = True
-    spec = importlib.util.spec_from_file_location(
-        "posteriors", HERE.parent / "posteriors/compare.py"
-    )
-    assert spec is not None and spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-posteriors = load_posteriors()
 
 
 def measure(name: str, scale: int, ours: Path, stan: Path) -> dict[str, float]:
@@ -48,7 +36,6 @@ def measure(name: str, scale: int, ours: Path, stan: Path) -> dict[str, float]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "credence-peers")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -57,9 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", nargs="+", choices=MODELS, metavar="NAME", help="default: all that they list")
     add("--scales", nargs="+", type=int, default=[1, 10], metavar="SCALE")
     add("--json", type=Path, metavar="FILE", help="write every measurement here")
-    add("--cmdstan", type=Path, default=os.environ.get("CMDSTAN"), help="default: $CMDSTAN")
-    add("--cache", type=Path, default=cache, help="Stan builds (default: %(default)s)")
-    add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to run on")
+    posteriors.add_stan_arguments(parser)
     args = parser.parse_args()
     if not args.cmdstan:
         parser.error("set CMDSTAN or pass --cmdstan")
