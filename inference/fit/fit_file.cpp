@@ -1,5 +1,6 @@
 // Fit::save and Fit::load.
 #include <credence/inference/fit/fit.hpp>
+#include <credence/inference/fit/nested_maps.hpp>
 #include <credence/io/formats/checksum.hpp>
 #include <credence/io/formats/stored.hpp>
 #include <credence/tensor/creation.hpp>
@@ -84,7 +85,7 @@ struct Writer {
     tensors.set(name, static_cast<detail::Widest<T>>(value));
   }
   void field(const std::string& prefix, const TensorMap& values) {
-    for (const auto& [name, value] : values) tensors.set(prefix + name, value);
+    detail::set_under(tensors, prefix, values);
   }
 };
 
@@ -102,9 +103,7 @@ struct Reader {
     value = tensors[name].item<T>();
   }
   void field(const std::string& prefix, TensorMap& values) const {
-    for (const auto& [name, value] : tensors) {
-      if (name.starts_with(prefix)) values.set(name.substr(prefix.size()), value);
-    }
+    values = detail::entries_under(tensors, prefix);
   }
 };
 

@@ -159,7 +159,6 @@ Fit appended(const Fit& first, const Fit& second) {
   std::vector<Failure> failures = first.failures();
   for (const Failure& failure : second.failures()) count_failure(failures, failure);
   both.set_failures(std::move(failures));
-  for (const auto& [name, levels] : first.levels()) both.set_levels(name, levels);
   return both;
 }
 
@@ -296,9 +295,9 @@ Fit resume_chains(const Target& target, const AnySampler& sampler, const Fit& fi
   validate(settings);
   const ThreadLimit limit(options.threads > 0 ? options.threads : ThreadLimit::current());
   Fit longer = is_warm ? extended(target, settings, fit) : from_warmup(target, settings, &fit);
+  if (!options.draws) longer = drawn_to_target(target, settings, std::move(longer));
   for (const auto& [name, levels] : fit.levels()) longer.set_levels(name, levels);
-  return with_warnings(options.draws ? longer : drawn_to_target(target, settings, longer),
-                       settings);
+  return with_warnings(std::move(longer), settings);
 }
 
 }  // namespace credence::detail

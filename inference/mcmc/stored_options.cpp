@@ -1,3 +1,4 @@
+#include <credence/inference/fit/nested_maps.hpp>
 #include <credence/inference/mcmc/stored_options.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
@@ -6,14 +7,6 @@ namespace {
 
 std::string init_prefix(std::size_t chain) { return fmt::format("chain_inits/{}/", chain); }
 
-TensorMap entries_under(const TensorMap& all, const std::string& prefix) {
-  TensorMap found;
-  for (const auto& [name, value] : all) {
-    if (name.starts_with(prefix)) found.set(name.substr(prefix.size()), value);
-  }
-  return found;
-}
-
 }  // namespace
 
 TensorMap stored_options(const McmcOptions& options) {
@@ -21,11 +14,9 @@ TensorMap stored_options(const McmcOptions& options) {
       {"metric", static_cast<int>(options.metric)}, {"init_radius", options.init_radius},
       {"max_restarts", options.max_restarts},       {"reparameterize", options.reparameterize},
       {"target_ess", options.target_ess},           {"max_draws", options.max_draws}};
-  for (const auto& [name, value] : options.init) stored.set("init/" + name, value);
+  set_under(stored, "init/", options.init);
   for (std::size_t i = 0; i < options.chain_inits.size(); ++i) {
-    for (const auto& [name, value] : options.chain_inits[i]) {
-      stored.set(init_prefix(i) + name, value);
-    }
+    set_under(stored, init_prefix(i), options.chain_inits[i]);
   }
   return stored;
 }
