@@ -27,12 +27,15 @@ detail::Mass AnyDistribution::do_range_mass(const Tensor& from, const Tensor& to
   return held_->do_range_mass(from, to, closed);
 }
 
+std::optional<AnyDistribution> AnyDistribution::do_copy() const { return *this; }
+
 std::optional<AnyDistribution> AnyDistribution::do_take(const detail::BatchIndex& index) const {
   if (batch_shape().ndim() <= index.inner_ndims) return *this;
   if (copy_ == nullptr) return held_->do_take(index);
   if (!parameters_.spans_batch() || detail::has_symbol(event_shape())) return std::nullopt;
   // One member's parameters may take more room than a draw from every member.
-  if (parameters_.largest_member_size() > index.count * event_shape().element_count()) {
+  if (!index.is_slice &&
+      parameters_.largest_member_size() > index.count * event_shape().element_count()) {
     return std::nullopt;
   }
   std::shared_ptr<Distribution> members = copy_(*held_);

@@ -110,6 +110,8 @@ class AnyDistribution final : public Distribution {
   detail::Mass do_mass(const Tensor& x, const Tensor& log_prob) const override;
   detail::Mass do_range_mass(const Tensor& from, const Tensor& to, bool closed) const override;
   std::optional<AnyDistribution> do_take(const detail::BatchIndex& index) const override;
+  const Distribution* do_wrapped() const override { return held_.get(); }
+  std::optional<AnyDistribution> do_copy() const override;
 
   std::shared_ptr<const Distribution> held_;
   // Set if the class adds no data to `Distribution`, so that a copy may be given other parameters.

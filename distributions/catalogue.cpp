@@ -214,7 +214,35 @@ const detail::Catalogue<AnyDistribution>& all_distributions() {
   return catalogue;
 }
 
+template <class... Classes>
+std::optional<AnyDistribution> copy_among(const Distribution& given) {
+  std::optional<AnyDistribution> copy;
+  const auto copy_if_one = [&](const auto* own) {
+    if (own != nullptr) copy.emplace(*own);
+  };
+  (copy_if_one(dynamic_cast<const Classes*>(&given)), ...);
+  return copy;
+}
+
 }  // namespace
+
+std::optional<AnyDistribution> Distribution::do_copy() const {
+  return copy_among<
+      Bernoulli, Beta, BetaBinomial, Binomial, CAR, Categorical, Cauchy, Censored, Chi, Chi2,
+      CholeskyLKJ, Deterministic, Dirichlet, DirichletMultinomial, DiscreteUniform, Empirical,
+      Exponential, ExponentiallyModifiedGaussian, FisherSnedecor, Gamma, GaussianProcess,
+      GeneralizedExtremeValue, GeneralizedNormal, GeneralizedPareto, Geometric, Gumbel, HalfCauchy,
+      HalfNormal, HalfStudentT, HiddenMarkovModel, Hypergeometric, ICAR, Independent,
+      InducingPointProcess, InverseGamma, InverseGaussian, InverseWishart, KroneckerNormal,
+      Kumaraswamy, Laplace, LinearGaussianStateSpace, LKJ, Logistic, LogitNormal, LogLogistic,
+      LogNormal, LowRankMultivariateNormal, Masked, MatrixNormal, Mixture, MixtureSameFamily,
+      Multinomial, MultivariateNormal, MultivariateNormalDiag, MultivariateNormalTriL,
+      MultivariateStudentT, NegativeBinomial, NegativeBinomial2, Normal, OneHotCategorical,
+      OrderedLogistic, Pareto, Poisson, Rayleigh, RelaxedBernoulli, RelaxedOneHotCategorical,
+      Sample, SinhArcsinhNormal, Skellam, SkewNormal, SparseMultivariateNormal, StudentT,
+      TransformedDistribution, Triangular, Truncated, TruncatedNormal, Uniform, VonMises,
+      VonMisesFisher, Weibull, Wishart, ZeroInflated, Zipf>(*this);
+}
 
 AnyDistribution make_distribution(std::string_view name, const Arguments& arguments) {
   return all_distributions().make("make_distribution", name, arguments);

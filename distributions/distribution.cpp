@@ -61,6 +61,12 @@ Distribution::Distribution(std::string name, std::vector<NamedParameter> paramet
                            Shape event_shape)
     : Distribution({std::move(name), {}, std::move(event_shape)}, std::move(parameters)) {}
 
+const Distribution& detail::underlying(const Distribution& distribution) {
+  const Distribution* inner = &distribution;
+  while (const Distribution* next = inner->do_wrapped()) inner = next;
+  return *inner;
+}
+
 void Distribution::fail_to_offer(const char* method) const {
   fail<detail::NotOffered>("{} does not offer {}.", name(), method);
 }
@@ -166,15 +172,19 @@ std::optional<AnyDistribution> Distribution::take_members(const Distribution& pa
 
 void Distribution::take_parameters(const detail::BatchIndex& index) {
   if (batch_shape().ndim() <= index.inner_ndims) return;
-  const auto chosen = [&](const Tensor& value, int event_ndims) {
+  const auto chosen = [index](const Tensor& value, int event_ndims) {
     const int after = index.inner_ndims + event_ndims;
     if (value.ndim() <= after) return value;
+    if (index.is_slice) {
+      return take(value, minimum(index.positions, value.shape(-1 - after) - 1), -1 - after);
+    }
     // A position beyond an axis of size 1 gives its one entry.
     const Shape aligned = index.positions.shape() + detail::unit_shape(after);
     return detail::look_up(moveaxis(value, -1 - after, -1), reshape(index.positions, aligned));
   };
-  parameters_ =
-      parameters_.moved(chosen, index.positions.shape() + batch_shape().last(index.inner_ndims));
+  const Shape outer = index.is_slice ? drop_last(batch_shape(), index.inner_ndims + 1) : Shape();
+  parameters_ = parameters_.moved(
+      chosen, outer + index.positions.shape() + batch_shape().last(index.inner_ndims));
 }
 
 Tensor Distribution::with_implicit_gradient(const Tensor& draws) const {

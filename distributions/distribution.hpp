@@ -18,6 +18,9 @@ class Distribution;
 
 namespace detail {
 
+/// What `distribution` only wraps, or else itself.
+const Distribution& underlying(const Distribution& distribution);
+
 struct Mass;
 /// The mass at `x`, whose logarithm is `log_mass`.
 Mass mass_at(const Distribution& distribution, const Tensor& x, const Tensor& log_mass);
@@ -25,11 +28,16 @@ Mass mass_at(const Distribution& distribution, const Tensor& x, const Tensor& lo
 Mass range_mass(const Distribution& distribution, const Tensor& from, const Tensor& to,
                 bool closed);
 
+/// The members at `indices` along one axis of the batch.
+AnyDistribution take_from_batch(const AnyDistribution& whole, const Tensor& indices, int axis);
+
 /// A choice of members along one axis of a batch.
 struct BatchIndex {
   Tensor positions;     ///< with which the axes before that one broadcast
   std::int64_t count;   ///< the size of that axis
   int inner_ndims = 0;  ///< how many batch axes follow it
+  /// If so, the axes before stay as they are, and those of `positions` follow them, as in `take`.
+  bool is_slice = false;
 };
 
 }  // namespace detail
@@ -69,6 +77,10 @@ class Distribution : public VariableOwner {
   /// `result`, which has an element for each member of the batch, with NaN where a member's
   /// parameters turn out to be invalid in compiled code.
   Tensor mark_invalid(const Tensor& result) const { return parameters_.mark(result, 0); }
+
+  /// The members at `index` along the first axis of the batch, as for a tensor. They share this
+  /// one's variables. For a class of your own, or for another axis, use `take` or `slice`.
+  AnyDistribution operator[](const Tensor& index) const;
 
   /// Draws of shape `sample_shape` + batch + event.
   Tensor sample(const Key& key, const Shape& sample_shape = {}) const;
@@ -146,8 +158,9 @@ class Distribution : public VariableOwner {
   template <class D>
   static std::optional<D> take_compound(D whole, AnyDistribution D::* part,
                                         const detail::BatchIndex& index, int absorbed_ndims = 0) {
-    const auto members = take_members(
-        whole.*part, {index.positions, index.count, index.inner_ndims + absorbed_ndims});
+    detail::BatchIndex inner = index;
+    inner.inner_ndims += absorbed_ndims;
+    const auto members = take_members(whole.*part, inner);
     if (!members) return std::nullopt;
     whole.*part = *members;
     whole.take_parameters(index);
@@ -156,6 +169,8 @@ class Distribution : public VariableOwner {
 
  private:
   friend class AnyDistribution;
+  friend AnyDistribution detail::take_from_batch(const AnyDistribution&, const Tensor&, int);
+  friend const Distribution& detail::underlying(const Distribution&);
   friend detail::Mass detail::mass_at(const Distribution&, const Tensor&, const Tensor&);
   friend detail::Mass detail::range_mass(const Distribution&, const Tensor&, const Tensor&, bool);
 
@@ -196,6 +211,11 @@ class Distribution : public VariableOwner {
   /// The chosen members of the batch. `AnyDistribution` supplies them for a class that has no data
   /// but its parameters.
   virtual std::optional<AnyDistribution> do_take(const detail::BatchIndex& index) const;
+
+  /// The distribution to which this one passes everything on, if there is one.
+  virtual const Distribution* do_wrapped() const { return nullptr; }
+  /// A copy. By default there is one for each class of the catalogue.
+  virtual std::optional<AnyDistribution> do_copy() const;
 
   void take_parameters(const detail::BatchIndex& index);
 

@@ -1,4 +1,5 @@
 #include <credence/distributions/kl_divergence.hpp>
+#include <credence/distributions/kl_forms.hpp>
 #include <credence/distributions/kl_formulas.hpp>
 #include <credence/distributions/kl_terms.hpp>
 #include <credence/distributions/multivariate/multivariate_normal_base.hpp>
@@ -32,6 +33,7 @@ const Distribution& unwrapped(const Distribution& given) {
   return *(holder != nullptr ? &holder->held() : &given);
 }
 
+// Empty if there is none.
 detail::KlFormula find_formula(const Distribution& p, const Distribution& q) {
   const std::scoped_lock lock(kl_registry().mutex);
   const detail::KlTable& formulas = kl_registry().formulas;
@@ -44,10 +46,7 @@ detail::KlFormula find_formula(const Distribution& p, const Distribution& q) {
   for (const Key& key : {Key(typeid(p), typeid(q)), Key(family(p), family(q))}) {
     if (formulas.contains(key)) return formulas.at(key);
   }
-  fail<TypeError>(
-      "kl_divergence: there is no closed form from {} to {}. Use monte_carlo_kl_divergence, or add "
-      "one with register_kl_divergence.",
-      p.name(), q.name());
+  return nullptr;
 }
 
 Shape paired_batch(const char* function, const Distribution& p, const Distribution& q) {
@@ -65,12 +64,21 @@ void detail::register_kl(std::type_index p, std::type_index q, KlFormula formula
   kl_registry().formulas.insert_or_assign({p, q}, std::move(formula));
 }
 
+std::optional<Tensor> detail::closed_form_kl(const Distribution& p, const Distribution& q) {
+  const Shape batch = paired_batch("kl_divergence", p, q);
+  const KlFormula formula = find_formula(unwrapped(p), unwrapped(q));
+  const std::optional<Tensor> value =
+      formula ? formula(unwrapped(p), unwrapped(q)) : kl_of_other_forms(p, q);
+  if (!value) return std::nullopt;
+  return broadcast_to(p.mark_invalid(q.mark_invalid(floating(*value))), batch);
+}
+
 Tensor kl_divergence(DistributionRef p, DistributionRef q) {
-  const Shape batch = paired_batch("kl_divergence", *p, *q);
-  const Distribution& from = unwrapped(*p);
-  const Distribution& to = unwrapped(*q);
-  return broadcast_to(
-      from.mark_invalid(to.mark_invalid(floating(find_formula(from, to)(from, to)))), batch);
+  if (const std::optional<Tensor> value = detail::closed_form_kl(*p, *q)) return *value;
+  fail<TypeError>(
+      "kl_divergence: there is no closed form from {} to {}. Use monte_carlo_kl_divergence, or add "
+      "one with register_kl_divergence.",
+      p->name(), q->name());
 }
 
 MonteCarloEstimate monte_carlo_kl_divergence(DistributionRef p, DistributionRef q, const Key& key,

@@ -7,8 +7,9 @@
 
 namespace credence {
 
-/// E[log p(X) - log q(X)] for X drawn from `p`, in closed form. A pair without one is a
-/// `TypeError`.
+/// E[log p(X) - log q(X)] for X drawn from `p`, in closed form. It sees through `Independent`,
+/// `Sample` and a bijector that both share, and takes any two forms of a normal. A pair without one
+/// is a `TypeError`.
 Tensor kl_divergence(DistributionRef p, DistributionRef q);
 
 struct MonteCarloEstimate {

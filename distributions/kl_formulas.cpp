@@ -323,13 +323,6 @@ void add_vector_families(Formulas& f) {
     return between_directions(p, q, Tensor(a.shape(-1)) / 2 - 1, 0.5 * sum(square(a - b), -1));
   });
   f.add<Wishart>(of_wisharts);
-  f.add<Independent>([](const Independent& p, const Independent& q) {
-    const int ndims = p.event_shape().ndim() - p.distribution().event_shape().ndim();
-    return sum(kl_divergence(p.distribution(), q.distribution()), Axes::last(ndims));
-  });
-  f.add<Sample>([](const Sample& p, const Sample& q) {
-    return p.sample_shape().element_count() * kl_divergence(p.distribution(), q.distribution());
-  });
 }
 
 }  // namespace

@@ -26,16 +26,15 @@ Tensor simulate(const cr::Key& key, const Tensor& parameters) {
 }  // namespace
 
 int main() try {
-  const Tensor low = cr::tensor({0.2, 4.});
-  const Tensor high = cr::tensor({1.8, 6.});
-  const Tensor parameters = cr::Uniform(low, high).sample(cr::Key(1), {10'000});
-  const Tensor summaries = simulate(cr::Key(2), parameters);
-
-  // The sigmoid keeps the posterior inside the prior's box.
-  const cr::Flow free =
-      cr::flows::maf(cr::Key(3), {.features = 2, .context = 3, .layers = 3, .hidden = {32, 32}});
-  const cr::Flow posterior(cr::Shape{2}, cr::Chain({cr::Sigmoid(low, high), free.bijector()}));
-  std::cout << cr::flows::fit(posterior, parameters, summaries, {.epochs = 40}) << '\n';
+  // The simulator takes a whole batch, so the simulations are made first.
+  const cr::Uniform prior(cr::tensor({0.2, 4.}), cr::tensor({1.8, 6.}));
+  const Tensor parameters = prior.sample(cr::Key(1), {10'000});
+  const auto [posterior, history, coverage, failed] =
+      cr::npe(prior, parameters, simulate(cr::Key(2), parameters),
+              {.flow = cr::flows::maf(
+                   cr::Key(3), {.features = 2, .context = 3, .layers = 3, .hidden = {32, 32}}),
+               .training = {.epochs = 40}});
+  std::cout << history << '\n' << coverage.value() << '\n';
 
   const Tensor truth = cr::tensor({1.3, 5.2});
   const Tensor draws = posterior.given(simulate(cr::Key(4), truth)).sample(cr::Key(5), {4000});

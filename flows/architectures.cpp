@@ -4,6 +4,7 @@
 #include <credence/flows/act_norm.hpp>
 #include <credence/flows/architectures.hpp>
 #include <credence/flows/autoregressive.hpp>
+#include <credence/flows/bases.hpp>
 #include <credence/flows/coupling.hpp>
 #include <credence/flows/mixing.hpp>
 #include <credence/nn/arguments.hpp>
@@ -11,12 +12,29 @@
 namespace credence::flows {
 namespace {
 
+Flow on_base(const char* function, const AnyDistribution& base, const AnyBijector& bijector,
+             const FlowOptions& options) {
+  if (base.event_shape() != Shape{options.features}) {
+    detail::fail<ShapeError>("{}: the base has events of shape {}, but features is {}.", function,
+                             base.event_shape(), options.features);
+  }
+  if (base.dtype() != options.dtype) {
+    detail::fail<TypeError>("{}: the base is {}, but dtype is {}.", function, base.dtype(),
+                            options.dtype);
+  }
+  return {base, bijector};
+}
+
 // A chain lists its parts from the data's side.
 template <class MakeLayer>
 Flow stack_layers(const char* function, const Key& key, const FlowOptions& options,
-                  const MakeLayer& make) {
+                  bool is_circular, const MakeLayer& make) {
   const std::int64_t features = detail::positive_size(function, "features", options.features);
   detail::positive_size(function, "layers", options.layers);
+  if (is_circular && (options.act_norm || options.mixing == Mixing::lu_linear)) {
+    detail::fail<ValueError>("{}: act_norm and lu_linear mixing do not map angles to angles.",
+                             function);
+  }
   std::vector<AnyBijector> parts;
   for (int i = 0; i < options.layers; ++i) {
     const auto [for_mixing, for_layer] = key.fold_in(i).split();
@@ -31,7 +49,10 @@ Flow stack_layers(const char* function, const Key& key, const FlowOptions& optio
     parts.emplace_back(make(for_layer, LayerOptions{features, options.context, options.hidden,
                                                     options.activation, options.dtype}));
   }
-  return {Shape{features}, Chain(std::move(parts)), options.dtype};
+  const Chain layers(std::move(parts));
+  if (options.base) return on_base(function, *options.base, layers, options);
+  if (is_circular) return {circular_base(features, options.dtype), layers};
+  return {Shape{features}, layers, options.dtype};
 }
 
 // It keeps the shape of `image`, so the noise has that shape too.
@@ -60,14 +81,14 @@ Chain glow_level(const Key& key, const GlowOptions& options, const Shape& image,
 }  // namespace
 
 Flow coupling_flow(const Key& key, const ScalarMap& map, const FlowOptions& options) {
-  return stack_layers("coupling_flow", key, options, [&](const Key& own, const LayerOptions& each) {
-    return Coupling(own, map, each);
-  });
+  return stack_layers(
+      "coupling_flow", key, options, map.is_circular,
+      [&](const Key& own, const LayerOptions& each) { return Coupling(own, map, each); });
 }
 
 Flow autoregressive_flow(const Key& key, const ScalarMap& map, const FlowOptions& options) {
   return stack_layers(
-      "autoregressive_flow", key, options,
+      "autoregressive_flow", key, options, map.is_circular,
       [&](const Key& own, const LayerOptions& each) { return Autoregressive(own, map, each); });
 }
 
@@ -81,7 +102,7 @@ Flow maf(const Key& key, const FlowOptions& options) {
 
 // The map is turned round too, so that a draw is noise times a scale plus a shift.
 Flow iaf(const Key& key, const FlowOptions& options) {
-  return stack_layers("iaf", key, options, [&](const Key& own, const LayerOptions& each) {
+  return stack_layers("iaf", key, options, false, [&](const Key& own, const LayerOptions& each) {
     return Invert(Autoregressive(own, inverted(affine()), each));
   });
 }
@@ -92,6 +113,23 @@ Flow nsf(const Key& key, const FlowOptions& options, const SplineOptions& bins) 
 
 Flow coupling_nsf(const Key& key, const FlowOptions& options, const SplineOptions& bins) {
   return coupling_flow(key, spline(bins), options);
+}
+
+Flow naf(const Key& key, const FlowOptions& options, const NeuralOptions& units) {
+  return autoregressive_flow(key, neural(units), options);
+}
+
+Flow bpf(const Key& key, const FlowOptions& options, const BernsteinOptions& degree) {
+  return autoregressive_flow(key, bernstein(degree), options);
+}
+
+Flow ncsf(const Key& key, const FlowOptions& options, const CircularSplineOptions& bins) {
+  return autoregressive_flow(key, circular_spline(bins), options);
+}
+
+Flow cnf(const Network& field, const ContinuousOptions& options) {
+  const Continuous layer(field, options);
+  return {Shape{options.features}, layer, options.dtype};
 }
 
 Flow cnf(const Key& key, const ContinuousOptions& options) {

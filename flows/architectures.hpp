@@ -1,5 +1,5 @@
-// Ready-made flows on standard normal noise. Each starts as that noise itself, and the key decides
-// its first weights and its permutations.
+// Ready-made flows, by default on standard normal noise. Each starts as its noise, or near it, and
+// the key decides its first weights and its permutations.
 #pragma once
 
 #include <credence/flows/continuous.hpp>
@@ -23,6 +23,9 @@ struct FlowOptions {
   /// Put an `ActNorm`, a learned shift and scale, on the data's side of each layer.
   bool act_norm = false;
   DType dtype = DType::float64;
+  /// The noise, such as `student_t_base`. By default a standard normal, or for angles
+  /// `circular_base`.
+  std::optional<AnyDistribution> base{};
 };
 
 /// Layers of `Coupling`, or of `Autoregressive`, with any scalar map.
@@ -39,8 +42,16 @@ Flow iaf(const Key& key, const FlowOptions& options);
 Flow nsf(const Key& key, const FlowOptions& options, const SplineOptions& bins = {});
 /// Coupling splines.
 Flow coupling_nsf(const Key& key, const FlowOptions& options, const SplineOptions& bins = {});
+/// Autoregressive monotone networks.
+Flow naf(const Key& key, const FlowOptions& options, const NeuralOptions& units = {});
+/// Autoregressive Bernstein polynomials.
+Flow bpf(const Key& key, const FlowOptions& options, const BernsteinOptions& degree = {});
+/// Autoregressive circular splines, for angles. Its density has the period 2 pi in each feature,
+/// and its draws lie from -pi to pi.
+Flow ncsf(const Key& key, const FlowOptions& options, const CircularSplineOptions& bins = {});
 /// One `Continuous` layer.
 Flow cnf(const Key& key, const ContinuousOptions& options);
+Flow cnf(const Network& field, const ContinuousOptions& options);
 
 struct GlowOptions {
   Shape image{};  ///< [height, width, channels]; 2^levels must divide the first two

@@ -23,13 +23,14 @@ class AutoregressiveCore final : public detail::LayerCore {
   AutoregressiveCore(const Key& key, ScalarMap map, const LayerOptions& given)
       : LayerCore("Autoregressive", given, &map),
         map_(std::move(map)),
-        network_(make_network(key, features() + options.context, map_.parameter_count * features(),
-                              masks())) {}
+        network_(make_network(key, encoded_size(features()) + options.context,
+                              map_.parameter_count * features(), masks())) {}
 
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const Tensor columns = transpose(context ? concatenate({x, *context}, 1) : x);
     if (forwards) return sequential(columns);
-    const Tensor raw = detail::run_on_columns(network_, options.activation, columns, cuts());
+    const Tensor raw =
+        detail::run_on_columns(network_, options.activation, inputs_from(columns), cuts());
     const auto [value, log_det] =
         detail::apply_map(map_, false, slice(columns, 0, features()),
                           reshape(raw, {map_.parameter_count, features(), raw.shape(1)}));
@@ -44,6 +45,19 @@ class AutoregressiveCore final : public detail::LayerCore {
   };
 
   std::int64_t features() const { return options.features; }
+
+  // What the network reads of [features + context, n].
+  Tensor inputs_from(const Tensor& columns) const {
+    if (!is_circular) return columns;
+    return concatenate(
+        {encoded(slice(columns, 0, features()), 0), slice(columns, features(), columns.shape(0))});
+  }
+
+  // Feature d has the degree d + 1, and the context 0.
+  Tensor input_degrees() const {
+    return concatenate({remainder(arange(encoded_size(features())), features()) + 1,
+                        zeros({options.context}, DType::int64)});
+  }
 
   // Without a context, a unit of degree 0 would see nothing.
   std::vector<std::int64_t> hidden_degrees(std::int64_t width) const {
@@ -78,7 +92,7 @@ class AutoregressiveCore final : public detail::LayerCore {
   }
 
   Tensors masks() const {
-    Tensors degrees{concatenate({arange(features()) + 1, zeros({options.context}, DType::int64)})};
+    Tensors degrees{input_degrees()};
     for (const std::int64_t width : options.hidden) {
       degrees.push_back(tensor(hidden_degrees(width)));
     }
@@ -148,7 +162,10 @@ class AutoregressiveCore final : public detail::LayerCore {
         units = matmul(own[i].kernel, state[i]) + own[i].bias;
       }
       const Mapped mapped = detail::apply_map(map_, true, x, units);
-      state[0] = where(expand_dims(arange(columns.shape(0)) == degree, 1), mapped.value, state[0]);
+      const Tensor is_cosine = expand_dims(arange(state[0].shape(0)) < features(), 1);
+      const Tensor seen =
+          is_circular ? where(is_cosine, cos(mapped.value), sin(mapped.value)) : mapped.value;
+      state[0] = where(expand_dims(input_degrees() == degree + 1, 1), seen, state[0]);
       return std::pair(state, mapped);
     };
     const auto [settled, all] =
@@ -159,7 +176,7 @@ class AutoregressiveCore final : public detail::LayerCore {
 
   // On noise and context as [features + context, n]. It gives the value as [features, n].
   Mapped solve_tile(const std::vector<Stage>& weights, const Tensor& columns) const {
-    Tensors known{where(expand_dims(arange(columns.shape(0)) < features(), 1), 0, columns)};
+    Tensors known{where(expand_dims(input_degrees() > 0, 1), 0, inputs_from(columns))};
     if (features() < fewest_features_to_halve) {
       return solve_features(weights, columns, 0, features(), known);
     }

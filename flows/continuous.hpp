@@ -1,6 +1,8 @@
 #pragma once
 
+#include <credence/flows/flow.hpp>
 #include <credence/flows/layer.hpp>
+#include <credence/flows/network.hpp>
 
 namespace credence::flows {
 
@@ -22,6 +24,15 @@ struct ContinuousOptions {
 class Continuous final : public detail::NetworkLayer {
  public:
   Continuous(const Key& key, const ContinuousOptions& options);
+  /// With a vector field of your own, in place of `hidden` and `activation`. It is called as
+  /// `field(t, z)` or `field(t, z, context)`, or else on z, t and the context side by side. Those
+  /// are [n, 1], [n, features] and [n, context], and it must treat each row by itself.
+  Continuous(const Network& field, const ContinuousOptions& options);
 };
+
+/// An unbiased estimate of `flow.log_prob(x)`, for training in many dimensions. Each `Continuous`
+/// layer takes Hutchinson's estimate of its divergence, which costs one pass of its network
+/// (Grathwohl et al. 2019).
+Tensor estimate_log_prob(const Flow& flow, const Tensor& x, const Key& key);
 
 }  // namespace credence::flows

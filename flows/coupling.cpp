@@ -19,7 +19,7 @@ class HalvingCore : public detail::LayerCore {
 
   std::int64_t kept() const { return options.features / 2; }
   std::int64_t moved() const { return options.features - kept(); }
-  std::int64_t inputs() const { return kept() + options.context; }
+  std::int64_t inputs() const { return encoded_size(kept()) + options.context; }
 
   ScalarMap map;
 };
@@ -32,9 +32,9 @@ class CouplingCore final : public HalvingCore {
 
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const Tensor first = slice(x, 0, kept(), {.axis = 1});
-    const Tensor raw =
-        detail::run_on_columns(network_, options.activation,
-                               transpose(context ? concatenate({first, *context}, 1) : first));
+    const Tensor seen = encoded(first, 1);
+    const Tensor raw = detail::run_on_columns(
+        network_, options.activation, transpose(context ? concatenate({seen, *context}, 1) : seen));
     const auto [value, log_det] =
         detail::apply_map(map, forwards, slice(transpose(x), kept(), options.features),
                           reshape(raw, {map.parameter_count, moved(), raw.shape(1)}));
@@ -67,11 +67,11 @@ class ConvCouplingCore final : public HalvingCore {
 
   Mapped run(bool forwards, const Tensor& x, const std::optional<Tensor>& context) const override {
     const Tensor first = slice(x, 0, kept(), {.axis = 3});
-    Tensor raw = first;
+    Tensor raw = encoded(first, 3);
     if (context) {
       const Tensor everywhere = broadcast_to(expand_dims(expand_dims(*context, 1), 1),
                                              x.shape().with(3, options.context));
-      raw = concatenate({first, everywhere}, 3);
+      raw = concatenate({raw, everywhere}, 3);
     }
     for (const nn::Conv2D& layer : layers_) raw = layer(raw);
     const auto [value, log_det] = detail::apply_map(

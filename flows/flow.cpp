@@ -3,6 +3,7 @@
 #include <credence/distributions/composed/transformed_distribution.hpp>
 #include <credence/distributions/continuous/real_line/normal.hpp>
 #include <credence/flows/act_norm.hpp>
+#include <credence/flows/detail/continuous_mode.hpp>
 #include <credence/flows/detail/standardizing.hpp>
 #include <credence/flows/flow.hpp>
 #include <credence/nn/arguments.hpp>
@@ -67,7 +68,11 @@ Flow Flow::given(const Tensor& context) const {
   if (!is_conditional()) {
     fail<ValueError>("Flow::given: this flow takes no context. Build it with the option context.");
   }
-  return Flow(Parts(base_, bijector_.given(context), has_standard_base_));
+  return with_bijector(bijector_.given(context));
+}
+
+Flow Flow::with_bijector(const AnyBijector& bijector) const {
+  return Flow(Parts(base_, bijector, has_standard_base_));
 }
 
 Support Flow::support() const { return is_everywhere_ ? Support::real() : transformed().support(); }
@@ -80,6 +85,7 @@ void Flow::initialize(const Tensor& data) const {
   const Distribution& whole = transformed();
   const detail::SuspendRecording suspended;
   const detail::InitializingLayers initializing;
+  const detail::ContinuousMode without_exact_divergence{Key()};
   whole.log_prob_inside(x);
 }
 

@@ -27,6 +27,9 @@ class Flow final : public Distribution {
   /// one's weights.
   Flow given(const Tensor& context) const;
 
+  /// Another bijector on the same noise.
+  Flow with_bijector(const AnyBijector& bijector) const;
+
   /// Takes the units of a batch of data: sets each `flows::ActNorm` that has not been set, and each
   /// layer that has been neither set nor trained. Nothing else does that but `flows::fit`.
   void initialize(const Tensor& data) const;
@@ -48,6 +51,8 @@ class Flow final : public Distribution {
   Tensor do_sample(const Key& key, const Shape& whole_shape) const override;
   SampleAndLogProb do_sample_and_log_prob(const Key& key, const Shape& whole_shape) const override;
   Tensor do_log_cdf(const Tensor& x) const override;
+  const Distribution* do_wrapped() const override { return &transformed(); }
+  std::optional<AnyDistribution> do_copy() const override { return *this; }
 
   const Distribution& transformed() const;
 

@@ -1,7 +1,10 @@
 // Flow::save, load and load_weights. The metadata holds the architecture as JSON: a tree of layers,
 // each with its kind, its words, its parts, and the names of the tensors that are its settings.
+#include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/flows/detail/kinds.hpp>
+#include <credence/flows/detail/named_base.hpp>
+#include <credence/flows/detail/network_kinds.hpp>
 #include <credence/flows/flow.hpp>
 #include <credence/io/formats/checksum.hpp>
 #include <credence/io/formats/stored.hpp>
@@ -18,7 +21,7 @@ using nlohmann::json;
 
 namespace {
 
-constexpr detail::StoredFormat flow_format{"flow", 2};
+constexpr detail::StoredFormat flow_format{"flow", 3};
 constexpr int deepest_nesting = 200;
 
 std::string weight_name(bool is_units, std::size_t position) {
@@ -49,17 +52,20 @@ struct Description {
             {"dtype", to_string(flow.base().dtype())},
             {"base", has_standard_base ? "standard normal" : flow.base().name()},
             {"bijector", describe(flow.bijector(), "settings")}};
-    if (!has_standard_base) obstacle = "its base is not the standard normal";
+    if (const auto* named = flow.base().as<detail::NamedBase>()) {
+      tree["components"] = named->components();
+    } else if (!has_standard_base) {
+      obstacle =
+          "its base is not the standard normal, student_t_base, mixture_base or circular_base";
+    }
     if (listed != flow.bijector().variables().size()) {
       obstacle = "some of its layers share variables";
     }
     // What a conditional flow has only captured shows once it runs, for which it needs a context.
     variables = flow.variables();
-    for (const auto& [name, size] : flow.is_conditional() ? settings : TensorMap()) {
-      if (!name.ends_with(":context") || size.size() != 1 || size.item<double>() < 1) continue;
-      variables = flow.given(zeros({size.item<std::int64_t>()}, flow.dtype())).variables();
-      break;
-    }
+    if (!flow.is_conditional() || !context_shape) return;
+    detail::Probe probe("Flow");
+    variables = flow.given(probe.input({*context_shape, flow.dtype()})).variables();
   }
 
   json describe(const AnyBijector& layer, const std::string& path) {
@@ -71,6 +77,7 @@ struct Description {
       return {{"name", layer.name()}};
     }
     if (const auto missing = detail::missing_for(*known)) lacking = missing;
+    if (!context_shape) context_shape = detail::context_shape_in(known->spec);
     json node{{"kind", known->kind},
               {"name", layer.name()},
               {"words", known->spec.words},
@@ -96,6 +103,7 @@ struct Description {
   json tree;
   TensorMap settings;
   std::vector<Variable> variables;
+  std::optional<Shape> context_shape;   // that the first layer with a context takes
   std::size_t listed = 0;               // the variables that building each layer anew would make
   std::optional<std::string> obstacle;  // why no program could build it from the file
   std::optional<std::string> lacking;   // what this one would have to register
@@ -138,12 +146,21 @@ class FlowFile {
     for (const auto& entry : node.at("settings").items()) {
       layer.spec.settings.set(entry.key(), setting(entry.value()));
     }
-    unclaimed -= detail::least_weights(layer);
-    if (!(unclaimed >= 0)) {
-      fail<IoError>("'{}' describes layers with more weights than it holds.", path_);
-    }
+    claim(detail::least_weights(layer), unclaimed);
     for (const json& part : node.at("parts")) layer.spec.parts.push_back(build(part, unclaimed));
     return detail::build_layer(layer);
+  }
+
+  AnyDistribution base(const Shape& noise, DType dtype, double unclaimed) const {
+    const auto components = tree.at("components").get<std::int64_t>();
+    claim(static_cast<double>(components) * static_cast<double>(noise.element_count()), unclaimed);
+    return detail::NamedBase::rebuilt(tree.at("base"), noise[0], components, dtype);
+  }
+
+  void claim(double weights, double& unclaimed) const {
+    unclaimed -= weights;
+    if (unclaimed >= 0) return;
+    fail<IoError>("'{}' describes layers with more weights than it holds.", path_);
   }
 
   [[noreturn]] void refuse(const std::string& reason) const {
@@ -166,13 +183,26 @@ class FlowFile {
       return;
     }
     if (saved["kind"] != own["kind"]) differ("");
-    if (saved.at("words") != own["words"]) {
+    // A network that either side has not registered is known by its variables alone.
+    const auto is_unregistered = [](const json& node) {
+      return node.at("words").value("network", "") == detail::unregistered_network;
+    };
+    const bool skips_network = is_unregistered(saved) || is_unregistered(own);
+    const auto words_of = [&](const json& node) {
+      auto words = node.at("words").get<std::map<std::string, std::string>>();
+      std::erase_if(words, [&](const auto& word) {
+        return skips_network && word.first.starts_with("network");
+      });
+      return words;
+    };
+    if (words_of(saved) != words_of(own)) {
       differ(fmt::format(" with {}, not {}", saved["words"].dump(), own["words"].dump()));
     }
     if (saved.at("parts").size() != own["parts"].size()) {
       differ(fmt::format(" of {} parts, not {}", saved["parts"].size(), own["parts"].size()));
     }
     for (const auto& entry : own["settings"].items()) {
+      if (skips_network && entry.key().starts_with("network/")) continue;
       const Tensor& wanted = own_settings[entry.value()["tensor"].get<std::string>()];
       const Tensor found = setting(saved.at("settings").at(entry.key()));
       if (found.shape() == wanted.shape() && all(found == wanted).item<bool>()) continue;
@@ -260,9 +290,12 @@ Flow Flow::load(const std::string& path) {
   return with_flow_file(path, [](const FlowFile& file) {
     if (file.tree.contains("obstacle")) file.refuse(file.tree["obstacle"]);
     double unclaimed = file.number_count();
-    Flow flow(Shape(file.tree.at("noise_shape").get<std::vector<std::int64_t>>()),
-              file.build(file.tree.at("bijector"), unclaimed),
-              file.tree.at("dtype") == "float32" ? DType::float32 : DType::float64);
+    const Shape noise(file.tree.at("noise_shape").get<std::vector<std::int64_t>>());
+    const DType dtype = file.tree.at("dtype") == "float32" ? DType::float32 : DType::float64;
+    const AnyBijector bijector = file.build(file.tree.at("bijector"), unclaimed);
+    Flow flow = file.tree.contains("components")
+                    ? Flow(file.base(noise, dtype, unclaimed), bijector)
+                    : Flow(noise, bijector, dtype);
     file.fill(flow, Description(flow, true).variables);
     return flow;
   });

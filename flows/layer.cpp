@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/bijectors/inline.hpp>
 #include <credence/flows/detail/layer_core.hpp>
@@ -25,24 +24,12 @@ Tensor side_of(const Tensor& units, const LayerCore& core, bool forwards) {
   return slice(units, forwards ? 0 : size, forwards ? size : 2 * size, {.axis = 1});
 }
 
-Tensor standardized(const Tensor& x, const Tensor& units) {
-  return (x - units[0]) * exp(-units[1]);
-}
-
-// New units would undo what a network has learned. Until it learns, its last layer is 0.
 void initialize_units(const LayerCore& core, const Variable& units, bool forwards, const Tensor& x,
                       const std::optional<Tensor>& context) {
-  const auto is_zero = [](const Variable& each) { return all(each.read() == 0).item<bool>(); };
-  if (!is_zero(units) || !std::all_of(core.variables.end() - 2, core.variables.end(), is_zero)) {
-    return;
-  }
-  const auto measured = [](const Tensor& data) {
-    const std::optional<Units> found = units_of(data);
-    return found ? stack({found->centre, log(found->spread)}) : zeros({2, data.shape(-1)});
-  };
+  if (any(units.read() != 0).item<bool>() || !core.is_untrained()) return;
   Tensors parts(2, zeros({2, core.options.features}));
-  parts[forwards ? 0 : 1] = measured(x);
-  if (context) parts.push_back(measured(*context));
+  if (!core.is_circular) parts[forwards ? 0 : 1] = unit_rows(x);
+  if (context) parts.push_back(unit_rows(*context));
   units.assign(astype(concatenate(parts, 1), units.dtype()));
 }
 
@@ -103,7 +90,7 @@ NetworkLayer::NetworkLayer(std::shared_ptr<const LayerCore> core)
   add_variables({units_});
 }
 
-const flows::LayerSpec& NetworkLayer::spec() const { return core_->spec; }
+flows::LayerSpec NetworkLayer::spec() const { return core_->described(); }
 
 Mapped NetworkLayer::do_forward(const Tensor& x) const {
   return run_on_batch(*core_, units_, true, x, std::nullopt);

@@ -28,7 +28,7 @@ class LayerCore;
 /// in units that `Flow::initialize` sets.
 class NetworkLayer : public Bijector {
  public:
-  const flows::LayerSpec& spec() const;
+  flows::LayerSpec spec() const;
 
  protected:
   explicit NetworkLayer(std::shared_ptr<const LayerCore> core);

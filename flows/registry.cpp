@@ -6,6 +6,8 @@
 #include <credence/flows/coupling.hpp>
 #include <credence/flows/detail/kinds.hpp>
 #include <credence/flows/detail/layer_core.hpp>
+#include <credence/flows/detail/network_kinds.hpp>
+#include <credence/flows/embedding.hpp>
 #include <credence/flows/mixing.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -33,13 +35,30 @@ Registry& registry() {
   return all;
 }
 
+struct LibraryMap {
+  MapBuilder build;
+  const char* size = nullptr;  // the setting that its number of parameters is at least
+};
+
+const std::map<std::string, LibraryMap, std::less<>>& library_maps() {
+  using S = const TensorMap&;
+  static const std::map<std::string, LibraryMap, std::less<>> all{
+      {"affine", {[](S) { return flows::affine(); }}},
+      {"Bernstein polynomial",
+       {[](S s) { return flows::bernstein({s["degree"].item<int>(), s["bound"].item<double>()}); },
+        "map/degree"}},
+      {"circular spline",
+       {[](S s) { return flows::circular_spline({s["bins"].item<int>()}); }, "map/bins"}},
+      {"deep sigmoidal",
+       {[](S s) { return flows::neural({s["units"].item<int>()}); }, "map/units"}},
+      {"spline",
+       {[](S s) { return flows::spline({s["bins"].item<int>(), s["bound"].item<double>()}); },
+        "map/bins"}}};
+  return all;
+}
+
 MapBuilder map_builder(const std::string& name) {
-  if (name == "affine") return [](const TensorMap&) { return flows::affine(); };
-  if (name == "spline") {
-    return [](const TensorMap& s) {
-      return flows::spline({s["bins"].item<int>(), s["bound"].item<double>()});
-    };
-  }
+  if (library_maps().contains(name)) return library_maps().at(name).build;
   if (name.starts_with(inverse_prefix) && name.size() < 1000) {
     const MapBuilder inner = map_builder(name.substr(inverse_prefix.size()));
     return inner ? [inner](const TensorMap& s) { return flows::inverted(inner(s)); } : inner;
@@ -92,15 +111,28 @@ LayerKinds flow_kinds() {
   using namespace flows;
   const auto continuous = [](Spec spec) {
     const LayerOptions o = options_in(spec);
-    return Continuous(
-        Key(), {o.features, o.context, o.hidden, o.activation, spec.settings["rtol"].item<double>(),
-                spec.settings["atol"].item<double>(), o.dtype});
+    const ContinuousOptions options{o.features,
+                                    o.context,
+                                    o.hidden,
+                                    o.activation,
+                                    spec.settings["rtol"].item<double>(),
+                                    spec.settings["atol"].item<double>(),
+                                    o.dtype};
+    return spec.words.contains("network") ? Continuous(network_in(spec), options)
+                                          : Continuous(Key(), options);
+  };
+  const auto embedded = [](Spec spec) {
+    return Embedded(
+        spec.parts.at(0), network_in(spec),
+        {shape_in(spec.settings["context_shape"]), spec.settings["standardize"].item<bool>()},
+        dtype_in(spec));
   };
   return {
       {"ActNorm", kind_of<ActNorm>(size_and_dtype,
                                    [](Spec s) { return ActNorm(features_in(s), dtype_in(s)); })},
       {"Autoregressive", with_scalar_map<Autoregressive>()},
       {"Continuous", kind_of<Continuous>([](const Continuous& b) { return b.spec(); }, continuous)},
+      {"Embedded", kind_of<Embedded>([](const Embedded& b) { return b.spec(); }, embedded)},
       {"ConvCoupling", with_scalar_map<ConvCoupling>()},
       {"Coupling", with_scalar_map<Coupling>()},
       {"LULinear",
@@ -233,19 +265,27 @@ std::optional<std::string> missing_for(const DescribedLayer& layer) {
   if (!all_kinds().contains(layer.kind)) {
     return fmt::format("the layer '{}' is not registered with flows::register_layer", layer.kind);
   }
+  if (!library_kinds().contains(layer.kind)) return std::nullopt;
+  if (layer.spec.words.contains("network")) return missing_network(layer.spec);
   const auto map = layer.spec.words.find("map");
-  if (!library_kinds().contains(layer.kind) || map == layer.spec.words.end() ||
-      map_builder(map->second)) {
-    return std::nullopt;
-  }
+  if (map == layer.spec.words.end() || map_builder(map->second)) return std::nullopt;
   return fmt::format("the scalar map '{}' is not registered with flows::register_scalar_map",
                      map->second);
 }
 
 double least_weights(const DescribedLayer& layer) {
   const TensorMap& settings = layer.spec.settings;
-  if (!library_kinds().contains(layer.kind) || !settings.contains("features")) return 0;
+  if (!library_kinds().contains(layer.kind)) return 0;
+  if (layer.kind == "Embedded") {
+    const std::vector<double> sizes = settings["context_shape"].to_vector<double>();
+    return std::abs(sizes.at(sizes.size() - 1)) + least_network_weights(layer.spec);
+  }
+  if (!settings.contains("features")) return 0;
   const double features = std::abs(settings["features"].item<double>());
+  if (layer.spec.words.contains("network")) {
+    return features + std::abs(settings["context"].item<double>()) +
+           least_network_weights(layer.spec);
+  }
   if (layer.kind == "LULinear") return features * features;
   if (!settings.contains("hidden")) return features;
   const auto map = layer.spec.words.find("map");
@@ -254,8 +294,10 @@ double least_weights(const DescribedLayer& layer) {
   // A coupling layer's network is the smallest: it maps one half of the features from the other.
   const double half = std::floor(features / 2);
   std::vector<double> widths = settings["hidden"].to_vector<double>();
+  const auto known = library_maps().find(name);
+  const bool has_size = known != library_maps().end() && known->second.size != nullptr;
   widths.push_back((features - half) *
-                   (name == "spline" ? settings["map/bins"].item<double>() : 1));
+                   (has_size ? settings[known->second.size].item<double>() : 1));
   double inputs = half + std::abs(settings["context"].item<double>());
   double total = 0;
   for (const double width : widths) {
@@ -263,6 +305,15 @@ double least_weights(const DescribedLayer& layer) {
     inputs = std::abs(width);
   }
   return total;
+}
+
+std::optional<Shape> context_shape_in(const LayerSpec& spec) {
+  if (spec.words.contains("network") && spec.settings.contains("context_shape")) {
+    return shape_in(spec.settings["context_shape"]);
+  }
+  const std::optional<Tensor> size = spec.settings.optional("context");
+  if (!size || size->size() != 1 || size->item<double>() < 1) return std::nullopt;
+  return Shape{size->item<std::int64_t>()};
 }
 
 AnyBijector build_layer(const DescribedLayer& layer) {
@@ -273,7 +324,7 @@ AnyBijector build_layer(const DescribedLayer& layer) {
 
 void flows::register_scalar_map(const std::string& name,
                                 std::function<ScalarMap(const TensorMap& settings)> build) {
-  if (name.empty() || name == "affine" || name == "spline" ||
+  if (name.empty() || detail::library_maps().contains(name) ||
       name.starts_with(detail::inverse_prefix) || !build) {
     detail::fail<ValueError>(
         "register_scalar_map: '{}' needs a name that the library does not use, and a function that "

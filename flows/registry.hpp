@@ -1,9 +1,11 @@
-// Making layers and scalar maps of your own known to `Flow::save` and `Flow::load`. Register them
-// before either, from any thread. A name that is registered again takes the later meaning.
+// Making layers, scalar maps and networks of your own known to `Flow::save` and `Flow::load`.
+// Register them before either, from any thread. A name that is registered again takes the later
+// meaning.
 #pragma once
 
 #include <concepts>
 #include <credence/bijectors/bijector.hpp>
+#include <credence/flows/network.hpp>
 #include <credence/flows/scalar_map.hpp>
 #include <credence/tensor/trees/tensor_map.hpp>
 #include <functional>
@@ -33,6 +35,13 @@ struct LayerKind {
 
 void register_layer_kind(const std::string& name, LayerKind kind);
 
+struct NetworkKind {
+  std::function<std::optional<flows::LayerSpec>(const flows::Network&)> describe;
+  std::function<flows::Network(const flows::LayerSpec&)> build;
+};
+
+void register_network_kind(const std::string& name, NetworkKind kind);
+
 }  // namespace credence::detail
 
 namespace credence::flows {
@@ -54,6 +63,26 @@ template <std::derived_from<Bijector> T>
 void register_layer(const std::string& name) {
   register_layer<T>(
       name, [](const T&) { return LayerSpec{}; }, [](const LayerSpec&) { return T(); });
+}
+
+/// For an embedding or a vector field of the class `T`, as for a layer. Its spec has no parts.
+template <class T>
+void register_network(const std::string& name, std::function<LayerSpec(const T&)> describe,
+                      std::function<Network(const LayerSpec&)> build) {
+  const auto describe_any =
+      [describe = std::move(describe)](const Network& network) -> std::optional<LayerSpec> {
+    const T* own = network.as<T>();
+    return own == nullptr ? std::nullopt : std::optional(describe(*own));
+  };
+  detail::register_network_kind(name, {describe_any, std::move(build)});
+}
+
+/// For networks of the class that `make()` returns, which all have its sizes.
+template <std::invocable Make>
+void register_network(const std::string& name, Make make) {
+  using T = std::invoke_result_t<Make>;
+  register_network<T>(
+      name, [](const T&) { return LayerSpec{}; }, [make](const LayerSpec&) { return make(); });
 }
 
 /// `build` is given the map's `settings`.

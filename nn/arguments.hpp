@@ -2,6 +2,8 @@
 #pragma once
 
 #include <credence/nn/initializers.hpp>
+#include <credence/tensor/check.hpp>
+#include <credence/tensor/comparison.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <string>
 
@@ -28,6 +30,12 @@ inline Tensor initial_weights(const std::string& layer, const nn::Initializer& i
                      values.shape(), dtype, shape);
   }
   return values;
+}
+
+inline Tensor truth_values(const std::string& layer, const Tensor& mask) {
+  if (mask.dtype() == DType::boolean) return mask;
+  check(mask == 0 || mask == 1, mask, layer + ": mask", "must be true or false.");
+  return mask != 0;
 }
 
 inline void require_features(const std::string& layer, const Tensor& x, std::int64_t count) {

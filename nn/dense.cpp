@@ -48,8 +48,7 @@ Tensor Dense::operator()(const Tensor& x) const {
 
 MaskedDense::MaskedDense(const Key& key, const Tensor& mask, const DenseOptions& options)
     : Dense(key, mask_size(options.name, mask, 0), mask_size(options.name, mask, 1), options) {
-  check(mask == 0 || mask == 1, mask, name() + ": mask", "must be true or false.");
-  set_mask(mask != 0);
+  set_mask(detail::truth_values(name(), mask));
 }
 
 }  // namespace credence::nn

@@ -28,6 +28,8 @@ class Dense : public Module {
   Tensor kernel() const;
   /// [outputs]; zeros if there is none.
   Tensor bias() const;
+  Activation activation() const { return activation_; }
+  bool has_mask() const { return mask_.has_value(); }
 
  protected:
   void set_mask(const Tensor& mask) { mask_ = mask; }

@@ -14,11 +14,11 @@ enum class Mode : std::uint8_t { inference, training };
 /// A part of a network, with named weights. Copies share them.
 class Module : public VariableOwner {
  public:
-  using NamedVariables = std::vector<std::pair<std::string, Variable>>;
-
   const std::string& name() const { return name_; }
   /// Each variable with its path within this module, such as "dense0/kernel".
   const NamedVariables& named_variables() const { return named_; }
+  /// The values of the trainable ones under those paths, as `call_with` takes them.
+  TensorMap weights() const { return weights_among(named_); }
   /// The number of trainable numbers.
   std::int64_t parameter_count() const;
 

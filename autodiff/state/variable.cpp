@@ -8,6 +8,7 @@
 #include <credence/tensor/runtime/fail.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 #include <credence/tensor/types/promotion.hpp>
+#include <set>
 
 namespace credence {
 namespace detail {
@@ -125,6 +126,27 @@ std::vector<Variable> VariableOwner::trainable_variables() const {
   std::vector<Variable> trained;
   std::ranges::copy_if(variables_, std::back_inserter(trained), &Variable::trainable);
   return trained;
+}
+
+VariableOwner::NamedVariables VariableOwner::named_variables() const {
+  NamedVariables named;
+  std::set<std::string> taken;
+  for (const Variable& variable : variables_) {
+    std::string name = variable.name();
+    for (int i = 1; !taken.insert(name).second; ++i) {
+      name = fmt::format("{}_{}", variable.name(), i);
+    }
+    named.emplace_back(name, variable);
+  }
+  return named;
+}
+
+TensorMap VariableOwner::weights_among(const NamedVariables& variables) {
+  TensorMap weights;
+  for (const auto& [name, variable] : variables) {
+    if (variable.trainable()) weights.set(name, variable);
+  }
+  return weights;
 }
 
 Variable VariableOwner::add_variable(const std::string& name, const Tensor& initial_value,

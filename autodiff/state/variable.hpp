@@ -2,11 +2,13 @@
 
 #include <credence/autodiff/compiler_check.hpp>
 #include <credence/tensor/tensor.hpp>
+#include <credence/tensor/trees/tensor_map.hpp>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <source_location>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace credence {
@@ -70,11 +72,19 @@ class Variable {
 /// A base class for whatever is made of variables, and lists them.
 class VariableOwner {
  public:
+  using NamedVariables = std::vector<std::pair<std::string, Variable>>;
+
   /// Each once, in the order in which they were added.
   const std::vector<Variable>& variables() const { return variables_; }
   std::vector<Variable> trainable_variables() const;
+  /// Each under its own name. One that repeats gets a number, as in "scale_1".
+  NamedVariables named_variables() const;
+  /// The values of the trainable ones under those names, as `nn::call_with` takes them.
+  TensorMap weights() const { return weights_among(named_variables()); }
 
  protected:
+  static TensorMap weights_among(const NamedVariables& variables);
+
   /// Makes a variable, and lists it.
   Variable add_variable(const std::string& name, const Tensor& initial_value, bool trainable = true,
                         std::source_location where = std::source_location::current());

@@ -1,12 +1,16 @@
+#include <algorithm>
 #include <credence/autodiff/state/graph_state.hpp>
 #include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/tensor/program/elementwise.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <exception>
+#include <utility>
 
 namespace credence::detail {
 namespace {
+
+thread_local const StandIns* innermost_stand_ins = nullptr;
 
 VariableFrame* frame_of(const Trace* trace) {
   return dynamic_cast<VariableFrame*>(trace->context());
@@ -39,8 +43,13 @@ Tensor read_at_depth(const Variable& variable, std::size_t depth) {
   const std::vector<Trace*>& stack = active_traces();
   std::size_t inner = depth;
   while (inner > 0 && frame_of(stack[inner - 1]) == nullptr) --inner;
-  Tensor value =
-      inner > 0 ? frame_of(stack[inner - 1])->read(variable) : read_outside_frames(variable);
+  Tensor value;
+  if (const auto stand_in = StandIns::find(variable, inner, depth)) {
+    value = stand_in->value;
+    inner = stand_in->depth;
+  } else {
+    value = inner > 0 ? frame_of(stack[inner - 1])->read(variable) : read_outside_frames(variable);
+  }
   for (; inner < depth; ++inner) {
     if (auto* watcher = dynamic_cast<VariableWatcher*>(stack[inner]->context())) {
       value = watcher->observe(variable, value);
@@ -110,11 +119,39 @@ void VariableFrame::on_failure(std::function<void()> undo) {
   }
 }
 
+StandIns::StandIns(std::unordered_map<std::uint64_t, Tensor> values)
+    : values_(std::move(values)), outer_(std::exchange(innermost_stand_ins, this)) {
+  for (const Trace* trace : active_traces()) traces_.push_back(trace->link());
+}
+
+StandIns::~StandIns() { innermost_stand_ins = outer_; }
+
+std::optional<StandIns::Found> StandIns::find(const Variable& variable, std::size_t least,
+                                              std::size_t most) {
+  for (const StandIns* each = innermost_stand_ins; each != nullptr; each = each->outer_) {
+    const auto entry = each->values_.find(variable.identity());
+    if (entry == each->values_.end()) continue;
+    // A tape may have ended since, and recording may have been suspended.
+    const auto depth =
+        static_cast<std::size_t>(std::ranges::count_if(active_traces(), [&](const Trace* trace) {
+          return std::ranges::count(each->traces_, trace->link()) > 0;
+        }));
+    if (depth >= least && depth <= most) return Found{entry->second, depth};
+  }
+  return std::nullopt;
+}
+
 Tensor read_variable(const Variable& variable) {
   return read_at_depth(variable, active_traces().size());
 }
 
 Operation write_variable(const Variable& variable, const Tensor& value) {
+  if (StandIns::find(variable, 0, active_traces().size())) {
+    fail<GraphError>(
+        "assign: the variable '{}' cannot be changed inside call_with, which gives it another "
+        "value.",
+        variable.name());
+  }
   const Trace* trace = symbolic_trace();
   if (trace != nullptr && trace->kind() != Trace::Kind::graph) {
     VariableFrame* frame = frame_of(trace);

@@ -67,12 +67,39 @@ class VariableFrame final : public TraceContext {
   std::vector<std::function<void()>> undo_;
 };
 
+/// While one lives, this thread reads other values in place of some variables, and cannot write
+/// those. A function that is traced meanwhile still takes them as inputs, so its program holds
+/// none.
+class StandIns {
+ public:
+  /// By the identity of the variable, whose type each must have.
+  explicit StandIns(std::unordered_map<std::uint64_t, Tensor> values);
+  ~StandIns();
+  StandIns(const StandIns&) = delete;
+  StandIns& operator=(const StandIns&) = delete;
+
+  struct Found {
+    Tensor value;
+    std::size_t depth;  ///< of the traces outside
+  };
+  /// The innermost for `variable` that was made within `least` to `most` traces.
+  static std::optional<Found> find(const Variable& variable, std::size_t least, std::size_t most);
+
+ private:
+  std::unordered_map<std::uint64_t, Tensor> values_;
+  std::vector<std::shared_ptr<TraceLink>> traces_;
+  const StandIns* outer_;
+};
+
 /// A trace whose program is thrown away, to learn the types of results. Variables are left alone.
 class Probe {
  public:
   explicit Probe(std::string name) : trace_(Trace::Kind::body, std::move(name)) {}
 
   Tensor input(const Type& type) { return trace_.add_input(type); }
+  /// Those that have been read.
+  const std::vector<Variable>& variables() const { return frame_.inputs(); }
+  const std::vector<Variable>& written() const { return frame_.written(); }
 
  private:
   Trace trace_;

@@ -162,11 +162,11 @@ bool ParameterSet::spans_batch() const {
 ParameterSet ParameterSet::moved(const Move& move, Shape batch_shape) const {
   ParameterSet result = *this;
   for (NamedParameter& each : result.parameters_) {
-    each.value = move(each.value.read(), each.event_ndims);
+    each.value = each.value.map(
+        [move, ndims = each.event_ndims](const Tensor& value) { return move(value, ndims); });
   }
   result.batch_shape_ = std::move(batch_shape);
-  result.validity_ = current_validity().moved([&](const Tensor& valid) { return move(valid, 0); });
-  result.rules_.clear();
+  result.validity_ = validity_.moved([&](const Tensor& valid) { return move(valid, 0); });
   return result;
 }
 

@@ -116,7 +116,7 @@ class ParameterSet {
   /// Whether the parameters' own shapes make up the batch shape.
   bool spans_batch() const;
   using Move = std::function<Tensor(const Tensor& value, int event_ndims)>;
-  /// The present values, for the batch of this shape into which `move` rearranges the members.
+  /// The same parameters, for the batch of this shape into which `move` rearranges the members.
   ParameterSet moved(const Move& move, Shape batch_shape) const;
 
  private:

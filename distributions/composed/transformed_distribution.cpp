@@ -2,6 +2,7 @@
 #include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/bijectors/chain.hpp>
 #include <credence/bijectors/vector/vectors.hpp>
+#include <credence/distributions/composed/affine_image.hpp>
 #include <credence/distributions/composed/components.hpp>
 #include <credence/distributions/composed/coverage.hpp>
 #include <credence/distributions/composed/masses.hpp>
@@ -237,6 +238,33 @@ Tensor TransformedDistribution::do_quantile(const Tensor& p) const {
   }
   // 1 - p has lost the digits of a small p.
   return where(flipped && p < 0.5, invert_cdf(p, mapped), mapped);
+}
+
+Tensor TransformedDistribution::do_mean() const {
+  detail::require_affine(*this, "mean");
+  return bijector_.forward(base_.mean());
+}
+
+Tensor TransformedDistribution::do_variance() const {
+  detail::require_affine(*this, "variance");
+  return detail::variance_of_image(*this);
+}
+
+Tensor TransformedDistribution::do_covariance() const {
+  detail::require_affine(*this, "covariance");
+  return detail::covariance_of_image(*this);
+}
+
+Tensor TransformedDistribution::do_mode() const {
+  detail::require_affine(*this, "mode");
+  return bijector_.forward(base_.mode());
+}
+
+Tensor TransformedDistribution::do_entropy() const {
+  detail::require_affine(*this, "entropy");
+  if (base_.support().is_discrete()) return base_.entropy();
+  const Tensor anywhere = zeros(batch_shape() + base_.event_shape(), dtype());
+  return base_.entropy() + bijector_.forward_log_det_jacobian(anywhere, base_.event_shape().ndim());
 }
 
 }  // namespace credence

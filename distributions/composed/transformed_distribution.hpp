@@ -7,7 +7,8 @@ namespace credence {
 
 /// `bijector` applied to draws from `distribution`. Scalar ones have a cdf and quantiles, whether
 /// the bijector increases or decreases. A discrete one keeps its masses. A support that reaches
-/// outside the bijector's domain is invalid, as a parameter would be.
+/// outside the bijector's domain is invalid, as a parameter would be. Under an affine bijector it
+/// has the moments, mode and entropy that `distribution` has.
 class TransformedDistribution final : public Distribution {
  public:
   TransformedDistribution(const AnyDistribution& distribution, const AnyBijector& bijector);
@@ -25,6 +26,11 @@ class TransformedDistribution final : public Distribution {
   Tensor do_log_cdf(const Tensor& x) const override;
   Tensor do_log_survival(const Tensor& x) const override;
   Tensor do_quantile(const Tensor& p) const override;
+  Tensor do_mean() const override;
+  Tensor do_variance() const override;
+  Tensor do_covariance() const override;
+  Tensor do_mode() const override;
+  Tensor do_entropy() const override;
 
   struct Outline;
   TransformedDistribution(const AnyDistribution& distribution, const AnyBijector& bijector,

@@ -49,6 +49,9 @@ Tensor MultivariateNormal::do_mean() const {
 }
 
 std::optional<AnyDistribution> MultivariateNormal::do_take(const detail::BatchIndex& index) const {
+  if (index.is_slice && !variables().empty()) {
+    return std::nullopt;  // the factor would not follow them
+  }
   const Tensor centre = do_mean() * expand_dims(mark_invalid(1), -1);
   return take_members(AnyDistribution(MultivariateNormalTriL(centre, scale_tril())), index);
 }

@@ -18,6 +18,9 @@ std::optional<std::string> missing_for(const DescribedLayer& layer);
 /// A lower bound on the numbers in the layer's own variables; 0 for a registered layer.
 double least_weights(const DescribedLayer& layer);
 
+/// Of one context of the layer, if its description tells that.
+std::optional<Shape> context_shape_in(const flows::LayerSpec& spec);
+
 /// With arbitrary values in its variables.
 AnyBijector build_layer(const DescribedLayer& layer);
 

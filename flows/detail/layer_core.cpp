@@ -26,8 +26,18 @@ LayerCore::LayerCore(std::string layer, flows::LayerOptions given, const flows::
         "{}: the scalar map '{}' needs a forward, an inverse, and at least one parameter.", name,
         map->name);
   }
+  is_circular = map->is_circular;
   spec.words["map"] = map->name;
   for (const auto& [setting, value] : map->settings) spec.settings.set("map/" + setting, value);
+}
+
+bool LayerCore::is_untrained() const {
+  return std::all_of(variables.end() - 2, variables.end(),
+                     [](const Variable& each) { return all(each.read() == 0).item<bool>(); });
+}
+
+Tensor LayerCore::encoded(const Tensor& x, int axis) const {
+  return is_circular ? concatenate({cos(x), sin(x)}, axis) : x;
 }
 
 nn::MLP LayerCore::make_network(const Key& key, std::int64_t inputs, std::int64_t outputs,

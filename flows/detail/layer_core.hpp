@@ -15,8 +15,15 @@ class LayerCore {
   virtual Mapped run(bool forwards, const Tensor& x,
                      const std::optional<Tensor>& context) const = 0;
 
+  /// Whether new units would undo nothing that it has learned. Until it learns, its last layer is
+  /// 0.
+  virtual bool is_untrained() const;
+
+  virtual flows::LayerSpec described() const { return spec; }
+
   std::string name;
   int event_ndims = 1;
+  bool is_circular = false;     ///< whether its features are angles
   flows::LayerOptions options;  ///< `features` is the size of the last axis
   flows::LayerSpec spec;
   std::vector<Variable> variables;
@@ -24,6 +31,10 @@ class LayerCore {
  protected:
   /// Validates the options, and starts `spec` with them and the map.
   LayerCore(std::string layer, flows::LayerOptions given, const flows::ScalarMap* map);
+
+  /// What a network reads of the features along `axis`: themselves, or cosines and then sines.
+  Tensor encoded(const Tensor& x, int axis) const;
+  std::int64_t encoded_size(std::int64_t count) const { return is_circular ? 2 * count : count; }
 
   /// One whose outputs start at 0.
   nn::MLP make_network(const Key& key, std::int64_t inputs, std::int64_t outputs,

@@ -18,7 +18,8 @@ double value_at_share(const Tensor& x, double share) {
 
 }  // namespace
 
-InitializingLayers::InitializingLayers() : outer_(std::exchange(are_layers_initializing, true)) {}
+InitializingLayers::InitializingLayers(bool is_active)
+    : outer_(std::exchange(are_layers_initializing, is_active)) {}
 
 InitializingLayers::~InitializingLayers() { are_layers_initializing = outer_; }
 
@@ -43,5 +44,12 @@ std::optional<Units> units_of(const Tensor& data) {
   }
   return Units{tensor(centres), tensor(spreads)};
 }
+
+Tensor unit_rows(const Tensor& data) {
+  const std::optional<Units> found = units_of(data);
+  return found ? stack({found->centre, log(found->spread)}) : zeros({2, data.shape(-1)});
+}
+
+Tensor standardized(const Tensor& x, const Tensor& rows) { return (x - rows[0]) * exp(-rows[1]); }
 
 }  // namespace credence::detail

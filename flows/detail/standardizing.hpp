@@ -8,7 +8,7 @@ namespace credence::detail {
 /// While one lives, each layer that its thread runs for the first time is set from its input.
 class InitializingLayers {
  public:
-  InitializingLayers();
+  explicit InitializingLayers(bool is_active = true);
   ~InitializingLayers();
   InitializingLayers(const InitializingLayers&) = delete;
   InitializingLayers& operator=(const InitializingLayers&) = delete;
@@ -29,5 +29,10 @@ struct Units {
 /// all finite. An outlier is 6 times as far from the median as 98% of the values are, which
 /// for a normal is 14 standard deviations.
 std::optional<Units> units_of(const Tensor& data);
+
+/// A row of centres and a row of log spreads, or zeros if `data` has no units.
+Tensor unit_rows(const Tensor& data);
+/// `x` in the units of such rows.
+Tensor standardized(const Tensor& x, const Tensor& rows);
 
 }  // namespace credence::detail

@@ -61,7 +61,7 @@ struct SamplerRun {
 /// How draws that come from no Markov chain were made, and how far to trust them. What a method
 /// does not measure is NaN.
 struct Approximation {
-  std::string method;  ///< "laplace", "pathfinder", "advi", "flow_vi" or "smc"
+  std::string method;  ///< "laplace", "pathfinder", "advi", "svi", "flow_vi" or "smc"
   bool converged = true;
   std::int64_t iterations = 0;  ///< of the optimizer, or the most temperatures of any SMC run
   /// The shape of the tail of the ratios of posterior to approximation. Under 0.7 it can be

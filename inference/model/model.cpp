@@ -3,6 +3,7 @@
 #include <credence/distributions/time_series/series_with_gaps.hpp>
 #include <credence/inference/model/model.hpp>
 #include <credence/inference/model/model_run.hpp>
+#include <credence/inference/model/plain_runs.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/pending_checks.hpp>
 #include <credence/tensor/program/scope.hpp>
@@ -120,31 +121,6 @@ void add_with_mass(detail::ModelRun& run, Site site, const std::function<detail:
   run.add(std::move(site));
 }
 
-// Takes the latent sites from given values.
-class Conditioned final : public detail::ModelRun {
- public:
-  explicit Conditioned(const TensorMap& values) : values_(values) {}
-
-  bool knows_unknowns() const override { return true; }
-
-  Latent latent(const detail::LatentRequest& site) override {
-    const auto& [name, shape, support, prior, is_restricted] = site;
-    if (!values_.contains(name)) {
-      fail<ValueError>("log_joint: there is no value for the site '{}'.", name);
-    }
-    const Tensor value = astype(values_[name], DType::float64);
-    if (value.shape() != shape) {
-      fail<ShapeError>("log_joint: the value for '{}' has shape {}, but the site has shape {}.",
-                       name, value.shape(), shape);
-    }
-    const Tensor outside = where(any(isnan(value)), detail::not_a_number, -detail::infinity);
-    return {value, where(all(support.contains(value)), 0, outside), false};
-  }
-
- private:
-  const TensorMap& values_;
-};
-
 }  // namespace
 
 Tensor Model::sample(const std::string& name, DistributionRef prior, const SiteOptions& options) {
@@ -190,7 +166,9 @@ Tensor Model::flat(const std::string& name, const Support& support, const Shape&
 }
 
 Tensor Model::observe(const std::string& name, DistributionRef distribution,
-                      const std::optional<Tensor>& value, const ObserveOptions& options) {
+                      const std::optional<Tensor>& data, const ObserveOptions& options) {
+  const std::optional<Tensor> other = run_.observation(name);
+  const std::optional<Tensor>& value = other ? other : data;
   if (value && options.mask) {
     if (const auto series = detail::series_with_gaps(*distribution, *value, *options.mask)) {
       return observe(name, *series, value);
@@ -287,14 +265,10 @@ void AnyModel::operator()(Model& m, const TensorMap& data) const {
 }
 
 Tensor log_joint(const AnyModel& model, const TensorMap& values, const TensorMap& data) {
-  Conditioned run(values);
+  detail::ConditionedRun run("log_joint", values);
   Model m(run);
   model(m, data);
-  for (const auto& entry : values) {
-    if (std::ranges::count(run.sites(), entry.first, &Site::name) > 0) continue;
-    fail<ValueError>("log_joint: there is a value for '{}', but the model has no such site.",
-                     entry.first);
-  }
+  run.require_all_used();
   return run.log_density();
 }
 

@@ -63,9 +63,9 @@ class Model {
   }
 
   /// Data drawn from `distribution`, which must broadcast to the data's shape.
-  /// It returns `value`, or in prediction a new draw. Only there may the value be absent.
+  /// It returns `data`, or in prediction a new draw. Only there may the data be absent.
   Tensor observe(const std::string& name, DistributionRef distribution,
-                 const std::optional<Tensor>& value, const ObserveOptions& options = {});
+                 const std::optional<Tensor>& data, const ObserveOptions& options = {});
 
   // These only explain the mistake.
   template <detail::IsDistribution D, class... Rest>

@@ -57,6 +57,10 @@ class ModelRun {
                                          const Shape& /*shape*/) {
     return std::nullopt;
   }
+  /// A value to be scored in place of the model's own observation.
+  virtual std::optional<Tensor> observation(const std::string& /*name*/) const {
+    return std::nullopt;
+  }
   /// Whether latent sites may have values, so that a tensor's having one does not make it data.
   virtual bool knows_unknowns() const = 0;
 

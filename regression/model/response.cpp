@@ -96,7 +96,7 @@ class AsObserved final : public Distribution, public QualifiedRows {
       const Tensor places = maximum(cumsum(astype(is_own, DType::int64)) - 1, 0);
       density = where(is_own, take(mass, places, -1), density);
     }
-    return weights ? *weights * density : density;
+    return rows_.weights ? *rows_.weights * density : density;
   }
   Tensor do_sample(const Key& key, const Shape& whole_shape) const override {
     return draw(base_, key, whole_shape);

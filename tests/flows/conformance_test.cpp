@@ -2,6 +2,7 @@
 #include <credence/credence.hpp>
 #include <credence/stats/catch2.hpp>
 #include <map>
+#include <numbers>
 #include <tests/support/derivatives.hpp>
 #include <tests/support/files.hpp>
 
@@ -17,8 +18,31 @@ ScalarMap skewing() {
   });
 }
 
+class Swirl {
+ public:
+  Swirl(const Key& key, std::int64_t features, std::int64_t context, DType dtype)
+      : layer_(key, features + context, features, {.dtype = dtype}) {}
+
+  Tensor operator()(const Tensor& t, const Tensor& z, const Tensor& context) const {
+    return cos(t) * tanh(layer_(concatenate({z, context}, 1)));
+  }
+  LayerSpec spec() const { return {{{"kernel", zeros_like(layer_.kernel())}}}; }
+
+ private:
+  nn::Dense layer_;
+};
+
+ContinuousOptions continuous(const FlowOptions& o) {
+  const double error = o.dtype == DType::float32 ? 1e-6 : 1e-11;
+  return {o.features, o.context, o.hidden, nn::Activation::tanh, error, error, o.dtype};
+}
+
 std::map<std::string, MakeFlow> every_flow() {
   register_scalar_map(skewing());
+  register_network<Swirl>("swirl", &Swirl::spec, [](const LayerSpec& spec) {
+    const Tensor& kernel = spec.settings["kernel"];
+    return Swirl(Key(), kernel.shape(1), kernel.shape(0) - kernel.shape(1), kernel.dtype());
+  });
   const auto mixed = [](Mixing mixing) {
     return [mixing](const Key& key, FlowOptions o) {
       o.mixing = mixing;
@@ -40,12 +64,36 @@ std::map<std::string, MakeFlow> every_flow() {
            [](const Key& key, const FlowOptions& o) {
              return coupling_flow(key, inverted(affine()), o);
            }},
-          {"cnf",
+          {"naf", [](const Key& key, const FlowOptions& o) { return naf(key, o, {2}); }},
+          {"bpf", [](const Key& key, const FlowOptions& o) { return bpf(key, o, {5, 3}); }},
+          {"ncsf", [](const Key& key, const FlowOptions& o) { return ncsf(key, o, {2}); }},
+          {"circular coupling",
            [](const Key& key, const FlowOptions& o) {
-             const double error = o.dtype == DType::float32 ? 1e-6 : 1e-11;
-             return cnf(key, {o.features, o.context, o.hidden, nn::Activation::tanh, error, error,
-                              o.dtype});
+             return coupling_flow(key, circular_spline({2}), o);
            }},
+          {"student_t_base",
+           [](const Key& key, FlowOptions o) {
+             o.base = student_t_base(o.features, o.dtype);
+             return realnvp(key, o);
+           }},
+          {"mixture_base",
+           [](const Key& key, FlowOptions o) {
+             o.base = mixture_base(key, o.features, 3, o.dtype);
+             return realnvp(key, o);
+           }},
+          {"embedding",
+           [](const Key& key, const FlowOptions& o) {
+             if (o.context == 0) return realnvp(key, o);
+             return with_embedding(
+                 realnvp(key, o),
+                 nn::MLP(key, o.context, o.context,
+                         {.hidden = {3}, .activation = o.activation, .dtype = o.dtype}));
+           }},
+          {"own field",
+           [](const Key& key, const FlowOptions& o) {
+             return cnf(Swirl(key, o.features, o.context, o.dtype), continuous(o));
+           }},
+          {"cnf", [](const Key& key, const FlowOptions& o) { return cnf(key, continuous(o)); }},
           {"glow", [](const Key& key, const FlowOptions& o) {
              return glow(key, {{4, 4, 1}, o.context, 2, 1, {3, 3}, o.activation, o.dtype});
            }}};
@@ -70,6 +118,8 @@ FlowOptions small(std::int64_t features, std::int64_t context = 0, DType dtype =
           .dtype = dtype};
 }
 
+bool is_of_angles(const Flow& flow) { return flow.base().name() == "circular_base"; }
+
 Tensor contexts(std::int64_t rows) { return random_normal(Key(8), {rows, 2}); }
 
 void for_each_flow(const FlowOptions& options,
@@ -86,7 +136,9 @@ TEST_CASE("flows: inverses, log-determinants and draws") {
   for (const std::int64_t context : {0, 2}) {
     for_each_flow(small(context == 0 ? 9 : 3, context), [&](const Flow& any, const MakeFlow&) {
       const Flow flow = context > 0 ? any.given(contexts(5)) : any;
-      const Tensor noise = 1.5 * random_normal(Key(2), Shape{5} + flow.event_shape());
+      const Tensor noise = is_of_angles(flow)
+                               ? flow.base().sample(Key(2), {5})
+                               : 1.5 * random_normal(Key(2), Shape{5} + flow.event_shape());
       const stats::CheckReport report =
           stats::check_bijector(flow.bijector(), noise, {.tolerance = 1e-8});
       CHECK_THAT(report, stats::passes());
@@ -109,11 +161,12 @@ TEST_CASE("flows: inverses, log-determinants and draws") {
 TEST_CASE("flows: compiled gradients in the weights, in both directions") {
   for_each_flow(small(3, 2), [](const Flow& flow, const MakeFlow&) {
     const Tensor x = random_normal(Key(4), Shape{24} + flow.event_shape());
+    const Tensor noise = flow.base().sample(Key(5), {24});
     const std::vector<Variable> weights = flow.trainable_variables();
     const std::vector<Tensor> start(weights.begin(), weights.end());
     const auto loss = [&] {
       const Flow own = flow.given(contexts(24));
-      return mean(own.log_prob(x)) + mean(sin(own.sample(Key(5))));
+      return mean(own.log_prob(x)) + mean(sin(own.bijector().forward(noise)));
     };
     const auto direction = [&](std::size_t i) { return random_normal(Key(i), start[i].shape()); };
     const auto gradients = function([&] {
@@ -135,11 +188,14 @@ TEST_CASE("flows: compiled gradients in the weights, in both directions") {
 TEST_CASE("flows: a density in two dimensions integrates to 1") {
   // The trapezoid rule in asinh(x), where even the kinks of a spline cost only some 1e-4.
   const Tensor u = linspace(-4, 4, 161);
-  const Tensor axis = broadcast_to(sinh(u), {161, 161});
-  const Tensor grid = stack({axis, transpose(axis)}, -1);
-  const Tensor areas = outer(cosh(u), cosh(u)) * square(u[1] - u[0]);
   for_each_flow(small(2), [&](const Flow& flow, const MakeFlow&) {
-    if (flow.event_shape() == Shape{2}) CHECK(near(sum(flow.prob(grid) * areas), 1, {1e-3}));
+    if (flow.event_shape() != Shape{2}) return;
+    const double turn = 2 * std::numbers::pi;
+    const Tensor axis =
+        broadcast_to(is_of_angles(flow) ? arange(161) * turn / 161 : sinh(u), {161, 161});
+    const Tensor widths = is_of_angles(flow) ? full({161}, turn / 161) : cosh(u) * (u[1] - u[0]);
+    CHECK(near(sum(flow.prob(stack({axis, transpose(axis)}, -1)) * outer(widths, widths)), 1,
+               {1e-3}));
   });
 }
 

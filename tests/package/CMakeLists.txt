@@ -20,7 +20,7 @@ foreach(scenario clang eigen deb oldest_cpu)
 endforeach()
 
 foreach(program core bayes distributions graph workflow flow estimator stats hypothesis regression
-    structured)
+    structured experiments)
   add_test(NAME package.api_${program}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_api_program.sh ${program} ${CREDENCE_SHARED_DIR}
                    ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
