@@ -35,7 +35,7 @@ int main() try {
       cr::Independent(cr::Normal(4 * cr::stack({cos(angles), sin(angles)}, 1), 0.5), 1));
   const cr::Flow flow = cr::flows::cnf(Field(cr::Key(1)), {.features = 2});
   std::cout << cr::flows::fit_by_matching(flow, ring.sample(cr::Key(2), {10'000}),
-                                          {.epochs = 60, .learning_rate = 0.01})
+                                          {.epochs = 200, .learning_rate = 0.01, .patience = 200})
             << '\n';
 
   const Tensor test = ring.sample(cr::Key(3), {1000});

@@ -48,9 +48,9 @@ struct Gain {
   double error = 0;
 };
 
-class Ascent {
+class Rounds {
  public:
-  Ascent(const StochasticObjective& objective, const AscentOptions& options)
+  Rounds(const StochasticObjective& objective, const AscentOptions& options)
       : objective_(objective),
         options_(options),
         rate_(options.rate),
@@ -226,7 +226,7 @@ class Ascent {
 }  // namespace
 
 AscentSummary ascend(const StochasticObjective& objective, const AscentOptions& options) {
-  return Ascent(objective, options).run();
+  return Rounds(objective, options).run();
 }
 
 }  // namespace credence::detail

@@ -9,6 +9,7 @@
 #include <credence/inference/stochastic/guides.hpp>
 #include <credence/inference/stochastic/minibatches.hpp>
 #include <credence/inference/stochastic/normal_guide.hpp>
+#include <credence/inference/variational/mode_components.hpp>
 #include <credence/inference/variational/neutra.hpp>
 #include <credence/inference/variational/proposals.hpp>
 #include <credence/tensor/operations.hpp>
@@ -62,6 +63,11 @@ class GuideSearch {
  public:
   GuideSearch(const CompiledModel& model, const SviOptions& options)
       : model_(model), options_(options), density_(anchored_density(model, options.batch_size)) {
+    // The search for modes takes thousands of gradients on all the rows.
+    constexpr double most_nanoseconds = 2e5;
+    if (model.impl().gradient.cost() < most_nanoseconds) {
+      modes_.emplace(model, StartOptions{options.seed, options.init, 2});
+    }
     if (options.progress) bar_.emplace("svi", options.max_steps);
   }
 
@@ -70,10 +76,7 @@ class GuideSearch {
     const Family first = size <= most_with_full_rank ? Family::full_rank : Family::mean_field;
     const Family wanted =
         options_.guide.family() == Family::automatic ? first : options_.guide.family();
-    constexpr double first_scale = 0.1;
-    const Tensor scales = full({size}, first_scale);
-    const NormalGuide start(tensor(find_start(model_, options_.init, {}, first_scale, random)),
-                            first == Family::full_rank ? diag(scales) : scales);
+    const NormalGuide start = first_normal(first == Family::full_rank, random);
     train(start, wanted == first);
     if (wanted == first) return start.draws(key(0), options_.draws);
     if (wanted == Family::flow) return through_flow(start);
@@ -85,10 +88,24 @@ class GuideSearch {
     return guide.draws(key(0), options_.draws);
   }
 
+  const std::optional<ModeComponents>& modes() const { return modes_; }
   const Approximation& approximation() const { return approximation_; }
 
  private:
   Key key(int use) const { return Key(options_.seed).fold_in(use); }
+
+  // Among several modes it starts as narrow as the heaviest, so as to stay there.
+  NormalGuide first_normal(bool is_full, RandomStream& random) const {
+    constexpr double first_scale = 0.1;
+    const auto copy = [](const Vector& x) { return tensor(std::vector(x.begin(), x.end())); };
+    const Tensor centre = modes_
+                              ? copy(modes_->surest_start(0))
+                              : tensor(find_start(model_, options_.init, {}, first_scale, random));
+    const Tensor scales = modes_ && modes_->count() > 1
+                              ? copy(modes_->mode_search().partition.normal(0).scales)
+                              : full_like(centre, first_scale);
+    return {centre, is_full ? diag(scales) : scales};
+  }
 
   Tensor elbo_at(const SampleAndLogProb& draws, const Key& for_rows) const {
     return mean(density_({astype(draws.sample, DType::float64)}, for_rows) - draws.log_prob);
@@ -104,6 +121,7 @@ class GuideSearch {
     approximation_.converged = summary.converged;
     approximation_.iterations += summary.steps;
     approximation_.elbo = summary.value;
+    if (is_last) bar_.reset();
   }
 
   void train(const NormalGuide& guide, bool is_last) {
@@ -145,6 +163,7 @@ class GuideSearch {
   const CompiledModel& model_;
   const SviOptions& options_;
   AnchoredDensity density_;
+  std::optional<ModeComponents> modes_;
   Approximation approximation_{"svi"};
   std::optional<ProgressBar> bar_;
 };
@@ -158,17 +177,14 @@ Fit fit_automatic_guide(const CompiledModel& model, const SviOptions& options) {
     require_transport("svi", model, *flow);
   }
   RandomStream random(Key(options.seed).fold_in(-1));
-  Approximation approximation;
-  SampleAndLogProb draws;
-  {
-    GuideSearch search(model, options);
-    draws = search.run(random);
-    approximation = search.approximation();
-  }
+  GuideSearch search(model, options);
+  const SampleAndLogProb draws = search.run(random);
+  Approximation approximation = search.approximation();
   const Tensor wide = astype(draws.sample, DType::float64);
   const Eigen::MatrixXd points = Eigen::Map<const Eigen::MatrixXd>(
       wide.data<double>().data(), model.dimension(), options.draws);
   ApproximationChecks checks;
+  if (const auto& modes = search.modes()) checks.modes = modes_among(modes->mode_search(), points);
   if (const int count = draws_to_judge(options.draws, model.impl().gradient.cost()); count > 0) {
     Proposals proposals{points.leftCols(count),
                         slice(draws.log_prob, 0, count).to_vector<double>()};

@@ -89,6 +89,12 @@ TEST_CASE("formats: a flow of version 2, with the units of its data") {
   CHECK(near(flow.log_prob(x), sum(Normal(tensor({2., 20.}), tensor({1., 10.})).log_prob(x))));
 }
 
+TEST_CASE("formats: a flow of version 3, with a base, an embedding and a field") {
+  const Flow flow = Flow::load(sample_file("flow-v3.safetensors"));
+  CHECK(near(flow.given(tensor({{2.}, {4.}})).log_prob(tensor({0.5, -1.})), -5.095283063094504,
+             {1e-9}));
+}
+
 namespace {
 
 void check_stored_estimator(const char* name) {
