@@ -8,6 +8,7 @@ project(
 option(CREDENCE_LLVM "Compile traced programs to native code" ON)
 option(CREDENCE_MPI "Run replicas across processes, if MPI is found" ON)
 option(CREDENCE_NETCDF "Write files for ArviZ, if libnetcdf is found" ON)
+option(CREDENCE_PJRT "Run on accelerators, if PJRT's header is found" ON)
 option(CREDENCE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CREDENCE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CREDENCE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})

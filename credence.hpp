@@ -21,6 +21,7 @@
 #include <credence/checks/check_mcmc_step.hpp>
 #include <credence/checks/check_sequential.hpp>
 #include <credence/checks/suite_ledger.hpp>
+#include <credence/compiler/accelerator.hpp>
 #include <credence/compiler/backend.hpp>
 #include <credence/compiler/devices.hpp>
 #include <credence/distributions/catalogue.hpp>

@@ -26,6 +26,19 @@ if(CREDENCE_NETCDF)
   endif()
 endif()
 
+# Plugins are loaded at run time, so XLA's one header is all that is needed. `./dev accelerator`
+# puts it in CREDENCE_PJRT_DIR.
+set(CREDENCE_PJRT_DIR ${PROJECT_SOURCE_DIR}/build/pjrt CACHE PATH "Where to look for PJRT's header")
+if(CREDENCE_PJRT)
+  find_path(CREDENCE_PJRT_INCLUDE_DIR xla/pjrt/c/pjrt_c_api.h HINTS ${CREDENCE_PJRT_DIR}/include
+            PATH_SUFFIXES tensorflow/third_party/xla)
+  # GCC otherwise refuses it, for naming each member of its table as that member's type.
+  set(CREDENCE_PJRT_OPTIONS -idirafter ${CREDENCE_PJRT_INCLUDE_DIR} -fpermissive)
+  if(NOT CREDENCE_PJRT_INCLUDE_DIR)
+    message(STATUS "pjrt_c_api.h is not found (./dev accelerator), so load_accelerator will throw")
+  endif()
+endif()
+
 if(CREDENCE_LLVM)
   find_package(LLVM CONFIG QUIET HINTS /usr/lib/llvm-19)
   if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 15)

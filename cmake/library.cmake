@@ -94,3 +94,11 @@ if(CREDENCE_NETCDF AND netCDF_FOUND)
     PROPERTIES COMPILE_DEFINITIONS "CREDENCE_NETCDF_LIBRARY=\"$<TARGET_SONAME_FILE:netCDF::netcdf>\""
                COMPILE_OPTIONS "-idirafter;${netCDF_INCLUDE_DIR}")
 endif()
+
+set_source_files_properties(compiler/pjrt/client.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                                COMPILE_DEFINITIONS CREDENCE_PJRT=0)
+if(CREDENCE_PJRT AND CREDENCE_PJRT_INCLUDE_DIR)
+  set_source_files_properties(
+    compiler/pjrt/client.cpp PROPERTIES COMPILE_DEFINITIONS CREDENCE_PJRT=1
+                                        COMPILE_OPTIONS "${CREDENCE_PJRT_OPTIONS}")
+endif()

@@ -4,16 +4,23 @@
 #include <credence/compiler/backend.hpp>
 #include <credence/tensor/types/dtype.hpp>
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace credence {
+
+namespace detail {
+class Client;
+}  // namespace detail
 
 /// The library's own are:
 /// - "cpu": everything, as native code that calls back to the host where it must;
 /// - "native": native code alone, and so no host functions, custom ops or summaries;
 /// - "interpreter": everything, by the eager kernels;
 /// - "xla": what `export_stablehlo` can write; and "tpu": the same without float64.
+///
+/// `load_accelerator` adds others.
 struct Device {
   std::string name{};
   std::vector<DType> dtypes{DType::boolean, DType::int32, DType::int64, DType::float32,
@@ -23,6 +30,8 @@ struct Device {
   /// If so, it lacks what has no StableHLO lowering, and runs nothing.
   bool is_export_target = false;
   Backend backend = Backend::automatic;  ///< that runs what it supports
+  /// Of an accelerator, which lacks what has no StableHLO lowering, and runs the rest itself.
+  std::shared_ptr<detail::Client> client{};
 };
 
 std::vector<Device> devices();

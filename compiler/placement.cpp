@@ -2,6 +2,7 @@
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/placement.hpp>
 #include <credence/compiler/stablehlo/module.hpp>
+#include <credence/compiler/stablehlo/refusals.hpp>
 #include <credence/tensor/log.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 #include <sstream>
@@ -45,7 +46,8 @@ struct Operation {
 
   bool is_lacking(const Device& device) const {
     return std::ranges::count(device.unsupported_ops, kind) > 0 ||
-           (device.is_export_target && !hlo::has_lowering(node));
+           (device.is_export_target && !hlo::has_lowering(node)) ||
+           (device.client && !hlo::has_lowering(node) && !hlo::is_refusal(node));
   }
 
   bool fits(const Device& device) const { return !is_lacking(device) && !refused_dtype(device); }
@@ -73,9 +75,6 @@ struct Operation {
       return "This special function exists only as C++ code: compute it outside, or use a formula "
              "without it.";
     }
-    if (kind == "solve" || kind == "slogdet") {
-      return "For a positive definite matrix, use cholesky and solve_triangular.";
-    }
     return "Compute it outside the function, and pass the result in.";
   }
 
@@ -99,12 +98,22 @@ void for_each_operation(const Program& program, const std::string& outer,
 
 }  // namespace
 
+std::optional<Device> accelerator_for(const Placement& placement) {
+  if (placement.device == "cpu") return std::nullopt;
+  Device device = device_named(placement.device);
+  return device.client ? std::optional(std::move(device)) : std::nullopt;
+}
+
 void require_runnable(const std::string& device) {
   if (!device_named(device).is_export_target) return;
   fail<ValueError>(
       "The device '{0}' is an export target, and runs nothing here. Test for it with "
       "check_compatibility(..., \"{0}\"), and take the program there with export_stablehlo.",
       device);
+}
+
+bool fits_device(const Program& program, int index, const Device& device) {
+  return Operation(program, index, "").fits(device);
 }
 
 Compatibility compatibility_of(const Program& program, const std::string& device) {

@@ -8,8 +8,14 @@ namespace credence::detail {
 /// An unknown name is a `ValueError` that lists the devices.
 Device device_named(const std::string& name);
 
+/// The device of `placement`, if that is an accelerator.
+std::optional<Device> accelerator_for(const Placement& placement);
+
 /// A `ValueError` for a device that is unknown, or that runs nothing.
 void require_runnable(const std::string& device);
+
+/// Whether `device` takes the node at `index`, whatever its bodies hold.
+bool fits_device(const Program& program, int index, const Device& device);
 
 /// Of what the results and effects of `program` need.
 Compatibility compatibility_of(const Program& program, const std::string& device);

@@ -25,9 +25,11 @@ int main() try {
     const std::vector<Tensor> out = unstack(reshape(encoder(images), {rows, 2, size}), 1);
     m.sample("code", cr::Normal(out[0], softplus(out[1])));
   };
-  const cr::Fit fit = cr::svi(
-      model,
-      {.guide = guide, .batch_size = 64, .also_train = decoder.trainable_variables(), .draws = 10});
+  const cr::Fit fit = cr::svi(model, {.guide = guide,
+                                      .batch_size = 64,
+                                      .also_train = decoder.trainable_variables(),
+                                      .draws = 10,
+                                      .tolerance = 0.01});
 
   std::cout << "ELBO for each image after " << fit.approximation().iterations
             << " steps: " << fit.approximation().elbo / rows << ", where the truth is about "

@@ -109,7 +109,7 @@ class ContinuousCore final : public detail::LayerCore {
                   nullptr),
         solver_{.rtol = given.rtol,
                 .atol = given.atol,
-                .gradient = OdeGradient::adjoint,
+                .gradient = OdeGradient::discrete,
                 .locate_switches = false} {
     const detail::Settings settings{name};
     settings.positive("rtol", given.rtol);

@@ -18,8 +18,8 @@ struct ContinuousOptions {
 
 /// Follows dz/dt = network(z, t, context) from t = 0 to 1 (Chen et al. 2018). The log-determinant
 /// integrates the exact divergence, which costs a pass of the network for each feature. A batch
-/// shares its steps, so results depend on it within the tolerances. Gradients are by the adjoint
-/// method, and so in reverse mode only. Under an activation with a kink, such as relu, the
+/// shares its steps, so results depend on it within the tolerances. Gradients are those of
+/// the steps taken, and in reverse mode only. Under an activation with a kink, such as relu, the
 /// divergence jumps, and its gradient leaves out the moving of those jumps.
 class Continuous final : public detail::NetworkLayer {
  public:

@@ -26,9 +26,12 @@ Tensor dequantize(const Tensor& x, const Key& key, const Tensor& width) {
   return x + widths * random_uniform(key, x.shape(), widths.dtype());
 }
 
-Tensor quantize(const Tensor& x, const Tensor& width) {
+Tensor quantize(const Tensor& x, const Tensor& width, const Tensor& origin) {
   const Tensor widths = widths_for("quantize", width, x);
-  return where(widths > 0, floor(x / widths) * widths, x);
+  // A value that is on the grid but for rounding, as 0.3 is for a width of 0.1, stays in its cell.
+  const double rounding = widths.dtype() == DType::float32 ? 0x1p-22 : 0x1p-51;
+  const Tensor slack = minimum(rounding * (abs(x) + abs(origin)) / widths, 0.25);
+  return where(widths > 0, origin + floor((x - origin) / widths + slack) * widths, x);
 }
 
 MonteCarloEstimate log_mass(const Flow& flow, const Tensor& x, const Key& key,

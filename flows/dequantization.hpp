@@ -10,8 +10,9 @@ namespace credence::flows {
 /// A uniform point in the cell of each element. `width` broadcasts to `x`.
 Tensor dequantize(const Tensor& x, const Key& key, const Tensor& width = 1);
 
-/// The reverse, for draws of the flow: each element rounded down to a multiple of its width.
-Tensor quantize(const Tensor& x, const Tensor& width = 1);
+/// The reverse, for draws of the flow: each element rounded down to `origin` plus a multiple of its
+/// width. `origin` is any value that the data takes, and broadcasts too.
+Tensor quantize(const Tensor& x, const Tensor& width = 1, const Tensor& origin = 0);
 
 struct LogMassOptions {
   Tensor width = 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <credence/compiler/devices.hpp>
 #include <credence/flows/flow.hpp>
 #include <credence/optim/optimizer.hpp>
 #include <cstdint>
@@ -99,6 +100,7 @@ struct FitOptions {
   EpochCallback on_epoch{};  ///< called while the flow has the weights that were just validated
   Divergence divergence = Divergence::automatic;
   Pairing pairing = Pairing::independent;
+  Placement placement{};  ///< of the steps and the validation
 };
 
 /// Which features of a `Dataset` a flow trains on. Several are laid side by side, in this order.

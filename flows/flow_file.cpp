@@ -2,6 +2,7 @@
 // each with its kind, its words, its parts, and the names of the tensors that are its settings.
 #include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/autodiff/state/variable_state.hpp>
+#include <credence/flows/detail/architecture.hpp>
 #include <credence/flows/detail/kinds.hpp>
 #include <credence/flows/detail/named_base.hpp>
 #include <credence/flows/detail/network_kinds.hpp>
@@ -263,6 +264,13 @@ auto with_flow_file(const std::string& path, const Read& read) {
 }
 
 }  // namespace
+
+std::uint32_t detail::architecture_checksum(const Flow& flow) {
+  const Description description(flow, false);
+  std::string bytes = description.tree.dump(-1, ' ', true, json::error_handler_t::replace);
+  for (const auto& entry : description.settings) bytes += bytes_of(entry.second);
+  return crc32c(bytes);
+}
 
 void Flow::save(const std::string& path) const {
   const detail::SuspendRecording suspended;

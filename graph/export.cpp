@@ -54,7 +54,7 @@ std::string flat_export(const FlatFunction& f, const Tensors& inputs,
     fail<GraphError>("export_stablehlo: {}", text.str());
   }
   const SuspendRecording suspended;
-  return hlo::write_module(program, options.replicas);
+  return hlo::write_module(program, {.replicas = options.replicas});
 }
 
 ExportSignature flat_signature(const FlatFunction& f, const Tensors& inputs,

@@ -5,6 +5,7 @@
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/lru_cache.hpp>
+#include <credence/compiler/pjrt/accelerated_program.hpp>
 #include <credence/compiler/placement.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/graph/function.hpp>
@@ -34,14 +35,16 @@ namespace credence::detail {
 // One signature's program. It is compiled only once it is called on concrete tensors.
 class TracedFunction {
  public:
-  TracedFunction(Program program, std::shared_ptr<const void> like, const VariableFrame& frame)
+  TracedFunction(Program program, std::shared_ptr<const void> like, const VariableFrame& frame,
+                 const Placement& placement)
       : program_(std::move(program)),
         like_(std::move(like)),
         read_(frame.inputs()),
         written_(frame.written()),
         opaque_(std::ranges::any_of(program_.nodes, &Node::is_opaque) ||
                 std::ranges::any_of(program_.types, has_symbol, &Type::shape)),
-        closed_(std::ranges::all_of(program_.constants, is_concrete, &Constant::value)) {}
+        closed_(std::ranges::all_of(program_.constants, is_concrete, &Constant::value)),
+        accelerator_(accelerator_for(placement)) {}
 
   const Program& program() const { return program_; }
   const std::shared_ptr<const void>& like() const { return like_; }
@@ -53,9 +56,14 @@ class TracedFunction {
     const EffectGroup group(written_);
     WriteLock lock;
     lock_variables(lock, written_);
+    const bool may_run = closed_ && !(opaque_ && symbolic_trace() != nullptr);
+    if (may_run && accelerator_) {
+      if (std::optional<Tensors> results = run_accelerated(inputs, options)) {
+        return group.attach(std::move(*results));
+      }
+    }
     for (const Variable& variable : read_) inputs.push_back(variable.read());
-    const bool now = closed_ && std::ranges::all_of(inputs, is_concrete) &&
-                     !(opaque_ && symbolic_trace() != nullptr);
+    const bool now = may_run && std::ranges::all_of(inputs, is_concrete);
     Tensors results = now ? executable(options)(inputs) : interpret(program_, inputs);
     const std::size_t count = results.size() - written_.size();
     for (std::size_t i = 0; i < written_.size(); ++i) {
@@ -63,6 +71,35 @@ class TracedFunction {
     }
     results.resize(count);
     return group.attach(std::move(results));
+  }
+
+  Explanation explain(const FunctionOptions& options) {
+    return accelerator_ ? accelerated(options).explain() : executable(options).explain();
+  }
+
+ private:
+  // None if some input belongs to a trace.
+  std::optional<Tensors> run_accelerated(const Tensors& arguments, const FunctionOptions& options) {
+    StoredValues inputs(arguments.begin(), arguments.end());
+    for (const Variable& variable : read_) inputs.push_back(read_stored(variable));
+    const auto is_traced = [](const StoredValue& x) {
+      return !x.array() && !is_concrete(x.tensor());
+    };
+    if (std::ranges::any_of(inputs, is_traced)) return std::nullopt;
+    const StoredValues outputs = accelerated(options)(inputs);
+    const std::size_t count = outputs.size() - written_.size();
+    Tensors results = tensors_of(part(outputs, 0, count));  // which may fail, and so comes first
+    for (std::size_t i = 0; i < written_.size(); ++i) write_stored(written_[i], outputs[count + i]);
+    return results;
+  }
+
+  const AcceleratedProgram& accelerated(const FunctionOptions& options) {
+    const std::scoped_lock lock(mutex_);
+    if (!accelerated_) {
+      place(program_, options.placement, options.backend, options.name);
+      accelerated_.emplace(roll_loops(program_, 0), Tensors(), accelerator_.value());
+    }
+    return *accelerated_;
   }
 
   const Executable& executable(const FunctionOptions& options) {
@@ -77,16 +114,17 @@ class TracedFunction {
     return *executable_;
   }
 
- private:
   Program program_;
   std::shared_ptr<const void> like_;
   std::vector<Variable> read_;
   std::vector<Variable> written_;
   bool opaque_;  // whether it depends on more than its inputs
   bool closed_;
+  std::optional<Device> accelerator_;
   std::mutex mutex_;
   std::atomic<bool> ready_ = false;
   std::unique_ptr<const Executable> executable_;
+  std::optional<AcceleratedProgram> accelerated_;
 };
 
 namespace {
@@ -129,7 +167,8 @@ struct TraceCache::State {
     const VariableFrame frame(VariableFrame::Kind::function);
     const Results results = tracer(trace.add_inputs(types_of(arguments.leaves)));
     auto traced = std::make_shared<TracedFunction>(
-        trace.finish(joined(results.leaves, frame.written_values())), results.like, frame);
+        trace.finish(joined(results.leaves, frame.written_values())), results.like, frame,
+        options.placement);
     ++trace_count;
     if (traced->is_closed()) programs.insert(std::move(key), traced);
     return traced;
@@ -158,7 +197,7 @@ Explanation TraceCache::explain(const std::type_info& type, Flattened arguments,
                                 const Tracer& tracer) const {
   const std::shared_ptr<TracedFunction> traced = state_->find(type, arguments, tracer);
   Explanation explanation;
-  if (traced->is_closed()) explanation = traced->executable(state_->options).explain();
+  if (traced->is_closed()) explanation = traced->explain(state_->options);
   explanation.traced = to_string(traced->program());
   return explanation;
 }

@@ -4,6 +4,8 @@
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/compiler/executable.hpp>
 #include <credence/compiler/lru_cache.hpp>
+#include <credence/compiler/pjrt/accelerated_program.hpp>
+#include <credence/compiler/placement.hpp>
 #include <credence/compiler/rolling/rolling.hpp>
 #include <credence/graph/detail/extraction.hpp>
 #include <credence/graph/session.hpp>
@@ -95,8 +97,11 @@ std::string name_of(const Fetch& fetch) {
 
 class Session::State {
  public:
-  State(Graph given, SessionOptions options)
-      : graph(std::move(given)), backend_(options.backend), plans_(options.cache_size) {}
+  State(Graph given, const SessionOptions& options)
+      : graph(std::move(given)),
+        backend_(options.backend),
+        placement_(options.placement),
+        plans_(options.cache_size) {}
 
   struct WriteLock : detail::WriteLock {
     explicit WriteLock(State& state) { acquire(state.shared, "state of", "Session"); }
@@ -105,33 +110,34 @@ class Session::State {
   Tensors run(std::span<const Fetch> fetches, const Feeds& feeds) {
     const detail::SuspendRecording suspended;
     const WriteLock lock(*this);
-    Tensors inputs;
+    detail::StoredValues inputs;
     inputs.reserve(feeds.size() + 2);
-    for (const auto& [target, value] : feeds) inputs.push_back(fed_value(target, value));
+    for (const auto& [target, value] : feeds) inputs.emplace_back(fed_value(target, value));
     const std::shared_ptr<const Plan> plan = plan_for(fetches, feeds);
     const detail::Extracted& part = plan->extracted;
     detail::WriteLock writing;
     detail::lock_variables(writing, plan->written_outside);
     if (plan->update) shared.claim("variable", plan->update->name());
     for (std::size_t i = 0; i < part.read.size(); ++i) {
-      inputs.push_back(value_of(part.read[i], part.read_for[i]));
+      inputs.push_back(stored(part.read[i], part.read_for[i]));
     }
     for (const Fetch& fetch : fetches) {  // before anything is written
       const auto* variable = std::get_if<Variable>(&fetch);
       if (variable != nullptr &&
           std::ranges::count(part.written, variable->identity(), &Variable::identity) == 0) {
-        value_of(*variable, variable->name());
+        stored(*variable, variable->name());
       }
     }
 
-    const Tensors computed = plan->executable(inputs);
+    const detail::StoredValues computed = plan->run(inputs);
     const std::size_t first_written = computed.size() - part.written.size();
+    const Tensors fetched = detail::tensors_of(detail::part(computed, 0, first_written));
     for (std::size_t i = 0; i < part.written.size(); ++i) {
       store(part.written[i], computed[first_written + i]);
     }
     Tensors results;
     results.reserve(fetches.size());
-    auto next = computed.begin();
+    auto next = fetched.begin();
     for (const Fetch& fetch : fetches) {
       if (const auto* variable = std::get_if<Variable>(&fetch)) {
         results.push_back(value_of(*variable, variable->name()));
@@ -144,7 +150,11 @@ class Session::State {
   }
 
   Tensor value_of(const Variable& variable, const std::string& fetch) const {
-    if (!variable.state().in_graph) return variable.read();
+    return stored(variable, fetch).tensor();
+  }
+
+  detail::StoredValue stored(const Variable& variable, const std::string& fetch) const {
+    if (!variable.state().in_graph) return detail::read_stored(variable);
     if (const auto found = values.find(variable.identity()); found != values.end()) {
       return found->second;
     }
@@ -163,22 +173,24 @@ class Session::State {
                      variable.name());
   }
 
-  void store(const Variable& variable, const Tensor& value) {
+  void store(const Variable& variable, const detail::StoredValue& value) {
     if (variable.state().in_graph) {
       values[variable.identity()] = value;
     } else {
-      detail::write_variable(variable, value);
+      detail::write_stored(variable, value);
     }
   }
 
   Graph graph;
   detail::Lockable shared;
-  std::unordered_map<std::uint64_t, Tensor> values;
+  std::unordered_map<std::uint64_t, detail::StoredValue> values;
 
  private:
+  using Code = std::function<detail::StoredValues(const detail::StoredValues&)>;
+
   struct Plan {
     detail::Extracted extracted;
-    detail::Executable executable;
+    Code run;
     std::vector<Variable> written_outside{};  // those that have values of their own
     std::optional<Variable> update{};  // one that a second run would change again, and is no key
   };
@@ -207,12 +219,9 @@ class Session::State {
     }
     detail::Extracted extracted =
         extract(graph.state(), wanted, given_values(graph.state(), feeds));
-    // Initial values are needed once, which is too seldom to pay for compiling them.
     const bool is_constant = extracted.read.empty() && feeds.empty();
-    const bool once = is_constant && backend_ == Backend::automatic;
-    detail::Executable executable(detail::roll_loops(extracted.program, 0), {},
-                                  once ? Backend::interpreter : backend_);
-    const auto plan = std::make_shared<Plan>(Plan{std::move(extracted), std::move(executable)});
+    Code code = compile(extracted.program, is_constant);
+    const auto plan = std::make_shared<Plan>(Plan{std::move(extracted), std::move(code)});
     for (const Variable& each : plan->extracted.written) {
       if (!each.state().in_graph) {
         plan->written_outside.push_back(each);
@@ -224,15 +233,32 @@ class Session::State {
     return plan;
   }
 
+  Code compile(const detail::Program& program, bool is_constant) const {
+    Backend backend = detail::place(program, placement_, backend_, "Session::run");
+    const detail::Program rolled = detail::roll_loops(program, 0);
+    if (const std::optional<Device> accelerator = detail::accelerator_for(placement_)) {
+      return detail::AcceleratedProgram(rolled, {}, *accelerator);
+    }
+    // Initial values are needed once, which is too seldom to pay for compiling them.
+    if (is_constant && backend == Backend::automatic) backend = Backend::interpreter;
+    return [code = detail::Executable(rolled, {}, backend)](const detail::StoredValues& inputs) {
+      Tensors results = code(detail::tensors_of(inputs));
+      return detail::StoredValues(std::move_iterator(results.begin()),
+                                  std::move_iterator(results.end()));
+    };
+  }
+
   Backend backend_;
+  Placement placement_;
   detail::LruCache<const Plan> plans_;
   std::string key_;
 };
 
-Session::Session(Graph graph, SessionOptions options) {
+Session::Session(Graph graph, const SessionOptions& options) {
   if (options.cache_size < 1) {
     fail<ValueError>("Session: cache_size is {}, but must be at least 1.", options.cache_size);
   }
+  detail::require_runnable(options.placement.device);
   state_ = std::make_shared<State>(std::move(graph), options);
 }
 

@@ -2,6 +2,7 @@
 
 #include <credence/autodiff/gradient_check.hpp>
 #include <credence/compiler/backend.hpp>
+#include <credence/compiler/devices.hpp>
 #include <credence/graph/graph.hpp>
 #include <initializer_list>
 #include <memory>
@@ -20,13 +21,14 @@ using Feeds = std::vector<std::pair<Tensor, Tensor>>;
 struct SessionOptions {
   Backend backend = Backend::automatic;
   int cache_size = 64;  ///< how many sets of fetches and fed shapes keep their programs
+  Placement placement{};
 };
 
 /// Runs parts of a graph, which may go on growing, and holds its own values of the graph's
 /// variables. Copies share those. Runs from several threads take turns.
 class Session {
  public:
-  explicit Session(Graph graph, SessionOptions options = {});
+  explicit Session(Graph graph, const SessionOptions& options = {});
 
   /// Runs only what the fetches need, in the order in which it was recorded. A run that fails
   /// changes no variable.

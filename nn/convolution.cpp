@@ -139,6 +139,11 @@ Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const WindowOptio
   require_operands("conv2d_transpose", x, kernel, 2, true);
   require_window("conv2d_transpose", 1, options);
   const auto [stride, dilation, padding] = options;
+  if (padding == Padding::causal) {
+    const Tensor whole = conv2d_transpose(x, kernel, {stride, dilation, Padding::valid});
+    return slice(slice(whole, 0, x.shape(-3) * stride.height, {.axis = -3}), 0,
+                 x.shape(-2) * stride.width, {.axis = -2});
+  }
   const Shape image{
       size_before(x.shape(-3), kernel.shape(0), stride.height, dilation.height, padding),
       size_before(x.shape(-2), kernel.shape(1), stride.width, dilation.width, padding),
@@ -151,6 +156,10 @@ Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel, const Window1DOpt
   require_operands("conv1d_transpose", x, kernel, 1, true);
   const auto [stride, dilation, padding] = options;
   require_window("conv1d_transpose", 1, {stride, dilation});
+  if (padding == Padding::causal) {
+    const Tensor whole = conv1d_transpose(x, kernel, {stride, dilation, Padding::valid});
+    return slice(whole, 0, x.shape(-2) * stride, {.axis = -2});
+  }
   const Shape sequence{size_before(x.shape(-2), kernel.shape(0), stride, dilation, padding),
                        kernel.shape(1)};
   return pulled_back(x, kernel, detail::drop_last(x.shape(), 2) + sequence,

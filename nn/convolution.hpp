@@ -36,6 +36,8 @@ Tensor conv2d(const Tensor& x, const Tensor& kernel, const WindowOptions& option
 
 /// The transpose of `conv2d` as a linear map, from the kernel's out channels to its in channels. A
 /// size becomes size * stride, and with `valid` padding, more by what the window spans beyond that.
+/// With `causal` padding it is the start of the `valid` result, in which no output sees a later
+/// input.
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const WindowOptions& options = {});
 
 struct Window1DOptions {

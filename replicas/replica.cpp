@@ -20,6 +20,11 @@ Replica& Replica::current() {
   return own_replica != nullptr ? *own_replica : only;
 }
 
+void Replica::leave_to_chief(const std::string& what, void* /*own*/,
+                             const std::function<void(std::span<void* const>)>& /*work*/) {
+  fail<GraphError>("The replicas share no memory, so {} cannot run.", what);
+}
+
 double Replica::maximum(double value) {
   if (count() == 1) return value;
   std::vector<double> all(count());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,10 @@ class Replica {
                    std::span<std::int64_t> integers) = 0;
   /// Every replica's bytes.
   virtual std::vector<std::string> gather(const std::string& bytes) = 0;
+  /// For replicas that share their memory: the chief does `work`, which must not throw, on the
+  /// `own` of each, while the others wait.
+  virtual void leave_to_chief(const std::string& what, void* own,
+                              const std::function<void(std::span<void* const>)>& work);
 
   double maximum(double value);
 

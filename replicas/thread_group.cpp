@@ -13,7 +13,8 @@ namespace {
 // What the replicas lay out for each other between two meetings.
 class ThreadGroup {
  public:
-  explicit ThreadGroup(int count) : calls(count), reals(count), integers(count), bytes(count) {}
+  explicit ThreadGroup(int count)
+      : calls(count), reals(count), integers(count), bytes(count), shares(count) {}
 
   // Once a replica is inside a pair of meetings it does not fail, so none reads what has gone.
   void meet() {
@@ -43,6 +44,7 @@ class ThreadGroup {
   std::vector<std::span<double>> reals;
   std::vector<std::span<std::int64_t>> integers;
   std::vector<std::string> bytes;
+  std::vector<void*> shares;
 
  private:
   std::mutex mutex_;
@@ -73,6 +75,14 @@ class ThreadReplica final : public Replica {
     std::vector<std::string> all = group_.bytes;
     group_.meet();
     return all;
+  }
+
+  void leave_to_chief(const std::string& what, void* own,
+                      const std::function<void(std::span<void* const>)>& work) override {
+    group_.shares[id()] = own;
+    arrive(what);
+    if (is_chief()) work(group_.shares);
+    group_.meet();
   }
 
   void arrive(const std::string& what) {

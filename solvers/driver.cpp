@@ -117,6 +117,11 @@ Tensors call_lazily(const std::string& name, FlatFunction f, std::vector<Type> r
                called, operands);
 }
 
+bool is_lazy_call(const Node& node) {
+  return is_driver(*node.primitive) &&
+         dynamic_cast<const LazyCall*>(&node.payload<Driver>()) != nullptr;
+}
+
 bool is_driver(const Primitive& primitive) {
   return &primitive == &driver_p || &primitive == &opaque_driver_p;
 }

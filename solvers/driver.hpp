@@ -76,6 +76,7 @@ Tensors drive(const std::string& name, std::shared_ptr<const Driver> driver, con
 Tensors call_lazily(const std::string& name, FlatFunction f, std::vector<Type> results,
                     const Program& called, const Tensors& operands);
 
+bool is_lazy_call(const Node& node);
 bool is_driver(const Primitive& primitive);
 /// The kernel of a driver's node, for a back end that makes the subroutines itself.
 void run_driver(const KernelCall& call, SubroutineMaker make);

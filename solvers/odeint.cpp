@@ -488,7 +488,7 @@ Tensors solve_problem(const FlatFunction& slope, const Tensors& state, const Ten
 
   const bool adjoint = options.gradient == OdeGradient::automatic
                            ? problem.direction_count() > most_sensitivities
-                           : options.gradient == OdeGradient::adjoint;
+                           : options.gradient != OdeGradient::forward;
   if (adjoint && !problem.moving.empty() && options.method != OdeMethod::stiff) {
     return solve_for_adjoint(problem, operands);
   }

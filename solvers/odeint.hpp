@@ -13,6 +13,9 @@ enum class OdeGradient : std::uint8_t {
   /// Takes the cotangent back along the solution, which it recomputes from checkpoints. Its cost
   /// does not grow with their number. It serves first derivatives in reverse mode only.
   adjoint,
+  /// Like `adjoint`, but differentiates the steps that the solution took. That is quicker where the
+  /// slope has kinks, and leaves the gradient's own error uncontrolled. It suits training.
+  discrete,
 };
 
 enum class OdeMethod : std::uint8_t {

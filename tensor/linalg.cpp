@@ -47,8 +47,6 @@ Tangents cholesky_jvp(const JvpCall& call) {
   return {matmul(factor, tril(whitened) * (1 - 0.5 * identity_like(factor)))};
 }
 
-bool solves_for_cotangent(const Primitive& primitive);
-
 // dx = A^-1 (db - dA x), with dA as the solve reads it.
 Tangents solve_jvp(const JvpCall& call, const Tangent& matrix_change) {
   const ZerosWin zeros{.right = solves_for_cotangent(call.primitive)};
@@ -167,10 +165,6 @@ Tangents solve_transpose(const TransposeCall& call) {
                 {flipped(call.constant(0)), call.cotangent()})};
 }
 
-bool solves_for_cotangent(const Primitive& primitive) {
-  return &primitive != &solve_triangular_p && &primitive != &solve_p<solve_kernel>;
-}
-
 constexpr Primitive slogdet_p{
     .name = "slogdet",
     .infer =
@@ -244,6 +238,10 @@ constinit const Primitive solve_triangular_p{.name = "solve_triangular",
                                              .jvp = triangular_jvp,
                                              .transpose = triangular_transpose,
                                              .batch = batch_by_broadcasting};
+
+bool solves_for_cotangent(const Primitive& primitive) {
+  return &primitive != &solve_triangular_p && &primitive != &solve_p<solve_kernel>;
+}
 
 Tensor cholesky_or_nan(const Tensor& matrix) { return factorize(cholesky_or_nan_p, matrix)[0]; }
 

@@ -26,6 +26,9 @@ target_link_libraries(
 target_include_directories(credence_tests SYSTEM PRIVATE ${CREDENCE_PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(support/files.cpp
                             PROPERTIES COMPILE_DEFINITIONS SHARED_DIR="${CREDENCE_SHARED_DIR}")
+set_source_files_properties(
+  support/accelerator.cpp
+  PROPERTIES COMPILE_DEFINITIONS CPU_PLUGIN="${CREDENCE_PJRT_DIR}/pjrt_cpu.so")
 catch_discover_tests(credence_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
 add_subdirectory(must_not_compile)

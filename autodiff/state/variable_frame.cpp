@@ -35,7 +35,18 @@ std::shared_ptr<GraphState> graph_for(const Variable& variable) {
 Tensor read_outside_frames(const Variable& variable) {
   if (const std::shared_ptr<GraphState> graph = graph_for(variable)) return graph->read(variable);
   const std::scoped_lock lock(variable.state().mutex);
-  return variable.state().value;
+  return variable.state().value.tensor();
+}
+
+// Whether the variable's own value is what this thread reads and writes.
+bool is_direct(const Variable& variable) {
+  return active_traces().empty() && !StandIns::find(variable, 0, 0) && !graph_for(variable);
+}
+
+void replace_value(const Variable& variable, StoredValue value) {
+  if (!variable.state().is_key) variable.state().shared.claim("variable", variable.name());
+  const std::scoped_lock lock(variable.state().mutex);
+  std::swap(variable.state().value, value);
 }
 
 // The variable as the outermost `depth` traces see it.
@@ -167,11 +178,19 @@ Operation write_variable(const Variable& variable, const Tensor& value) {
   if (const std::shared_ptr<GraphState> graph = graph_for(variable)) {
     return graph->assign(variable, value);
   }
-  Tensor known = read_value(value, "assign");
-  if (!variable.state().is_key) variable.state().shared.claim("variable", variable.name());
-  const std::scoped_lock lock(variable.state().mutex);
-  std::swap(variable.state().value, known);
+  replace_value(variable, read_value(value, "assign"));
   return {};
+}
+
+StoredValue read_stored(const Variable& variable) {
+  if (!is_direct(variable)) return read_variable(variable);
+  const std::scoped_lock lock(variable.state().mutex);
+  return variable.state().value;
+}
+
+void write_stored(const Variable& variable, const StoredValue& value) {
+  if (is_direct(variable)) return replace_value(variable, value);
+  write_variable(variable, value.tensor());
 }
 
 }  // namespace credence::detail

@@ -1,6 +1,7 @@
 // How reads and writes of variables reach the traces that are active.
 #pragma once
 
+#include <credence/autodiff/state/stored_value.hpp>
 #include <credence/autodiff/state/variable.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <functional>
@@ -109,5 +110,9 @@ class Probe {
 Tensor read_variable(const Variable& variable);
 /// `value` must have the variable's type, and belong to no tape.
 Operation write_variable(const Variable& variable, const Tensor& value);
+
+/// The same two, but a value that is on an accelerator stays there unless a trace needs it.
+StoredValue read_stored(const Variable& variable);
+void write_stored(const Variable& variable, const StoredValue& value);
 
 }  // namespace credence::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <credence/autodiff/state/stored_value.hpp>
 #include <credence/autodiff/state/variable.hpp>
 #include <credence/autodiff/state/write_lock.hpp>
 #include <credence/tensor/types/storage.hpp>
@@ -22,7 +23,7 @@ struct VariableState {
   int initializer = -1;  ///< the node of the graph that assigns its initial value
 
   std::mutex mutex;
-  Tensor value;  ///< unless it is in a graph
+  StoredValue value;  ///< unless it is in a graph
   Lockable shared;
 };
 

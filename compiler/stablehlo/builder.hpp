@@ -38,10 +38,12 @@ Kinds kinds_of(const Values& values);
 
 class Builder {
  public:
-  Builder(int replicas, DType weak_real) : replicas_(replicas), weak_real_(weak_real) {}
+  Builder(int replicas, int lone_replica, DType weak_real)
+      : replicas_(replicas), lone_replica_(lone_replica), weak_real_(weak_real) {}
 
   int replicas() const { return replicas_; }
-  /// The dtype of arithmetic on C++ numbers alone.
+  int lone_replica() const { return lone_replica_; }
+  /// The dtype of arithmetic on C++ numbers alone, and the widest that the module has.
   DType weak_real() const { return weak_real_; }
 
   /// Appends an op. A name without a dialect is StableHLO's.
@@ -59,6 +61,7 @@ class Builder {
   Values fresh(const Kinds& kinds);
 
   int replicas_;
+  int lone_replica_;
   DType weak_real_;
   int next_name_ = 0;
   std::string text_;

@@ -91,6 +91,9 @@ Values lower_replica_sum(In x) {
 }
 
 Values lower_replica_id(In x) {
+  if (x.builder.replicas() == 1) {
+    return {Value{&x.builder, x.result()}.like(x.builder.lone_replica())};
+  }
   const std::string id = x.builder.raw("\"stablehlo.replica_id\"() : () -> tensor<ui32>");
   return {{&x.builder, x.result(),
            x.builder.raw(
@@ -100,10 +103,15 @@ Values lower_replica_id(In x) {
 }  // namespace
 
 Lowerings control_lowerings() {
-  return {
-      {"cond", lower_cond},        {"cross_replica_sum", lower_replica_sum}, {"custom", lower_body},
-      {"odeint", lower_body},      {"replica_id", lower_replica_id},         {"scan", lower_scan},
-      {"while_loop", lower_while}, {"matrix_exp_tangent", lower_body}};
+  return {{"cond", lower_cond},
+          {"cross_replica_sum", lower_replica_sum},
+          {"custom", lower_body},
+          {"odeint", lower_body},
+          {"replica_id", lower_replica_id},
+          {"scan", lower_scan},
+          {"while_loop", lower_while},
+          {"matrix_exp_tangent", lower_body},
+          {"unless_exported", lower_body}};
 }
 
 }  // namespace credence::detail::hlo

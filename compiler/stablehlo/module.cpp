@@ -2,6 +2,7 @@
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/passes/passes.hpp>
 #include <credence/compiler/rolling/check_rows.hpp>
+#include <credence/compiler/stablehlo/decompositions.hpp>
 #include <credence/compiler/stablehlo/lowerings.hpp>
 #include <credence/compiler/stablehlo/module.hpp>
 #include <credence/solvers/driver.hpp>
@@ -61,9 +62,24 @@ Kinds kinds_at(const Builder& builder, const Program& program, const auto& ids) 
   return kinds;
 }
 
+Values lower_decomposed(const Site& site) {
+  std::vector<Type> types;
+  for (const Value& x : site.operands) types.push_back({x.shape(), x.dtype()});
+  const Program program = decomposed(site.node, types, site.builder.weak_real());
+  return lower_program(site.builder, without_assertions(program), site.operands);
+}
+
 }  // namespace
 
-bool has_lowering(const Node& node) { return all_lowerings().contains(node.primitive->name); }
+bool has_lowering(const Node& node) {
+  return all_lowerings().contains(node.primitive->name) || decomposition_of(node) != nullptr;
+}
+
+Program decomposed(const Node& node, const std::vector<Type>& operands, DType widest) {
+  const SuspendRecording suspended;
+  return record(Trace::Kind::body, std::string(node.primitive->name), operands,
+                [&](const Tensors& x) { return decomposition_of(node)(node, x, widest); });
+}
 
 Program without_assertions(Program program) {
   return remove_dead_code(drop_checks(std::move(program)));
@@ -92,8 +108,10 @@ Values lower_program(Builder& builder, const Program& program, const Values& inp
       operands.push_back(node.primitive->elementwise ? broadcast(value_at(id), kinds[0].shape)
                                                      : value_at(id));
     }
-    const Values results =
-        all_lowerings().at(node.primitive->name)({builder, node, operands, kinds});
+    const Site site{builder, node, operands, kinds};
+    const Values results = decomposition_of(node) != nullptr
+                               ? lower_decomposed(site)
+                               : all_lowerings().at(node.primitive->name)(site);
     for (int i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = results[i];
   }
   Values outputs;
@@ -101,10 +119,11 @@ Values lower_program(Builder& builder, const Program& program, const Values& inp
   return outputs;
 }
 
-std::string write_module(const Program& program, int replicas) {
+std::string write_module(const Program& program, const ModuleOptions& options) {
   const Program needed = without_assertions(program);
-  // A float32 program must not need float64 for the sake of its C++ numbers.
-  Builder builder(replicas, has_float64_tensors(needed) ? DType::float64 : DType::float32);
+  const bool is_wide = options.has_float64 || has_float64_tensors(needed);
+  Builder builder(options.replicas, options.lone_replica,
+                  is_wide ? DType::float64 : DType::float32);
   return builder.module(kinds_at(builder, needed, needed.inputs), [&](const Values& inputs) {
     Values results = lower_program(builder, needed, inputs);
     for (std::size_t i = 0; i < results.size(); ++i) {

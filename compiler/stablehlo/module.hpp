@@ -10,7 +10,15 @@ bool has_lowering(const Node& node);
 /// `program` without its assertions, which StableHLO cannot state, and without dead code.
 Program without_assertions(Program program);
 
-/// A module for `replicas` replicas. Every node of `program` must have a lowering.
-std::string write_module(const Program& program, int replicas);
+struct ModuleOptions {
+  int replicas = 1;
+  int lone_replica = 0;  ///< what `replica_id` gives in a module for one
+  /// Whether the target is known to. Otherwise a program without float64 tensors gets none for the
+  /// sake of its C++ numbers or its decompositions.
+  bool has_float64 = false;
+};
+
+/// Every node of `program` must have a lowering.
+std::string write_module(const Program& program, const ModuleOptions& options);
 
 }  // namespace credence::detail::hlo

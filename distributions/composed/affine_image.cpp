@@ -60,8 +60,10 @@ bool is_affine_image(const TransformedDistribution& image) {
 
 void require_affine(const TransformedDistribution& image, const char* method) {
   if (is_affine_image(image)) return;
-  fail<NotOffered>("{} does not offer {}, which needs an affine bijector. Estimate it from draws.",
-                   image.name(), method);
+  fail<NotOffered>(
+      "{} does not offer {}, which needs an affine bijector, and values that are not angles. "
+      "Estimate it from draws.",
+      image.name(), method);
 }
 
 bool is_elementwise(const TransformedDistribution& image) {

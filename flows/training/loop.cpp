@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/flows/dequantization.hpp>
+#include <credence/flows/detail/architecture.hpp>
 #include <credence/flows/guarded_training.hpp>
 #include <credence/flows/training/loop.hpp>
 #include <credence/flows/training/progress_file.hpp>
@@ -48,10 +50,10 @@ class Training {
   History run() {
     const Step step = function([&](const TensorMap& rows, const Tensor& number,
                                    const Tensor& limit) { return take_step(rows, number, limit); },
-                               {.name = objective_.function});
+                               {.name = objective_.function, .placement = options_.placement});
     const Step evaluate = function([&](const TensorMap& rows, const Tensor& number,
                                        const Tensor& limit) { return losses(rows, number, limit); },
-                                   {.name = objective_.function});
+                                   {.name = objective_.function, .placement = options_.placement});
     begin(evaluate);
     History& history = progress_.history;
     std::optional<SummaryWriter> writer;
@@ -83,8 +85,15 @@ class Training {
 
   int epochs_done() const { return static_cast<int>(progress_.history.training_loss.size()); }
 
+  StoredValues stored_values() const {
+    StoredValues values(variables_.size());
+    std::ranges::transform(variables_, values.begin(), read_stored);
+    return values;
+  }
+
   ProgressFile progress_file() const {
     const TensorMap recipe{{"rows", source_.checksum()},
+                           {"architecture", std::int64_t{architecture_checksum(flow_)}},
                            {"objective", std::int64_t{crc32c(objective_.name)}},
                            {"seed", Key(options_.seed).bits()},
                            {"batch_size", source_.batch_size()},
@@ -98,7 +107,7 @@ class Training {
   void begin(const Step& evaluate) {
     if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint)) {
       progress_ = progress_file().load();
-      last_good_ = values_of(variables_);
+      last_good_ = stored_values();
       taken_ = epochs_done() * source_.steps();
       return;
     }
@@ -106,7 +115,8 @@ class Training {
     first.flow.initialize(first.data);
     restore(averages_, values_of(options_.averaging > 0 ? trained_ : averages_));
     progress_.outlying_loss = objective_.is_in_nats ? find_outlying_loss(evaluate) : infinity;
-    progress_.best = last_good_ = values_of(variables_);
+    progress_.best = values_of(variables_);
+    last_good_ = stored_values();
     progress_.lowest_loss = source_.has_validation() ? validation_loss(evaluate) : infinity;
     if (!options_.checkpoint.empty()) progress_file().save(progress_);
   }
@@ -194,7 +204,7 @@ class Training {
   Tensor guarded(const Step& call, const RowChunk& chunk, const Tensor& positions,
                  std::int64_t number) {
     const TensorMap rows = chunk.at(positions);
-    Tensors weights = values_of(variables_);
+    StoredValues weights = stored_values();
     try {
       Tensor result = call(rows, number, progress_.outlying_loss);
       check(all(isfinite(result)), sum(result), "the loss", "must be finite.");
@@ -209,7 +219,7 @@ class Training {
       } catch (const DomainError&) {
         blame = "No one layer is to blame.";
       }
-      restore(variables_, last_good_);
+      restore(variables_, tensors_of(last_good_));
       fail<DomainError>(
           "{}: {} step {}, {} {} The flow has its last good weights. Check that row, or lower "
           "learning_rate.",
@@ -239,8 +249,7 @@ class Training {
     source_.for_each_chunk([&](const RowChunk& chunk) {
       const std::int64_t n = chunk.validation.size();
       const std::int64_t size = std::min(n, source_.batch_size());
-      const std::optional<Tensor> given = chunk.rows.optional("weights");
-      const Tensor weights = given ? take(*given, chunk.validation) : ones({n});
+      const Tensor& weights = chunk.validation_weights;
       for (int draw = 0; draw < objective_.validation_draws; ++draw) {
         weight += sum(weights).item<double>();
         for (std::int64_t done = 0; done < n; done += size) {
@@ -276,7 +285,7 @@ class Training {
   std::vector<Variable> averages_;  // of those, or none
   TrainingProgress progress_;
   std::int64_t taken_ = 0;
-  Tensors last_good_;
+  StoredValues last_good_;
   std::optional<ProgressBar> bar_;
 };
 

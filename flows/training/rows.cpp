@@ -2,6 +2,7 @@
 #include <cmath>
 #include <credence/flows/training/rows.hpp>
 #include <credence/io/formats/checksum.hpp>
+#include <credence/tensor/log.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/program/trace.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -27,6 +28,23 @@ TensorMap joined_rows(const std::vector<TensorMap>& parts) {
     all.set(name, concatenate(pieces));
   }
   return all;
+}
+
+// Systematic resampling: `count` of the rows, which then have equal weights with the same total.
+TensorMap resampled(const TensorMap& rows, std::int64_t count) {
+  if (count == 0) return rows;
+  const Tensor totals = cumsum(rows["weights"], 0);
+  const std::span<const double> bounds = totals.data<double>();
+  const double each = bounds.back() / static_cast<double>(count);
+  std::vector<std::int64_t> chosen(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    chosen[i] =
+        std::ranges::lower_bound(bounds, (static_cast<double>(i) + 0.5) * each) - bounds.begin();
+  }
+  const Tensor order = take(tensor(chosen), random_permutation(Key(0), count));
+  TensorMap drawn = tree_map([&](const Tensor& x) { return take(x, order); }, rows);
+  drawn.set("weights", full({count}, each));
+  return drawn;
 }
 
 // One feature keeps its shape, unless that is a column where a matrix is due.
@@ -152,34 +170,46 @@ TensorMap RowSource::validated(TensorMap rows, std::int64_t first) const {
         "rows.",
         function_, weights->shape(), count);
   }
+  const auto subject = [&](const std::string& name) {
+    return first == 0 ? fmt::format("{}: {}", function_, name)
+                      : fmt::format("{}: counting from row {}, {}", function_, first, name);
+  };
+  const Tensor weights = read_value(rows.optional("weights").value_or(ones({count})), function_);
   for (const auto& [name, given] : TensorMap(rows)) {
-    const std::string subject =
-        first == 0 ? fmt::format("{}: {}", function_, name)
-                   : fmt::format("{}: counting from row {}, {}", function_, first, name);
     rows.set(name, astype(read_value(given, function_),
                           name == "weights" ? DType::float64 : flow_.dtype()));
-    check(isfinite(rows[name]), given, subject,
+    const Tensor is_unused = reshape(weights == 0, Shape{count} + unit_shape(given.ndim() - 1));
+    check(isfinite(rows[name]) || is_unused, given, subject(name),
           "must be finite in the flow's dtype. Leave out or fill in missing values.");
-    if (name == "weights") check(rows[name] >= 0, given, subject, "must not be negative.");
   }
+  check(weights >= 0, weights, subject("weights"), "must not be negative.");
   return rows;
 }
 
+// A row that weighs as much as many stands for many, and so is shared between the two sides. If it
+// were on one alone, they would have different distributions.
 RowChunk RowSource::split(TensorMap rows, std::int64_t first) const {
+  const std::int64_t count = rows["data"].shape(0);
   std::vector<std::int64_t> order =
-      random_permutation(key_of_chunk(options_.seed, 0, first), rows["data"].shape(0))
-          .to_vector<std::int64_t>();
-  if (rows.contains("weights")) {
-    std::erase_if(order, [weights = rows["weights"].data<double>()](std::int64_t row) {
-      return weights[row] == 0;
-    });
-  }
-  const std::int64_t n = std::ssize(order);
+      random_permutation(key_of_chunk(options_.seed, 0, first), count).to_vector<std::int64_t>();
+  const Tensor all_weights = rows.optional("weights").value_or(ones({count}));
+  const std::span<const double> weights = all_weights.data<double>();
+  std::erase_if(order, [&](std::int64_t row) { return weights[row] == 0; });
   const double share = options_.validation_fraction;
+  const double heavy =
+      sum(all_weights).item<double>() *
+      std::max(share / 30, 10 / static_cast<double>(std::max(count, std::int64_t{1})));
+  const std::int64_t n =
+      std::ranges::stable_partition(order, [&](std::int64_t row) { return weights[row] <= heavy; })
+          .begin() -
+      order.begin();
   const std::int64_t held =
       share == 0 || n < 2 ? 0 : std::clamp<std::int64_t>(std::llround(share * n), 1, n - 1);
   const Tensor all = tensor(order);
-  return {std::move(rows), first, slice(all, held, n), slice(all, 0, held)};
+  const Tensor own = slice(all, 0, held);
+  const Tensor shared = slice(all, held > 0 ? n : all.size(), all.size());
+  return {std::move(rows), first, slice(all, held, all.size()), concatenate({own, shared}),
+          concatenate({take(all_weights, own), share * take(all_weights, shared)})};
 }
 
 void RowSource::survey(std::int64_t chunks) {
@@ -188,6 +218,7 @@ void RowSource::survey(std::int64_t chunks) {
   std::int64_t used = 0;
   std::int64_t trained = 0;
   double weight = 0;
+  double spread = 0;
   for_each_chunk([&](const RowChunk& chunk) {
     sizes.push_back(chunk.training.size());
     trained += sizes.back();
@@ -196,8 +227,10 @@ void RowSource::survey(std::int64_t chunks) {
     const std::optional<Tensor> weights = chunk.rows.optional("weights");
     weight += weights ? sum(take(*weights, chunk.training)).item<double>()
                       : static_cast<double>(sizes.back());
-    samples.push_back(chunk.at(
-        slice(chunk.training, 0, std::min(sizes.back(), (sample_size + chunks - 1) / chunks))));
+    const std::int64_t drawn = std::min(sizes.back(), (sample_size + chunks - 1) / chunks);
+    samples.push_back(weights ? resampled(chunk.at(chunk.training), drawn)
+                              : chunk.at(slice(chunk.training, 0, drawn)));
+    if (weights) spread = std::hypot(spread, norm(*weights).item<double>());
     for (const auto& [name, x] : options_.checkpoint.empty() ? TensorMap() : chunk.rows) {
       const std::uint32_t own =
           crc32c({static_cast<const char*>(x.impl().data), type_of(x).bytes()});
@@ -213,6 +246,15 @@ void RowSource::survey(std::int64_t chunks) {
   for (const std::int64_t size : sizes) steps_ += size / batch_size_;
   mean_weight_ = weight / static_cast<double>(trained);
   sample_ = joined_rows(samples);
+  if (!sample_.contains("weights")) return;
+  sample_ = resampled(sample_, sample_["weights"].size());
+  constexpr double fewest_effective_rows = 100;
+  const double effective = std::pow(weight / spread, 2);
+  if (effective >= std::min(fewest_effective_rows, 0.25 * static_cast<double>(trained))) return;
+  log_message(LogKind::warning,
+              fmt::format("{}: the weights leave an effective sample size of only {:.3g}, among {} "
+                          "rows, so the flow will follow those few.",
+                          function_, effective, trained));
 }
 
 }  // namespace credence::detail

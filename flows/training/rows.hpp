@@ -12,6 +12,7 @@ struct RowChunk {
   std::int64_t first;  ///< the position of its first row among all
   Tensor training;     ///< positions in the chunk, in random order; none has the weight 0
   Tensor validation;
+  Tensor validation_weights;
 
   TensorMap at(const Tensor& positions) const;
   /// Its training rows in the order of one epoch.
@@ -36,7 +37,7 @@ class RowSource {
   bool has_validation() const { return has_validation_; }
   /// Of the training rows.
   double mean_weight() const { return mean_weight_; }
-  /// Up to some thousands of training rows, from all chunks.
+  /// Up to some thousands of training rows, from all chunks, drawn by their weights.
   const TensorMap& sample() const { return sample_; }
   /// Of all rows, if the options name a checkpoint.
   std::int64_t checksum() const { return checksum_; }

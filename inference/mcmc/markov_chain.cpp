@@ -2,6 +2,7 @@
 #include <chrono>
 #include <credence/inference/fit/failures.hpp>
 #include <credence/inference/mcmc/chain_state.hpp>
+#include <credence/inference/mcmc/gradient_batch.hpp>
 #include <credence/inference/mcmc/markov_chain.hpp>
 #include <credence/tensor/creation.hpp>
 #include <credence/tensor/runtime/fail.hpp>
@@ -41,8 +42,10 @@ MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, 
       settings_(settings),
       number_(number),
       random_(Key(settings.seed).fold_in(number)),
-      system_(target.log_density(failure_noter()), target.dimension(), target.centring(),
-              failure_noter()),
+      system_(settings.strategy.accelerator().empty()
+                  ? target.log_density(failure_noter())
+                  : GradientBatch::through_lanes(target.log_density(failure_noter())),
+              target.dimension(), target.centring(), failure_noter()),
       sampler_(settings.sampler.clone()) {}
 
 MarkovChain::MarkovChain(const Target& target, const SamplerSettings& settings, int number,

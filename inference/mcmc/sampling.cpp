@@ -191,7 +191,8 @@ Fit run_chains(const Target& target, const SamplerSettings& options, const Fit* 
       chains.emplace_back(target, options, i, mode_search);
     }
     const int warmup = std::ranges::all_of(chains, &MarkovChain::is_warm) ? 0 : options.warmup;
-    ChainSchedule schedule(chains, options, warmup + (std::int64_t{options.draws} * options.thin));
+    ChainSchedule schedule(target, chains, options,
+                           warmup + (std::int64_t{options.draws} * options.thin));
     if (schedule.warm_up()) schedule.draw();
     Records all = all_records(chains, options.chains);
     if (std::this_thread::get_id() == caller) records = std::move(all);

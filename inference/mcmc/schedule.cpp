@@ -16,11 +16,15 @@ bool on_any_replica(bool holds) { return Replica::current().maximum(holds ? 1 : 
 
 }  // namespace
 
-ChainSchedule::ChainSchedule(std::deque<MarkovChain>& chains, const SamplerSettings& settings,
-                             std::int64_t iterations)
+ChainSchedule::ChainSchedule(const Target& target, std::deque<MarkovChain>& chains,
+                             const SamplerSettings& settings, std::int64_t iterations)
     : chains_(chains), settings_(settings) {
   if (settings.progress && Replica::current().is_chief()) {
     bar_.emplace("Sampling", std::ssize(chains) * iterations);
+  }
+  if (const std::string& accelerator = settings.strategy.accelerator();
+      !accelerator.empty() && !chains.empty()) {
+    batch_.emplace(target, static_cast<int>(chains.size()), accelerator, settings.function);
   }
 }
 
@@ -28,8 +32,10 @@ void ChainSchedule::for_each(int weight, const std::stop_token& stop, const Stag
   const int threads = ThreadLimit::current();
   const int count = static_cast<int>(chains_.size());
   if (count == 0) return;
-  run_in_parallel(count, threads, [&](int i, const std::stop_token& failed) {
+  run_in_parallel(count, batch_ ? count : threads, [&](int i, const std::stop_token& failed) {
     const ThreadLimit spare_cores(std::max(1, threads / count));
+    std::optional<GradientBatch::Lane> lane;
+    if (batch_) lane.emplace(*batch_, i);
     stage(chains_[i], [&] {
       if (failed.stop_requested() || stop.stop_requested()) return false;
       if (bar_) bar_->advance(weight);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <credence/inference/mcmc/gradient_batch.hpp>
 #include <credence/inference/mcmc/markov_chain.hpp>
 #include <credence/io/progress.hpp>
 #include <deque>
@@ -11,8 +12,8 @@ namespace credence::detail {
 class ChainSchedule {
  public:
   /// `iterations` is what the progress bar counts up to, for each chain.
-  ChainSchedule(std::deque<MarkovChain>& chains, const SamplerSettings& settings,
-                std::int64_t iterations);
+  ChainSchedule(const Target& target, std::deque<MarkovChain>& chains,
+                const SamplerSettings& settings, std::int64_t iterations);
 
   /// False if it was stopped.
   bool warm_up();
@@ -28,6 +29,7 @@ class ChainSchedule {
   std::deque<MarkovChain>& chains_;
   const SamplerSettings& settings_;
   std::optional<ProgressBar> bar_;
+  std::optional<GradientBatch> batch_;  // under a strategy with an accelerator
 };
 
 }  // namespace credence::detail

@@ -22,6 +22,7 @@ class ModelTarget final : public Target {
     return log_density_of(model_.impl(), density_, gradient_, std::move(on_failure));
   }
   double cost() const override { return cost_; }
+  const BoundModel* model() const override { return &model_.impl(); }
   const CentringCode* centring() const override {
     return model_.impl().centring ? &*model_.impl().centring : nullptr;
   }

@@ -31,6 +31,8 @@ class Target {
   virtual LogDensity log_density(OnFailure on_failure) const = 0;
   /// Roughly the nanoseconds that a gradient takes.
   virtual double cost() const = 0;
+  /// Null for a user's own density.
+  virtual const BoundModel* model() const { return nullptr; }
   /// Null where there are no hierarchical sites.
   virtual const CentringCode* centring() const { return nullptr; }
   /// How many numbers a fit keeps of each draw.

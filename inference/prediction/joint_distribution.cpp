@@ -5,6 +5,7 @@
 #include <credence/inference/prediction/simulation.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
+#include <credence/tensor/special/constants.hpp>
 #include <credence/tensor/types/dimensions.hpp>
 
 namespace credence {
@@ -121,7 +122,10 @@ TensorMap JointDistribution::log_prob_parts(const TensorMap& values) const {
 
 Tensor JointDistribution::log_prob(const TensorMap& values) const {
   Tensor total = zeros({});
-  for (const auto& part : log_prob_parts(values)) total += part.second;
+  // A value outside its support may make the parameters of a later site invalid.
+  for (const auto& [name, part] : log_prob_parts(values)) {
+    total = where(total == -detail::infinity, total, total + part);
+  }
   return total;
 }
 

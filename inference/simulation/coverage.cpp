@@ -18,6 +18,7 @@ constexpr std::array reported_masses{0.5, 0.8, 0.95};
 }  // namespace
 
 double Coverage::at(double mass) const {
+  detail::Settings{"Coverage::at"}.require(mass >= 0 && mass <= 1, "mass", mass, "from 0 to 1");
   return static_cast<double>(
              std::ranges::count_if(levels, [&](double level) { return level <= mass; })) /
          static_cast<double>(levels.size());
@@ -27,6 +28,12 @@ Coverage expected_coverage(const Flow& posterior, const Tensor& parameters, cons
                            const Key& key, const CoverageOptions& options) {
   constexpr const char* name = "expected_coverage";
   detail::Settings{name}.positive("draws", options.draws);
+  if (parameters.ndim() == 1 && posterior.event_shape() == Shape{1}) {
+    return expected_coverage(posterior, expand_dims(parameters, 1), data, key, options);
+  }
+  if (data.ndim() == 1) {
+    return expected_coverage(posterior, parameters, expand_dims(data, 1), key, options);
+  }
   if (parameters.ndim() == 0 || data.ndim() < 2 || parameters.shape(0) != data.shape(0) ||
       data.shape(0) < 2 || detail::drop_first(parameters.shape(), 1) != posterior.event_shape()) {
     detail::fail<ShapeError>(

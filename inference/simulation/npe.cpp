@@ -28,6 +28,11 @@ AnyBijector onto_support(const Distribution& prior, const NpeOptions& options) {
     fail<ShapeError>("npe: a draw of the prior has shape {}, but must be a number or a vector.",
                      draw);
   }
+  if (prior.support().is_discrete()) {
+    fail<ValueError>(
+        "npe: the prior {} is discrete, but a flow has a density. Give it a continuous one.",
+        prior.name());
+  }
   AnyBijector map = prior.support().bijector();
   if (map.inverse_shape(draw) != draw) {
     fail<ValueError>(
@@ -110,7 +115,8 @@ AmortizedPosterior npe(const AnyDistribution& prior, const Tensor& parameters, c
   }
   if (failed > 0) {
     log_message(LogKind::warning,
-                fmt::format("npe: {} of {} simulations were left out, since they are not finite.",
+                fmt::format("npe: {} of {} simulations were left out, since their data is not "
+                            "finite or a parameter is on a bound of the prior.",
                             failed, data.shape(0)));
   }
   const Tensor truths = take(as_rows(parameters), tensor(rows));

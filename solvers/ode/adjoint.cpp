@@ -29,7 +29,8 @@ class AdjointSolver {
       : equation_(equation),
         moving_(moving),
         forward_(equation, options, forward_absolute),
-        control_(options, absolute) {}
+        control_(options, absolute),
+        is_discrete_(options.gradient == OdeGradient::discrete) {}
 
   // Takes `adjoint`, whose state is the cotangents, from `target` back to `start`.
   Progress interval(const OdeCheckpoint& start, const Tensor& target, Progress adjoint) const {
@@ -109,6 +110,25 @@ class AdjointSolver {
     return tree_map(std::plus(), cotangents, pulled(margins, crossing.state, {seeds}));
   }
 
+  // The derivative of the step's own arithmetic, at its given length.
+  Tensors through_stages(Progress from, const Tensor& end, const Tensor& modes,
+                         const Tensors& cotangents) const {
+    from.step = full({}, infinity);
+    const auto step = [&](const Equation& equation, const Tensors& state) {
+      const auto slope = [&](const Tensor& t, const Tensors& z) {
+        return equation.slope(t, modes, z);
+      };
+      Progress start = from;
+      start.state = state;
+      start.slope = slope(from.time, state);
+      return RungeKuttaStep(slope, start, end).state;
+    };
+    const std::size_t leaves = equation_.leaves();
+    Tensors earlier = pulled(step, from.state, part(cotangents, 0, leaves));
+    for (std::size_t i = leaves; i < earlier.size(); ++i) earlier[i] += cotangents[i];
+    return earlier;
+  }
+
   Progress through_step(const OdeCheckpoint& from, const OdeCheckpoint& to, const Tensor& target,
                         Progress adjoint) const {
     if (to.sides) {
@@ -118,6 +138,10 @@ class AdjointSolver {
           [&] { return adjoint.state; });
     }
     const Tensor modes = forward_.modes_from(from);
+    if (is_discrete_) {
+      adjoint.state = through_stages(from.progress, to.progress.time, modes, adjoint.state);
+      return adjoint;
+    }
     const Interpolant path(from.progress, forward_.step_from(from, target));
     const std::size_t leaves = equation_.leaves();
     const auto slope = [&](const Tensor& t, const Tensors& cotangents) {
@@ -135,6 +159,7 @@ class AdjointSolver {
   const std::vector<int>& moving_;
   OdeSolver forward_;
   StepControl control_;
+  bool is_discrete_;
 };
 
 }  // namespace

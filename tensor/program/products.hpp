@@ -18,4 +18,7 @@ Tensor matrix_product(const Tensor& a, const Tensor& b, Transposed transposed, Z
 /// None unless `primitive` is a matrix product.
 std::optional<ZerosWin> as_matrix_product(const Primitive& primitive);
 
+/// Whether a solve is one that reverse mode made, in which a column of zeros solves to zeros.
+bool solves_for_cotangent(const Primitive& primitive);
+
 }  // namespace credence::detail

@@ -4,6 +4,7 @@
 #include <credence/flows/training/assignment.hpp>
 #include <numbers>
 #include <numeric>
+#include <tests/support/draws.hpp>
 #include <tests/support/files.hpp>
 #include <tests/support/testing.hpp>
 
@@ -25,7 +26,7 @@ bool have_same_weights(const Flow& a, const Flow& b) {
 
 TEST_CASE("flows::fit: weights tilt the data, and rows of weight 0 do not count") {
   if (!has_native_backend()) return;
-  const Tensor x = concatenate({random_normal(Key(1), {6000, 1}), full({3000, 1}, 1e6)});
+  const Tensor x = concatenate({random_normal(Key(1), {6000, 1}), full({3000, 1}, not_a_number)});
   const Flow flow = tiny_flow(1);
   fit(flow, x,
       {.epochs = 15,
@@ -36,6 +37,25 @@ TEST_CASE("flows::fit: weights tilt the data, and rows of weight 0 do not count"
   CHECK_ERROR(DomainError, fit(flow, x, {.weights = -ones({9000})}), "weights[0]", "negative");
   CHECK_ERROR(ShapeError, fit(flow, x, {.weights = ones({3})}), "[3]", "9000");
   CHECK_ERROR(ValueError, fit(flow, x, {.weights = zeros({9000})}), "weight 0");
+}
+
+TEST_CASE("flows::fit: a few heavy rows count in full, and too few are warned of") {
+  if (!has_native_backend()) return;
+  const Listener log;
+  const Tensor is_heavy = arange(2000) < 10;
+  const Tensor x = random_normal(Key(1), {2000, 1}) + expand_dims(10. * is_heavy, 1);
+  const Tensor weights = where(is_heavy, 199. / 3, 1.);
+  const Tensor centre = sum(weights * flatten(x)) / sum(weights);
+  const Tensor spread = sqrt(sum(weights * square(flatten(x) - centre)) / sum(weights));
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    const Flow flow = tiny_flow(1);
+    fit(flow, x, {.epochs = 10, .seed = seed, .progress = false, .weights = weights});
+    const Tensor draws = flow.sample(Key(2), {20'000});
+    CHECK(near(stack({mean(draws), stddev(draws)}), stack({centre, spread}), {0.15}));
+  }
+  CHECK(log.warnings.empty());
+  fit(tiny_flow(1), x, {.epochs = 1, .weights = where(is_heavy, 1e6, 1.)});
+  CHECK(mentions(log.warnings, {"effective sample size of only 10"}));
 }
 
 TEST_CASE("flows::fit: a dataset gives what its tensors give, and a long one is streamed") {
@@ -83,7 +103,8 @@ TEST_CASE("flows::fit: a run that is stopped and resumed ends as an unbroken one
 
   const std::string before = folder.read("run.safetensors");
   CHECK_ERROR(ValueError, fit(resumed, x + 1, options), "its rows");
-  CHECK_ERROR(IoError, fit(nsf(Key(1), {.features = 2}), x, options), "run.safetensors");
+  CHECK_ERROR(ValueError, fit(iaf(Key(1), {.features = 2, .layers = 1, .hidden = {8}}), x, options),
+              "its architecture");
   options.seed = 1;
   CHECK_ERROR(ValueError, fit(resumed, x, options), "its seed");
   CHECK(folder.read("run.safetensors") == before);
@@ -121,6 +142,9 @@ TEST_CASE("flows::fit: a loss of one's own, and the average of the weights") {
 }
 
 TEST_CASE("flows: the mass of a cell, and a fit to counts") {
+  const Tensor tenths = arange(-500, 500) / 10.;
+  CHECK(near(quantize(tenths, 0.1), tenths));
+  CHECK(near(quantize(tensor({0.9, 1., 4.5}), 2, 1), tensor({-1., 1., 3.})));
   const Flow standard(Shape{2}, Identity());
   const auto [value, error] =
       log_mass(standard, tensor({1., 0.5}), Key(1), {.width = tensor({0.5, 0.}), .draws = 400});

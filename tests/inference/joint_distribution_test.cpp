@@ -40,6 +40,9 @@ TEST_CASE("JointDistribution: a restriction is kept to, and a factor is refused"
   CHECK(min(x).item<double>() > 0);
   CHECK(near(mean(x), HalfNormal(1).mean(), {0, 4 * 0.61 / std::sqrt(2000)}));
   CHECK(near(half.log_prob({{"x", tensor({-1., 1.})}}), stack({-inf, Normal(0, 1).log_prob(1)})));
+  const JointDistribution nested(
+      [](Model& m) { m.sample("z", Normal(0, m.sample("s", HalfNormal(1)))); });
+  CHECK(near(nested.log_prob({{"s", tensor({-1.})}, {"z", 0.5}}), tensor({-inf})));
   const JointDistribution tilted([](Model& m) { m.factor("tilt", m.sample("x", Normal(0, 1))); });
   CHECK_ERROR(ValueError, tilted.sample(Key(1)), "tilt");
 }

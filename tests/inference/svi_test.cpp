@@ -151,6 +151,8 @@ TEST_CASE("svi: what cannot be subsampled rightly is refused") {
   CHECK_ERROR(TypeError, with_guide([&](Model& m) { m.sample("a", Poisson(exp(loc))); }),
               "discrete");
   CHECK_ERROR(DomainError, with_guide([&](Model& m) { m.sample("a", Normal(loc, 1)); }), "support");
+  CHECK_ERROR(DomainError, with_guide([&](Model& m) { m.sample("a", StudentT(2, 1 + loc, 0.05)); }),
+              "trained guide", "support");
 }
 
 TEST_CASE("subsample_sums: the minibatches of a partition average to the whole") {

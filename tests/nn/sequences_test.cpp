@@ -20,13 +20,20 @@ TEST_CASE("conv1d: by hand, with each padding") {
 TEST_CASE("transposed convolutions are adjoints, and undo the change of size") {
   const Tensor kernel = random_normal(Key(1), {3, 2, 4, 5});
   const Tensor y = random_normal(Key(2), {2, 3, 4, 5});
-  for (const nn::Padding padding : {nn::Padding::same, nn::Padding::valid, nn::Padding::causal}) {
+  for (const nn::Padding padding : {nn::Padding::same, nn::Padding::valid}) {
     const nn::WindowOptions options{.stride = {2, 3}, .dilation = {2, 1}, .padding = padding};
     const Tensor back = nn::conv2d_transpose(y, kernel, options);
     CHECK(back.shape() == Shape{2, padding == nn::Padding::valid ? 9 : 6, 12, 4});
     const Tensor x = random_normal(Key(3), back.shape());
     CHECK(near(sum(back * x), sum(y * nn::conv2d(x, kernel, options)), {1e-11}));
   }
+  const Tensor pulse = reshape(tensor({0., 1., 0.}), {3, 1});
+  const Tensor taps = reshape(tensor({1., 2., 3.}), {3, 1, 1});
+  const Tensor after = tensor({0., 0., 1., 2., 3., 0.});
+  CHECK(near(flatten(nn::conv1d_transpose(pulse, taps, {2, 1, nn::Padding::causal})), after));
+  CHECK(near(flatten(nn::conv2d_transpose(expand_dims(pulse, 0), expand_dims(taps, 0),
+                                          {{1, 2}, 1, nn::Padding::causal})),
+             after));
   check_transforms([&](const Tensor& k) { return nn::conv1d_transpose(y[0], k, {.stride = 2}); },
                    kernel[0]);
   CHECK(nn::Conv2DTranspose(Key(4), 5, 7, {.stride = 2})(y).shape() == Shape{2, 6, 8, 7});

@@ -19,11 +19,14 @@ foreach(scenario clang eigen deb oldest_cpu)
   set_tests_properties(package.${scenario} PROPERTIES FIXTURES_REQUIRED installed SKIP_RETURN_CODE 77)
 endforeach()
 
+if(CREDENCE_PJRT AND CREDENCE_PJRT_INCLUDE_DIR)
+  set(plugin ${CREDENCE_PJRT_DIR}/pjrt_cpu.so)
+endif()
 foreach(program core bayes distributions graph workflow flow estimator stats hypothesis regression
-    structured experiments)
+    structured experiments accelerator)
   add_test(NAME package.api_${program}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_api_program.sh ${program} ${CREDENCE_SHARED_DIR}
-                   ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+                   ${prefix} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}" ${plugin})
   set_tests_properties(package.api_${program} PROPERTIES FIXTURES_REQUIRED installed
                                                          SKIP_RETURN_CODE 77)
 endforeach()

@@ -14,7 +14,7 @@ add_test(NAME peers.mpmath COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_python.sh
                                    ${CMAKE_CURRENT_SOURCE_DIR}/check_polynomials.py)
 set_tests_properties(peers.mpmath PROPERTIES SKIP_RETURN_CODE 77)
 
-add_executable(write_exports write_exports.cpp)
+add_executable(write_exports write_exports.cpp ../support/lowering_cases.cpp)
 target_link_libraries(write_exports PRIVATE posterior_models nlohmann_json::nlohmann_json)
 target_compile_options(write_exports PRIVATE -O0)
 add_test(NAME peers.jax

@@ -9,6 +9,22 @@ foreach(scenario killed mpi_agrees mpi_killed mpi_failures)
   set_tests_properties(processes.${scenario} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
 
+if(CREDENCE_PJRT AND CREDENCE_PJRT_INCLUDE_DIR)
+  add_library(other_plugin MODULE other_plugin.cpp)
+  target_compile_options(other_plugin PRIVATE ${CREDENCE_PJRT_OPTIONS})
+  target_link_libraries(other_plugin PRIVATE ${CMAKE_DL_LIBS})
+  add_executable(accelerator_worker accelerator_worker.cpp)
+  target_link_libraries(accelerator_worker PRIVATE credence)
+  target_compile_options(accelerator_worker PRIVATE -O0)
+  foreach(scenario killed memory versions)
+    add_test(NAME accelerator.${scenario}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/accelerator.sh ${scenario}
+                     $<TARGET_FILE:accelerator_worker> ${CREDENCE_PJRT_DIR}/pjrt_cpu.so
+                     $<TARGET_FILE:other_plugin>)
+    set_tests_properties(accelerator.${scenario} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  endforeach()
+endif()
+
 # Tests that put a process in some unusual state first.
 add_executable(host host.cpp)
 target_link_libraries(host PRIVATE credence Threads::Threads ${CMAKE_DL_LIBS})

@@ -38,6 +38,10 @@ TEST_CASE("odeint: matches a closed form, with its derivatives in everything") {
   };
   CHECK(near(function(jacobian(by_adjoint))(p), jacobian(growth_exact)(p), close));
   CHECK_ERROR(GraphError, jvp(by_adjoint, p, p), "adjoint", "reverse mode only");
+  const auto by_steps = [](Arg x) {
+    return growth_solved(x, {tight.rtol, tight.atol, 1000, OdeGradient::discrete});
+  };
+  CHECK(near(function(jacobian(by_steps))(p), jacobian(growth_exact)(p), close));
 }
 
 TEST_CASE("odeint: the error follows the tolerance, in either direction and dtype") {

@@ -117,6 +117,14 @@ Estimator::Estimator(ModelFunction model, EstimatorOptions options) {
       fail<ValueError>("Estimator: params must not hold '{}', which it sets itself.", name);
     }
   }
+  if (const std::string& accelerator = options.config.strategy.accelerator();
+      !accelerator.empty()) {
+    if (options.config.device != "cpu" && options.config.device != accelerator) {
+      fail<ValueError>("RunConfig: device is '{}', but the strategy is on '{}'.",
+                       options.config.device, accelerator);
+    }
+    options.config.device = accelerator;
+  }
   if (!options.optimizer) options.optimizer.emplace(Adam());
   if (options.config.model_dir.empty() && options.config.strategy.is_chief()) {
     options.config.model_dir = detail::make_temporary_folder();

@@ -25,10 +25,12 @@ struct RunConfig {
   int keep_checkpoints = 5;
   std::int64_t save_summary_steps = 100;  ///< 0 for none
   std::int64_t log_steps = 0;             ///< 0 for none
-  /// How many steps pass between runs of the hooks, for which all replicas wait.
+  /// How many steps pass between runs of the hooks, for which all replicas wait. On an accelerator
+  /// they are one call.
   int iterations_per_loop = 1;
   Strategy strategy{};
-  std::string device = "cpu";  ///< these three are as in `Placement`
+  /// These three are as in `Placement`. A strategy that is on an accelerator sets the device.
+  std::string device = "cpu";
   bool allow_soft_placement = false;
   bool log_device_placement = false;
 };

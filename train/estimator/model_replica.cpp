@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <credence/autodiff/control/control_flow.hpp>
 #include <credence/autodiff/state/variable_frame.hpp>
 #include <credence/autodiff/state/variable_state.hpp>
 #include <credence/compiler/placement.hpp>
@@ -17,6 +18,11 @@ DType widest_real(const RunConfig& config) {
       config.device == "cpu" || config.allow_soft_placement ||
       std::ranges::count(device_named(config.device).dtypes, DType::float64) > 0;
   return has_double ? DType::float64 : DType::float32;
+}
+
+FunctionOptions placed(const RunConfig& config) {
+  return {.name = "the model function",
+          .placement = {config.device, config.allow_soft_placement, config.log_device_placement}};
 }
 
 }  // namespace
@@ -45,10 +51,8 @@ ModelReplica::ModelReplica(const ModelFunction& model, const EstimatorOptions& o
       options_(options),
       mode_(mode),
       optimizer_(options.optimizer.value().restarted()),
-      compiled_([this](const Shard& shard) { return step(shard); },
-                {.name = "the model function",
-                 .placement = {options.config.device, options.config.allow_soft_placement,
-                               options.config.log_device_placement}}) {
+      compiled_([this](const Shard& shard) { return step(shard); }, placed(options.config)),
+      compiled_loop_([this](const Shard& shards) { return loop(shards); }, placed(options.config)) {
   Trace probe(Trace::Kind::body, "the model function");
   const VariableFrame frame(VariableFrame::Kind::session);
   call(tree_map([&](const Tensor& x) { return probe.add_input(type_of(x)); }, first));
@@ -122,6 +126,14 @@ StepResult ModelReplica::step(const Shard& shard) {
       tree_map([&](const Tensor& x) { return where(share > 0, x * share, 0); }, result.values);
   result.values = tree_unflatten(weighted, cross_replica_sum(tree_leaves(weighted)));
   return result;
+}
+
+StepResult ModelReplica::loop(const Shard& shards) const {
+  const auto one = [&](const std::tuple<>& none, const Shard& shard) {
+    return std::pair(none, compiled_(shard));
+  };
+  const auto [none, steps] = scan(one, std::tuple(), shards);
+  return {sum(steps.loss), tree_map([](const Tensor& x) { return x[-1]; }, steps.values)};
 }
 
 Graph ModelReplica::graph(Shard shard) const {

@@ -41,7 +41,10 @@ class ModelReplica {
 
   /// Compiled, under the configured placement.
   StepResult run(const Shard& shard) const { return compiled_(shard); }
-  /// The same, to be traced.
+  /// A step for each place along the first axis of `shards`, as one call. It gives the sum of the
+  /// losses, and the last values.
+  StepResult run_loop(const Shard& shards) const { return compiled_loop_(shards); }
+  /// One step, to be traced.
   StepResult step(const Shard& shard);
   /// The step as it was traced for shards like this, with a placeholder for each tensor.
   Graph graph(Shard shard) const;
@@ -56,6 +59,7 @@ class ModelReplica {
   void restore(Snapshot snapshot, const std::string& folder) const;
 
  private:
+  StepResult loop(const Shard& shards) const;
   EstimatorSpec call(const Shard& shard);
   std::vector<Variable> trainable() const;
   Snapshot outline() const;
@@ -67,6 +71,7 @@ class ModelReplica {
   CrossShardOptimizer optimizer_;
   std::map<std::string, metrics::Metric> metrics_;
   Function<std::function<StepResult(const Shard&)>> compiled_;
+  Function<std::function<StepResult(const Shard&)>> compiled_loop_;
 };
 
 }  // namespace credence::detail

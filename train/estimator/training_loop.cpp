@@ -2,7 +2,7 @@
 #include <credence/replicas/replica.hpp>
 #include <credence/tensor/operations.hpp>
 #include <credence/tensor/runtime/fail.hpp>
-#include <credence/train/estimator/model_replica.hpp>
+#include <credence/train/estimator/infeed.hpp>
 #include <credence/train/estimator/training_loop.hpp>
 
 namespace credence::detail {
@@ -15,8 +15,8 @@ class TrainingLoop final : public TrainingRun {
       : function_(model),
         options_(options),
         limits_(limits),
-        folder_(options.config.model_dir),
-        iterator_(batches.iterator()) {}
+        batches_(batches),
+        folder_(options.config.model_dir) {}
 
   std::optional<Snapshot> run() {
     std::optional<FolderLock> lock;
@@ -25,12 +25,11 @@ class TrainingLoop final : public TrainingRun {
     std::optional<Snapshot> saved =
         from_chief(replica_.is_chief() ? folder_.newest() : std::nullopt);
     has_legacy_categories_ = saved && saved->has_legacy_categories;
-    const bool is_resumed = saved && saved->position && iterator_.accepts(*saved->position);
-    if (is_resumed) iterator_.variables()[0].assign(*saved->position);
-    position_ = iterator_.variables()[0];
-    std::optional<Batch> first = iterator_.next();
-    if (!first) fail<ValueError>("Estimator::train: the dataset is empty.");
-    model_.emplace(function_, options_, EstimatorMode::train, shard_.emplace(shard_of(*first)));
+    DatasetIterator iterator = batches_.iterator();
+    const bool is_resumed = saved && saved->position && iterator.accepts(*saved->position);
+    if (is_resumed) iterator.variables()[0].assign(*saved->position);
+    infeed_.emplace(std::move(iterator), options_, has_legacy_categories_);
+    model_.emplace(function_, options_, EstimatorMode::train, shard_.emplace(infeed_->upcoming()));
     require_same_everywhere(replica_, "models", model_->signature());
     model_->restore(saved ? *saved : from_chief(model_->snapshot()).value(), folder_.path());
     step_ = previous_step_ = saved_step_ = saved ? saved->step : 0;
@@ -40,7 +39,7 @@ class TrainingLoop final : public TrainingRun {
     if (step_ >= last) return saved;
     if (replica_.is_chief()) gather_hooks();
     run_hooks(&Hook::begin);
-    for (pending_ = std::move(first); pending_ && step_ < last && !is_stopping_;) run_steps(last);
+    while (infeed_->has_more() && step_ < last && !is_stopping_) run_steps(last);
     run_hooks(&Hook::end);
     return snapshot();
   }
@@ -73,15 +72,10 @@ class TrainingLoop final : public TrainingRun {
     return bytes.empty() ? std::nullopt : std::optional(Snapshot::from_bytes(bytes));
   }
 
-  Shard shard_of(const Batch& batch) const {
-    return {batch,         options_,         EstimatorMode::train,
-            replica_.id(), replica_.count(), has_legacy_categories_};
-  }
-
   Snapshot snapshot() const {
     Snapshot now = model_->snapshot();
     now.has_legacy_categories = has_legacy_categories_;
-    if (pending_) now.position = position_;
+    now.position = infeed_->position();
     return now;
   }
 
@@ -102,18 +96,21 @@ class TrainingLoop final : public TrainingRun {
     is_stopping_ = replica_.maximum(is_stopping_ ? 1 : 0) > 0;
   }
 
-  // One batch is always read ahead, so that a checkpoint knows whether the dataset has ended.
   void run_steps(std::int64_t last) {
     previous_step_ = step_;
     double total = 0;
     do {
-      StepResult result = model_->run(shard_.emplace(shard_of(*pending_)));
-      total += result.loss.item<double>();
-      summaries_ = std::move(result.values);
-      position_ = iterator_.variables()[0];
-      pending_ = iterator_.next();
-      ++step_;
-    } while (step_ < last && pending_ && step_ % options_.config.iterations_per_loop != 0);
+      Feed feed = infeed_->take(step_, last);
+      for (const Shard& shard : feed.shards) {
+        StepResult result =
+            feed.steps > std::ssize(feed.shards) ? model_->run_loop(shard) : model_->run(shard);
+        total += result.loss.item<double>();
+        summaries_ = std::move(result.values);
+      }
+      shard_ = std::move(feed.last);
+      step_ += feed.steps;
+    } while (step_ < last && infeed_->has_more() &&
+             step_ % options_.config.iterations_per_loop != 0);
     loss_ = total / static_cast<double>(step_ - previous_step_);
     run_hooks(&Hook::after_steps);
   }
@@ -122,10 +119,9 @@ class TrainingLoop final : public TrainingRun {
   const EstimatorOptions& options_;
   const TrainOptions& limits_;
   Replica& replica_ = Replica::current();
+  const Dataset& batches_;
   ModelFolder folder_;
-  DatasetIterator iterator_;
-  std::optional<Batch> pending_;
-  Tensor position_;             // of the pending batch
+  std::optional<Infeed> infeed_;
   std::optional<Shard> shard_;  // of the latest step
   std::optional<ModelReplica> model_;
   std::vector<Hook> hooks_;

@@ -1,0 +1,91 @@
+// The program that accelerator.sh starts. Usage: accelerator_worker PLUGIN TASK FOLDER
+#include <unistd.h>
+
+#include <credence/credence.hpp>
+#include <csignal>
+#include <fstream>
+#include <iostream>
+
+using namespace credence;
+
+namespace {
+
+constexpr std::int64_t total_steps = 120;
+
+// Each pass ends in a batch that the devices cannot share evenly.
+Dataset batches() {
+  const Tensor x = random_normal(Key(1), {203, 3});
+  return Dataset::from_tensors({{"x", x}}, (sum(x, 1) + random_normal(Key(2), {203}) > 0) + 0)
+      .shuffle(Key(3))
+      .batch(16)
+      .repeat();
+}
+
+LinearClassifier classifier(const std::string& folder, const Strategy& strategy, int loop = 4) {
+  return LinearClassifier({columns::numeric("x")}, {.config = {.model_dir = folder,
+                                                               .save_checkpoints_steps = 20,
+                                                               .iterations_per_loop = loop,
+                                                               .strategy = strategy}});
+}
+
+void die(const Accelerator& chip, const std::string& folder) {
+  const Hook kill{.after_steps = [](TrainingRun& run) {
+    if (run.step() >= 70) std::raise(SIGKILL);
+  }};
+  classifier(folder + "/broken", Strategy::on(chip))
+      .train(batches(), {.max_steps = total_steps, .hooks = {kill}});
+}
+
+void resume(const Accelerator& chip, const std::string& folder) {
+  const LinearClassifier broken = classifier(folder + "/broken", Strategy::on(chip, 1));
+  check(broken.global_step() == 60, broken.global_step(), "The saved step", "must be 60.");
+  broken.train(batches(), {.max_steps = total_steps});
+  for (const auto& [name, strategy] :
+       {std::pair("/cpu", Strategy()), {"/all", Strategy::on(chip)}}) {
+    const LinearClassifier unbroken = classifier(folder + name, strategy);
+    unbroken.train(batches(), {.max_steps = total_steps});
+    for (const auto& [variable, value] : unbroken.variables()) {
+      const Tensor gap = value - broken.variables()[variable];
+      std::cout << name << ' ' << variable << ": " << max(abs(gap)) << '\n';
+      check(abs(gap) <= 1e-12, gap, "The difference in " + variable, "must be within 1e-12.");
+    }
+  }
+}
+
+double resident_megabytes() {
+  double size = 0;
+  double resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return resident * getpagesize() / 1e6;
+}
+
+void watch_memory(const Accelerator& chip, const std::string& folder) {
+  std::vector<double> sizes;
+  const Hook measure{.after_steps = [&](TrainingRun& run) {
+    if (run.step() % 1000 == 0) sizes.push_back(resident_megabytes());
+  }};
+  const LinearClassifier model({columns::numeric("x")},
+                               {.config = {.model_dir = folder, .strategy = Strategy::on(chip)}});
+  model.train(batches(), {.steps = 11'000, .hooks = {measure}});
+  std::cout << "Megabytes at each thousand steps: " << tensor(sizes) << '\n';
+  // One buffer or event lost on each device at each step would be over 8.
+  const double growth = sizes.back() - sizes.front();
+  check(growth < 4, growth, "The growth in megabytes", "must be under 4.");
+}
+
+}  // namespace
+
+int main(int /*argc*/, char** argv) try {
+  const Accelerator chip = load_accelerator("chip", argv[1]);
+  const std::string task = argv[2];
+  if (task == "die") die(chip, argv[3]);
+  if (task == "resume") resume(chip, argv[3]);
+  if (task == "memory") watch_memory(chip, argv[3]);
+  if (task == "run") {
+    const Tensor y = function([](const Tensor& x) { return x * x; }, {.placement = {"chip"}})(3.0);
+    check(y == 9 && chip.statistics().executions == 1, y, "The square", "must be 9.");
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
