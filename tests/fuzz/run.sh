@@ -34,7 +34,7 @@ printf '%s\n' tests/fuzz/readers.cpp io/table/*.cpp regression/formula/*.cpp \
   io/files/{encoding,input_file}.cpp \
   io/formats/{elements,json,npy,safetensors,stan_output,stored}.cpp graph/checkpoint.cpp \
   inference/fit/{axis,fit,fit_file,labels,read_stan_csv}.cpp \
-  flows/{flow_file,registry}.cpp train/data/dataset_sources.cpp |
+  flows/{flow_file,registry,detail/network_kinds}.cpp train/data/dataset_sources.cpp |
   xargs -n 1 -P "$cores" bash -c 'compile "$1"' _
 clang++-19 $sanitizers "$work"/*.o -o "$work/readers" -L"$library" -Wl,-rpath,"$library" \
   -lcredence -lfmt
