@@ -73,8 +73,11 @@ double least_tolerance(DType dtype) { return dtype == DType::float32 ? 1e-37 : 1
 
 RungeKuttaStep::RungeKuttaStep(const Slope& slope, const Progress& from, const Tensor& target)
     : slopes{from.slope} {
-  // Equal steps to the target, so that the last is not a sliver.
-  const Tensor left = maximum(ceil(abs(target - from.time) / from.step), 1);
+  // The last few steps are equal, so that none is a sliver. They are counted without `ceil`, for
+  // whose sake the compiler would compute the whole slope with the slow functions of eager code.
+  const Tensor steps = abs(target - from.time) / from.step;
+  Tensor left = steps;
+  for (const double count : {4., 3., 2., 1.}) left = where(steps <= count, count, left);
   length = (target - from.time) / left;
   end = where(left == 1, target, from.time + length);
   for (std::size_t stage = 0; stage < stage_times.size(); ++stage) {
