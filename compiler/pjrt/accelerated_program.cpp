@@ -102,9 +102,18 @@ class AcceleratedProgram::Placed {
     if (replica.group() == 0 || replica.count() > device_.client->device_count()) {
       return Collectives::on_host;
     }
-    const std::vector<std::string> all = replica.gather(plan(Collectives::fused).fingerprint);
-    return std::ranges::count(all, all[0]) == replica.count() ? Collectives::fused
-                                                              : Collectives::apart;
+    using Vote = std::pair<const std::string*, Collectives>;
+    Vote own(&plan(Collectives::fused).fingerprint, Collectives::fused);
+    const auto count = [&](std::span<void* const> votes) {
+      const auto differs = [&](void* vote) {
+        return *static_cast<Vote*>(vote)->first != *own.first;
+      };
+      if (std::ranges::none_of(votes, differs)) return;
+      for (void* vote : votes) static_cast<Vote*>(vote)->second = Collectives::apart;
+    };
+    replica.leave_to_chief("a function with cross_replica_sum on '" + device_.name + "'", &own,
+                           count);
+    return own.second;
   }
 
   Plan& plan(Collectives collectives) {

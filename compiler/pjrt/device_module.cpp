@@ -2,6 +2,8 @@
 #include <credence/compiler/stablehlo/module.hpp>
 #include <credence/compiler/stablehlo/refusals.hpp>
 #include <credence/replicas/groups.hpp>
+#include <credence/tensor/creation.hpp>
+#include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/runtime/fail.hpp>
 
 namespace credence::detail {
@@ -11,20 +13,28 @@ DeviceModule::DeviceModule(const Program& program, Client& client, int replicas)
       replicas_(replicas),
       device_(own_device(client)),
       has_verdict_(hlo::may_refuse(program)),
+      one_(ones({}, DType::float32)),
       arguments_(client, device_) {
   const Program judged = has_verdict_ ? hlo::with_verdict(program) : program;
   results_ = program.types_of(program.outputs);
   if (has_verdict_) results_.push_back({{}, DType::boolean});
   text_ = hlo::write_module(
-      judged, {.replicas = replicas, .lone_replica = Replica::current().id(), .has_float64 = true});
+      judged,
+      {.replicas = replicas, .lone_replica = Replica::current().id(), .is_for_accelerator = true});
   fingerprint_ = std::hash<std::string>()(text_);
+  if (replicas == 1) return;
+  call_ = fmt::format(
+      "cross_replica_sum of {:.200} on '{}' (module {:x})",
+      join(program.types_of(program.inputs), " ", [](const Type& x) { return to_string(x); }),
+      client.name, fingerprint_);
 }
 
 std::optional<StoredValues> DeviceModule::run(const StoredValues& inputs) {
+  DeviceArrays arguments = arguments_.on_device(joined(inputs, StoredValues{one_}));
   std::optional<DeviceArrays> arrays;
   if (replicas_ > 1) {
-    arrays = launch_together(inputs);
-  } else if (const auto all = launch({arguments_.on_device(inputs)}); !all.empty()) {
+    arrays = launch_together(std::move(arguments));
+  } else if (const auto all = launch({arguments}); !all.empty()) {
     arrays = all[0];
   }
   return arrays ? std::optional(StoredValues(arrays->begin(), arrays->end())) : std::nullopt;
@@ -43,13 +53,13 @@ std::vector<DeviceArrays> DeviceModule::launch(const std::vector<DeviceArrays>& 
 }
 
 // PJRT takes the arguments of all devices in one call, which the chief makes.
-std::optional<DeviceArrays> DeviceModule::launch_together(const StoredValues& inputs) {
+std::optional<DeviceArrays> DeviceModule::launch_together(DeviceArrays given) {
   struct Launch {
     DeviceArrays arguments;
     std::optional<DeviceArrays> results;
     std::exception_ptr error;
   };
-  Launch own{arguments_.on_device(inputs)};
+  Launch own{std::move(given)};
   const auto launch_all = [&](std::span<void* const> shares) {
     const auto of = [&](std::size_t i) -> Launch& { return *static_cast<Launch*>(shares[i]); };
     try {
@@ -61,9 +71,7 @@ std::optional<DeviceArrays> DeviceModule::launch_together(const StoredValues& in
       for (std::size_t i = 0; i < shares.size(); ++i) of(i).error = std::current_exception();
     }
   };
-  Replica::current().leave_to_chief(
-      fmt::format("cross_replica_sum in the module {:x} on '{}'", fingerprint_, client_.name), &own,
-      launch_all);
+  Replica::current().leave_to_chief(call_, &own, launch_all);
   if (own.error) std::rethrow_exception(own.error);
   return std::move(own.results);
 }

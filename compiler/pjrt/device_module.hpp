@@ -19,7 +19,7 @@ class DeviceModule {
  private:
   /// Empty after a refusal.
   std::vector<DeviceArrays> launch(const std::vector<DeviceArrays>& arguments);
-  std::optional<DeviceArrays> launch_together(const StoredValues& inputs);
+  std::optional<DeviceArrays> launch_together(DeviceArrays given);
 
   Client& client_;
   int replicas_;
@@ -28,6 +28,8 @@ class DeviceModule {
   std::vector<Type> results_;
   std::string text_;
   std::size_t fingerprint_;
+  std::string call_;  // at which the replicas meet
+  StoredValue one_;
   Arguments arguments_;
   std::mutex mutex_;
   std::shared_ptr<const LoadedModule> loaded_;

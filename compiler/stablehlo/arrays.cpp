@@ -1,4 +1,5 @@
 #include <credence/compiler/stablehlo/lowerings.hpp>
+#include <credence/tensor/kernels/accumulation.hpp>
 #include <credence/tensor/kernels/reducers.hpp>
 #include <credence/tensor/program/primitives.hpp>
 #include <credence/tensor/program/products.hpp>
@@ -147,7 +148,9 @@ struct Lookup {
 };
 
 Value lower_gather(In x) {
-  if (x.result().shape.element_count() == 0) return filled(x, x.result(), 0);
+  if (x.result().shape.element_count() == 0 || x[0].shape().element_count() == 0) {
+    return filled(x, x.result(), 0);
+  }
   const Lookup lookup(x, x[0].shape(), x.result().shape, x.node.get<OnAxis>().axis);
   return one_op(x, "gather", {x[0], lookup.starts},
                 fmt::format("dimension_numbers = #stablehlo.gather<offset_dims = [{0}], "
@@ -159,7 +162,7 @@ Value lower_gather(In x) {
 
 Value lower_scatter(In x) {
   Value blank = filled(x, x.result(), 0);
-  if (x[0].shape().element_count() == 0) return blank;
+  if (x[0].shape().element_count() == 0 || blank.shape().element_count() == 0) return blank;
   const Lookup lookup(x, x.result().shape, x[0].shape(), x.node.get<ScatterInto>().axis);
   return one_op(x, "scatter", {blank, lookup.starts, x[0]},
                 fmt::format("scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = "
@@ -168,6 +171,17 @@ Value lower_scatter(In x) {
                             join(lookup.whole), join(lookup.indexed), lookup.indexed.size()),
                 {combiner(x.builder, "add", x[0].dtype())});
 }
+
+// Long float32 totals are kept in the widest dtype, as the kernels keep them.
+Value totalled(In x, Value (*lower)(In)) {
+  if (x[0].dtype() != DType::float32 || x[0].shape().element_count() <= short_sum) return lower(x);
+  Values operands = x.operands;
+  operands[0] = convert(x[0], x.builder.weak_real());
+  const Kinds wide{{x.result().shape, operands[0].dtype()}};
+  return convert(lower({x.builder, x.node, operands, wide}), DType::float32);
+}
+
+Value lower_sum(In x) { return lower_reduction(x, "add"); }
 
 // An operand, with the batch axes of the result.
 Value matrices(In x, int operand) {
@@ -253,17 +267,17 @@ Lowerings array_lowerings() {
          return one_op(x, "concatenate", x.operands,
                        fmt::format("dimension = {} : i64", x.node.get<OnAxis>().axis));
        }},
-      {"cumsum", lower_cumsum},
+      {"cumsum", [](In x) { return totalled(x, lower_cumsum); }},
       {"embed", [](In x) { return windowed(x, lower_embed, false); }},
       {"gather", lower_gather},
       {"matmul", lower_matmul},
       {"max", [](In x) { return lower_reduction(x, "maximum"); }},
       {"min", [](In x) { return lower_reduction(x, "minimum"); }},
       {"reshape", [](In x) { return reshape(x[0], x.result().shape); }},
-      {"scatter", lower_scatter},
+      {"scatter", [](In x) { return totalled(x, lower_scatter); }},
       {"slice", [](In x) { return windowed(x, lower_slice, true); }},
       {"solve_triangular", lower_triangular_solve},
-      {"sum", [](In x) { return lower_reduction(x, "add"); }},
+      {"sum", [](In x) { return totalled(x, lower_sum); }},
       {"transpose", [](In x) {
          return one_op(x, "transpose", x.operands,
                        "permutation = " + array_of(x.node.get<OnAxes>().axes));

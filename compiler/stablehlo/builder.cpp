@@ -87,8 +87,14 @@ Value Builder::constant(const Tensor& value) {
     return convert(constant(astype(value, DType::int32)), DType::boolean);
   }
   const Kind kind{value.shape(), value.dtype()};
-  return op("constant", {}, {kind},
-            fmt::format("value = dense<{}> : {}", elements_of(value), kind.text()))[0];
+  Value made = op("constant", {}, {kind},
+                  fmt::format("value = dense<{}> : {}", elements_of(value), kind.text()))[0];
+  if (value.ndim() == 0 && is_floating(value.dtype())) made.literal = value.item<double>();
+  return made;
+}
+
+Value Builder::opaque(const Value& x) {
+  return one_ && is_floating(x.dtype()) ? x * broadcast(convert(*one_, x.dtype()), x.shape()) : x;
 }
 
 std::string Builder::region(const Kinds& arguments, const Block& body) {
@@ -115,6 +121,9 @@ std::string Builder::module(const Kinds& arguments, const Block& body) {
 }
 
 Value map(std::string_view name, const Values& operands) {
+  // XLA joins these two into a clamp, which it lacks for bools.
+  if (operands[0].dtype() == DType::boolean && name == "maximum") name = "or";
+  if (operands[0].dtype() == DType::boolean && name == "minimum") name = "and";
   return operands[0].builder->op(name, operands, {operands[0].kind})[0];
 }
 
@@ -142,8 +151,10 @@ Value broadcast(const Value& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   std::vector<int> axes(x.shape().ndim());
   std::iota(axes.begin(), axes.end(), shape.ndim() - x.shape().ndim());
-  return x.builder->op("broadcast_in_dim", {x}, {{shape, x.dtype()}},
-                       "broadcast_dimensions = " + array_of(axes))[0];
+  Value spread = x.builder->op("broadcast_in_dim", {x}, {{shape, x.dtype()}},
+                               "broadcast_dimensions = " + array_of(axes))[0];
+  spread.literal = x.literal;
+  return spread;
 }
 
 Value iota(Builder& builder, const Kind& kind, int axis) {

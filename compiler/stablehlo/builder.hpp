@@ -3,6 +3,7 @@
 
 #include <credence/tensor/tensor.hpp>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ struct Value {
   Builder* builder = nullptr;
   Kind kind;
   std::string name;
+  std::optional<double> literal{};  ///< every element, if it is a floating constant
 
   const Shape& shape() const { return kind.shape; }
   DType dtype() const { return kind.dtype; }
@@ -46,6 +48,12 @@ class Builder {
   /// The dtype of arithmetic on C++ numbers alone, and the widest that the module has.
   DType weak_real() const { return weak_real_; }
 
+  /// XLA rewrites arithmetic as if it were exact: it divides by a constant through its reciprocal,
+  /// turns log(pow(x, y)) into a product, and fuses products into sums. It cannot see through a
+  /// product with a 1 that is known only at run time, if the module has been given one.
+  Value opaque(const Value& x);
+  void set_one(const Value& one) { one_ = one; }
+
   /// Appends an op. A name without a dialect is StableHLO's.
   Values op(std::string_view name, const Values& operands, const Kinds& results,
             const std::string& attributes = "", const std::vector<std::string>& regions = {});
@@ -63,6 +71,7 @@ class Builder {
   int replicas_;
   int lone_replica_;
   DType weak_real_;
+  std::optional<Value> one_;
   int next_name_ = 0;
   std::string text_;
   std::string indent_ = "  ";

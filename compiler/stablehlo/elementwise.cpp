@@ -99,6 +99,21 @@ Value ndtri(const Value& p) {
                 call("chlo.erf_inv", p * 2 - 1) * sqrt2);
 }
 
+// XLA's own holds only for moderate positive numbers. A negative one is reflected, by way of its
+// fractional part.
+Value polygamma(const Value& order, const Value& x) {
+  if (order.literal == 0) return select(equals(x, 0), x.like(-1) / x, call("chlo.digamma", x));
+  const auto own = [&](const Value& at) { return map("chlo.polygamma", {order, at}); };
+  const Value one = x.like(1);
+  const Value sign = select(equals(map("remainder", {order, x.like(2)}), 0), -one, one);
+  const Value fraction = x - call("floor", x);
+  const Value near = own(select(x < 0, fraction, x));
+  const Value far =
+      sign * call("exponential", call("chlo.lgamma", order)) * map("power", {x, -order});
+  return select(x < 0, near + sign * (own(one - fraction) - own(one - x)),
+                select((x > 1e17) & (order > 0), far, near));
+}
+
 // Philox4x32-10, with each 32-bit word in a 64-bit element.
 Value philox(In x) {
   const Value mask = x[0].like(0xFFFFFFFF);
@@ -132,7 +147,6 @@ Lowerings elementwise_lowerings() {
                                                             {"atanh", "chlo.atanh"},
                                                             {"cos", "cosine"},
                                                             {"cosh", "chlo.cosh"},
-                                                            {"divide", "divide"},
                                                             {"erf", "chlo.erf"},
                                                             {"erfc", "chlo.erfc"},
                                                             {"exp", "exponential"},
@@ -145,7 +159,6 @@ Lowerings elementwise_lowerings() {
                                                             {"minimum", "minimum"},
                                                             {"multiply", "multiply"},
                                                             {"negative", "negate"},
-                                                            {"polygamma", "chlo.polygamma"},
                                                             {"pow", "power"},
                                                             {"round", "round_nearest_even"},
                                                             {"shift_right", "shift_right_logical"},
@@ -161,6 +174,7 @@ Lowerings elementwise_lowerings() {
       // AVX-512.
       {"atan", [](In x) { return map("atan2", {x[0] * 2, x[0].like(2)}); }},
       {"cast", [](In x) { return cast(x[0], x.result().dtype); }},
+      {"divide", [](In x) { return x[0] / (x[1].literal ? x.builder.opaque(x[1]) : x[1]); }},
       {"equal", [](In x) { return compare("EQ", x[0], x[1]); }},
       {"erfcx", [](In x) { return erfcx(x[0]); }},
       {"floor_divide", floored_quotient},
@@ -174,6 +188,7 @@ Lowerings elementwise_lowerings() {
       {"ndtri", [](In x) { return ndtri(x[0]); }},
       {"not_equal", [](In x) { return compare("NE", x[0], x[1]); }},
       {"philox", philox},
+      {"polygamma", [](In x) { return polygamma(x[0], x[1]); }},
       {"remainder", floored_remainder},
       {"reread", [](In x) { return x[0]; }},
       {"softplus", [](In x) { return logaddexp(x[0], x[0].like(0)); }},

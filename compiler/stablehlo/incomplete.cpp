@@ -73,8 +73,10 @@ template <class F>
 Tensor area_of_decay(const F& log_f, const Tensor& slope, const Tensor& curvature) {
   constexpr double drop = 45;
   Tensor reach = 2 * drop / (slope + hypot(slope, sqrt(2 * drop * curvature)));
-  for (int i = 0; i < 4; ++i) reach = where(log_f(reach) > 1 - drop, 1.1 * reach, reach);
-  reach = stop_gradient(reach);
+  const auto grow = [&](const Tensor& t, const Tensor&) {
+    return std::pair(stop_gradient(where(log_f(t) > 1 - drop, 1.1 * t, t)), std::tuple());
+  };
+  reach = scan(grow, stop_gradient(reach), arange(4)).carry;
   return reach * mean_by_rule(scalar::long_rule(), reach,
                               [&](const Tensor& u) { return exp(log_f(u * reach)); });
 }
@@ -173,7 +175,8 @@ Formula formula_of(const Node& node) {
   return found == table.end() ? nullptr : found->second;
 }
 
-// Each element of `f` depends on that of each argument alone.
+// `f` gives a value, and may then give a slope of it. This gives the value and the next slope. Each
+// element depends on that of each argument alone.
 FlatFunction slope_in(int position, FlatFunction f) {
   if (position < 0) return f;
   return [position, f = std::move(f)](const Tensors& arguments) {
@@ -182,7 +185,9 @@ FlatFunction slope_in(int position, FlatFunction f) {
       all[position] = x[0];
       return f(all);
     };
-    return flat_jvp(moved, {arguments[position]}, {ones_like(arguments[position])}).tangent;
+    const auto [value, slope] =
+        flat_jvp(moved, {arguments[position]}, {ones_like(arguments[position])});
+    return Tensors{value[0], slope.back()};
   };
 }
 
@@ -197,9 +202,8 @@ Tensors kernel_in_tensors(const Node& node, const Tensors& operands, DType wides
   }
   const auto& partial = node.get<Partial>();
   const FlatFunction value = [&](const Tensors& x) { return Tensors{formula_of(node)(x)}; };
-  Tensor result = slope_in(partial.second, slope_in(partial.first, value))(arguments)[0];
-  if (partial.first >= 0) has_nan = has_nan || isnan(value(arguments)[0]);
-  return {astype(where(has_nan, not_a_number, result),
+  const Tensors found = slope_in(partial.second, slope_in(partial.first, value))(arguments);
+  return {astype(where(has_nan || isnan(found[0]), not_a_number, found.back()),
                  operands[0].dtype() == DType::float32 ? DType::float32 : widest)};
 }
 

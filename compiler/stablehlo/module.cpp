@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <credence/autodiff/control/bodies.hpp>
 #include <credence/compiler/passes/passes.hpp>
+#include <credence/compiler/passes/sensitivity.hpp>
 #include <credence/compiler/rolling/check_rows.hpp>
 #include <credence/compiler/stablehlo/decompositions.hpp>
 #include <credence/compiler/stablehlo/lowerings.hpp>
@@ -9,6 +10,7 @@
 #include <credence/tensor/conversion.hpp>
 #include <credence/tensor/program/operands.hpp>
 #include <credence/tensor/program/primitives.hpp>
+#include <set>
 
 namespace credence::detail::hlo {
 namespace {
@@ -62,6 +64,15 @@ Kinds kinds_at(const Builder& builder, const Program& program, const auto& ids) 
   return kinds;
 }
 
+// Whether XLA could merge this node with one that reads it, into something that differs by more
+// than rounding.
+bool invites_rewriting(const Site& site, Sensitivity sensitivity) {
+  static const std::set<std::string_view> merged{"divide", "exp", "log", "pow", "sqrt"};
+  if (site.node.is(multiply_p)) return sensitivity != Sensitivity::smooth;
+  if (site.node.is(add_p) || site.node.is(subtract_p)) return site[0].literal || site[1].literal;
+  return merged.contains(site.node.primitive->name);
+}
+
 Values lower_decomposed(const Site& site) {
   std::vector<Type> types;
   for (const Value& x : site.operands) types.push_back({x.shape(), x.dtype()});
@@ -92,6 +103,7 @@ std::string combiner(Builder& builder, std::string_view name, DType dtype) {
 
 Values lower_program(Builder& builder, const Program& program, const Values& inputs) {
   Values values(program.types.size());
+  const std::vector<Sensitivity> sensitivity = sensitivities(program);
   for (std::size_t i = 0; i < inputs.size(); ++i) values[program.inputs[i]] = inputs[i];
   std::vector<const Tensor*> constants(program.types.size());
   for (const Constant& constant : program.constants) constants[constant.id] = &constant.value;
@@ -112,7 +124,11 @@ Values lower_program(Builder& builder, const Program& program, const Values& inp
     const Values results = decomposition_of(node) != nullptr
                                ? lower_decomposed(site)
                                : all_lowerings().at(node.primitive->name)(site);
-    for (int i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = results[i];
+    for (int i = 0; i < node.outputs.size(); ++i) {
+      const ValueId id = node.outputs[i];
+      values[id] =
+          invites_rewriting(site, sensitivity[id]) ? builder.opaque(results[i]) : results[i];
+    }
   }
   Values outputs;
   for (const ValueId id : program.outputs) outputs.push_back(value_at(id));
@@ -121,11 +137,14 @@ Values lower_program(Builder& builder, const Program& program, const Values& inp
 
 std::string write_module(const Program& program, const ModuleOptions& options) {
   const Program needed = without_assertions(program);
-  const bool is_wide = options.has_float64 || has_float64_tensors(needed);
+  const bool is_wide = options.is_for_accelerator || has_float64_tensors(needed);
   Builder builder(options.replicas, options.lone_replica,
                   is_wide ? DType::float64 : DType::float32);
-  return builder.module(kinds_at(builder, needed, needed.inputs), [&](const Values& inputs) {
-    Values results = lower_program(builder, needed, inputs);
+  Kinds arguments = kinds_at(builder, needed, needed.inputs);
+  if (options.is_for_accelerator) arguments.push_back({{}, DType::float32});
+  return builder.module(arguments, [&](const Values& inputs) {
+    if (options.is_for_accelerator) builder.set_one(inputs.back());
+    Values results = lower_program(builder, needed, part(inputs, 0, needed.inputs.size()));
     for (std::size_t i = 0; i < results.size(); ++i) {
       results[i] = convert(results[i], needed.types[needed.outputs[i]].dtype);
     }

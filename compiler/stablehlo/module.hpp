@@ -13,9 +13,9 @@ Program without_assertions(Program program);
 struct ModuleOptions {
   int replicas = 1;
   int lone_replica = 0;  ///< what `replica_id` gives in a module for one
-  /// Whether the target is known to. Otherwise a program without float64 tensors gets none for the
-  /// sake of its C++ numbers or its decompositions.
-  bool has_float64 = false;
+  /// If so, it takes a float32 1 as one more argument, for `Builder::opaque`. If not, a program
+  /// without float64 tensors gets none for the sake of its C++ numbers or its decompositions.
+  bool is_for_accelerator = false;
 };
 
 /// Every node of `program` must have a lowering.

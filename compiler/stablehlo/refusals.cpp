@@ -36,6 +36,14 @@ bool node_may_refuse(const Program& program, const Node& node) {
                              [](const Body& body) { return may_refuse(*body); });
 }
 
+// After a refusal, such a loop might never end.
+bool has_while_loop(const Node& node) {
+  return node.is(while_p) ||
+         std::ranges::any_of(bodies_of(node.attributes()), [](const Body& body) {
+           return std::ranges::any_of(body->nodes, has_while_loop);
+         });
+}
+
 // Records a program again, and gathers what its nodes would insist on.
 class Verdict {
  public:
@@ -53,8 +61,9 @@ class Verdict {
 
   Tensors follow(const Program& program, const Tensors& inputs) {
     return Interpreter(program).run(inputs, [&](const Node& node, const Tensors& operands) {
-      return node_may_refuse(program, node) ? refusing(program, node, operands)
-                                            : replay(node, operands);
+      return node_may_refuse(program, node) || has_while_loop(node)
+                 ? refusing(program, node, operands)
+                 : replay(node, operands);
     });
   }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <credence/autodiff/vmap.hpp>
+#include <credence/compiler/pjrt/client.hpp>
 #include <credence/compiler/placement.hpp>
 #include <credence/compiler/stablehlo/refusals.hpp>
 #include <credence/inference/mcmc/gradient_batch.hpp>
@@ -73,7 +74,8 @@ AcceleratedProgram batched_gradient(const Target& target, std::int64_t chains,
 
 GradientBatch::GradientBatch(const Target& target, int chains, const std::string& accelerator,
                              const char* function)
-    : chains_(chains),
+    : client_(device_named(accelerator).client),
+      chains_(chains),
       dimension_(target.dimension()),
       program_(batched_gradient(target, chains, accelerator, function)),
       points_(chains * dimension_) {}
@@ -101,7 +103,10 @@ std::optional<double> GradientBatch::Lane::evaluate(std::span<const double> poin
   batch_.finished_.wait(lock, [&] { return batch_.round_ != round; });
   if (batch_.error_) std::rethrow_exception(batch_.error_);
   const Tensors& results = batch_.results_;
-  if (results.empty() || !results[2].data<bool>()[index_]) return std::nullopt;
+  if (results.empty() || !results[2].data<bool>()[index_]) {
+    ++batch_.client_->counts.reruns_on_host;
+    return std::nullopt;
+  }
   std::ranges::copy(results[1].data<double>().subspan(index_ * size, size), gradient.begin());
   return results[0].data<double>()[index_];
 }

@@ -42,6 +42,7 @@ class GradientBatch {
   void run_if_complete();
 
   Replica& replica_ = Replica::current();  // whose device it uses
+  std::shared_ptr<Client> client_;
   std::int64_t chains_;
   std::int64_t dimension_;
   AcceleratedProgram program_;

@@ -73,6 +73,32 @@ TEST_CASE("accelerator: C++ numbers keep their digits, and empty tensors pass") 
   CHECK(same(on_chip([](const Tensor& x) { return transpose(x); })(cube), transpose(cube)));
 }
 
+TEST_CASE("accelerator: arithmetic is done as written, and long float32 sums keep their digits") {
+  const std::optional<Accelerator> chip = test_accelerator();
+  if (!chip) return;
+  const auto fragile = [](const std::vector<Tensor>& in) {
+    const Tensor& x = in[0];
+    const Tensor& y = in[1];
+    return std::vector{floor(x / 49.),       floor(x / 0.1), log(pow(x, 2.5)),
+                       sqrt(x * x - y * y),  x / y / y,      floor(x / 1e308),
+                       (x + 1e20) - 1e20,    log(exp(x)),    exp(x) * exp(-y),
+                       1 / (mean(in[2]) - 1)};
+  };
+  const Tensor x = tensor({49., 98., 0.1, 0.3, 0.7, -2., 800., 1e-170, 1e308});
+  check_case_on(*chip, {"fragile", fragile, {x, x + 0, ones({49})}});
+  const auto totals = [](const std::vector<Tensor>& in) {
+    return std::vector{sum(in[0]), scatter_add(in[0], in[1], 1, 0)};
+  };
+  check_case_on(*chip, {"totals",
+                        totals,
+                        {full({1'000'000}, 0.1, DType::float32), zeros({1'000'000}, DType::int64)},
+                        1e-6});
+  CHECK_ERROR(ValueError, on_chip([](const Tensor& a, const Tensor& i) {
+                return take(a, i);
+              })(zeros({0, 3}), tensor({0})),
+              "empty");
+}
+
 TEST_CASE("accelerator: what the CPU refuses is the same error, and changes no variable") {
   if (!test_accelerator()) return;
   using F = std::function<Tensor(const Tensor&)>;
@@ -106,7 +132,12 @@ TEST_CASE("accelerator: what the CPU refuses is the same error, and changes no v
                     zeros({}), tensor({0.1, 0.9, 0.2}))
             .carry;
       },
-      [&](const Tensor& x) {  // which would not end but for the check
+      [&](const Tensor& x) {  // a loop that would not end after the check
+        const Tensor step = 0.4 - asserted(x);
+        return while_loop([](const Tensor& y) { return y < 1; },
+                          [&](const Tensor& y) { return y + step; }, 0 * x);
+      },
+      [&](const Tensor& x) {  // and one that would not but for its own
         return while_loop([](const Tensor& y) { return y > 0; },
                           [&](const Tensor& y) { return asserted(y) + 1; }, x);
       }};

@@ -234,6 +234,13 @@ void for_each_primitive_case(const AddCase& add) {
                    Gamma(0.7, 1).sample(key, {50}), Poisson(30).sample(key, {50})};
   };
   add({"random", draws, {Key(-12345).bits()}});
+  const auto poles = [](const Tensors& in) {
+    return Tensors{digamma(concatenate({in[0], zeros({1})})), polygamma(1, in[0]),
+                   polygamma(2, in[0])};
+  };
+  add({"polygamma", poles, {tensor({-20.6, -9.4, -8.3, -0.2, 1e-3, 7., 1e20, inf})}, 1e-10});
+  const auto of_vectors = [](const Tensors& in) { return Tensors{betainc(in[0], 3., 0.3)}; };
+  add({"constant_point", of_vectors, {tensor({2., 3.})}});
   add_matrices(add);
   add_incomplete(add);
 }
