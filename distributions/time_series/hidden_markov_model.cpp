@@ -95,7 +95,7 @@ Tensor walk(const Categorical& transition, const Key& key, const Tensor& start,
   // The operations of one search cost about as much as this many draws.
   constexpr std::int64_t fewest_moves = 256;
   const bool has_few_moves =
-      !detail::has_symbol(start.shape()) && count * start.size() < fewest_moves;
+      !detail::has_symbol(states + start.shape()) && count * start.size() < fewest_moves;
   if (count < detail::shortest_search || has_few_moves) {
     const auto pick = [](const Tensor& state, const Tensor& moves) {
       return std::pair(look_up(moves, state) + 0 * state, state);

@@ -175,6 +175,7 @@ TensorMap RowSource::validated(TensorMap rows, std::int64_t first) const {
                       : fmt::format("{}: counting from row {}, {}", function_, first, name);
   };
   const Tensor weights = read_value(rows.optional("weights").value_or(ones({count})), function_);
+  check(!(weights < 0), weights, subject("weights"), "must not be negative.");
   for (const auto& [name, given] : TensorMap(rows)) {
     rows.set(name, astype(read_value(given, function_),
                           name == "weights" ? DType::float64 : flow_.dtype()));
@@ -182,7 +183,6 @@ TensorMap RowSource::validated(TensorMap rows, std::int64_t first) const {
     check(isfinite(rows[name]) || is_unused, given, subject(name),
           "must be finite in the flow's dtype. Leave out or fill in missing values.");
   }
-  check(weights >= 0, weights, subject("weights"), "must not be negative.");
   return rows;
 }
 

@@ -29,7 +29,7 @@ AnyBijector onto_support(const Distribution& prior, const NpeOptions& options) {
                      draw);
   }
   if (prior.support().is_discrete()) {
-    fail<ValueError>(
+    fail<TypeError>(
         "npe: the prior {} is discrete, but a flow has a density. Give it a continuous one.",
         prior.name());
   }

@@ -243,7 +243,7 @@ class WrittenGuide {
     const int count = draws_to_judge(options_.draws, code.cost());
     if (count == 0) return;
     const Tensor ratios = run_on_keys(code, Key(options_.seed).fold_in(3), count)[0];
-    if (const auto outside = sum(ratios == -infinity).item<std::int64_t>(); outside > 0) {
+    if (const auto outside = sum(!(ratios > -infinity)).item<std::int64_t>(); outside > 0) {
       fail<DomainError>(
           "svi: the model has no density at {} of {} draws of the trained guide. Give each of the "
           "guide's sites a distribution within the support of the model's.",

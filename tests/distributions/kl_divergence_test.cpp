@@ -10,6 +10,13 @@ bool has_closed_form(const Distribution& p, const Distribution& q) {
   return !throws<TypeError>([&] { kl_divergence(p, q); }, {"no closed form"});
 }
 
+// Two images have one only under the same bijector, unless they are normal.
+bool has_form_within_family(const Example& example) {
+  const AnyDistribution p = example.at(example.member(0));
+  const bool is_image = p.as<TransformedDistribution>() != nullptr;
+  return has_closed_form(p, is_image ? example.at(example.member(1)) : p);
+}
+
 void check_against_draws(const Distribution& p, const Distribution& q) {
   INFO(p.name() << " to " << q.name());
   const MonteCarloEstimate estimate = monte_carlo_kl_divergence(p, q, Key(1), 20000);
@@ -27,7 +34,7 @@ TEST_CASE("kl: closed forms against draws") {
       check_against_draws(p, Normal(1, 2));
       ++pairs;
     }
-    if (!has_closed_form(p, p)) continue;
+    if (!has_form_within_family(example)) continue;
     // Counts of trials must agree, and Weibull's shapes must be close for the draws to have a
     // variance.
     TensorMap other = example.member(1);
@@ -55,7 +62,7 @@ TEST_CASE("kl: nearly equal distributions keep their digits") {
       if (is_free) values.set(label, round(1024 * value) / 1024);  // so that steps are exact
     }
     const AnyDistribution p = example.at(values);
-    if (!has_closed_form(p, p) || p.name() == "Uniform" || p.name() == "Pareto") continue;
+    if (!has_form_within_family(example) || p.name() == "Uniform" || p.name() == "Pareto") continue;
     if (example.name.ends_with("Process")) continue;  // its covariance is itself rounded
     INFO(example.name);
     const TensorMap change =

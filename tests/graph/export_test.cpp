@@ -42,21 +42,19 @@ TEST_CASE("export: every op that cannot go there is listed, with its scope and a
   const auto f = [&](const Tensor& x) {
     const NameScope scope("layer");
     writer.scalar("size", sum(x), 0);
-    qr(diag(x));  // nothing needs it
-    return cond(sum(x) > 0, [&] { return twice({x}); }, [&] { return gammainc(2.5, x); });
+    svd(diag(x));  // nothing needs it
+    return cond(sum(x) > 0, [&] { return twice({x}); }, [&] { return zeta(2.5, x); });
   };
   const Compatibility report = check_compatibility(f, {ones({2}, DType::float32)}, "xla");
   REQUIRE(report.unsupported.size() == 3);
   CHECK_FALSE(report.compatible);
   for (const UnsupportedOp& op : report.unsupported) {
     CHECK(op.node.starts_with("layer/"));
-    // The incomplete gamma function works in float64, whatever its arguments are.
-    const bool is_wide = op.op.find("log_gamma_tail") != std::string::npos;
-    CHECK(op.dtype == (is_wide ? DType::float64 : DType::float32));
+    CHECK(op.dtype == DType::float32);
     CHECK(std::ranges::count(op.runs_on, "interpreter") == 1);
   }
   CHECK_ERROR(GraphError, export_stablehlo(f, {ones({2})}), "3 ops", "scalar_summary",
-              "Return the value", "custom_op 'twice'", "log_gamma_tail");
+              "Return the value", "custom_op 'twice'", "log_zeta");
   CHECK_ERROR(ValueError, check_compatibility(f, {ones({2})}, "gpu"), "'gpu'", "cpu", "xla, tpu");
 }
 

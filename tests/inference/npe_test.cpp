@@ -23,7 +23,7 @@ TEST_CASE("npe: a conjugate posterior, despite simulations that fail") {
   CHECK(min(draws).item<double>() > 0);
   CHECK(
       near(stack({mean(draws), stddev(draws)}), stack({exact.mean(), exact.stddev()}), {0, 0.07}));
-  CHECK_ERROR(TypeError, npe(Poisson(1), simulate), "bijector");
+  CHECK_ERROR(TypeError, npe(Poisson(1), simulate), "Poisson is discrete");
   CHECK_ERROR(ValueError, npe(Dirichlet(ones({3})), simulate), "free numbers");
   CHECK_ERROR(DomainError, npe(Gamma(3, 2), tensor({1., -1.}), ones({2})), "parameters[1]");
 }
