@@ -80,7 +80,7 @@ TEST_CASE("accelerator: arithmetic is done as written, and long float32 sums kee
     const Tensor& x = in[0];
     const Tensor& y = in[1];
     return std::vector{floor(x / 49.),       floor(x / 0.1), log(pow(x, 2.5)),
-                       sqrt(x * x - y * y),  x / y / y,      floor(x / 1e308),
+                       sqrt(x * x - y * y),  x / y / y,      floor(abs(x) / 1e308),
                        (x + 1e20) - 1e20,    log(exp(x)),    exp(x) * exp(-y),
                        1 / (mean(in[2]) - 1)};
   };

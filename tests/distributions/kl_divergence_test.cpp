@@ -63,7 +63,8 @@ TEST_CASE("kl: nearly equal distributions keep their digits") {
     }
     const AnyDistribution p = example.at(values);
     if (!has_form_within_family(example) || p.name() == "Uniform" || p.name() == "Pareto") continue;
-    if (example.name.ends_with("Process")) continue;  // its covariance is itself rounded
+    // The covariance of a process, and the moments of an image, are themselves rounded.
+    if (example.name.ends_with("Process") || example.name == "TransformedDistribution") continue;
     INFO(example.name);
     const TensorMap change =
         tree_map([](const Tensor& x) { return round(64 * x) / 64; }, Example::direction(values));

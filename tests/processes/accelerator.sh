@@ -17,8 +17,7 @@ case $scenario in
     "$worker" "$plugin" resume "$folder"
     ;;
   memory)
-    # A sanitizer holds freed memory back.
-    ASAN_OPTIONS=quarantine_size_mb=1 "$worker" "$plugin" memory "$folder"
+    "$worker" "$plugin" memory "$folder"
     ;;
   versions)
     export REAL_PLUGIN=$plugin

@@ -1,9 +1,8 @@
 // The program that accelerator.sh starts. Usage: accelerator_worker PLUGIN TASK FOLDER
-#include <unistd.h>
+#include <malloc.h>
 
 #include <credence/credence.hpp>
 #include <csignal>
-#include <fstream>
 #include <iostream>
 
 using namespace credence;
@@ -52,25 +51,24 @@ void resume(const Accelerator& chip, const std::string& folder) {
   }
 }
 
-double resident_megabytes() {
-  double size = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return resident * getpagesize() / 1e6;
+// The CPU plugin's buffers are on the heap too. It is 0 under a sanitizer, which has its own.
+double allocated_megabytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd) / 1e6;
 }
 
 void watch_memory(const Accelerator& chip, const std::string& folder) {
   std::vector<double> sizes;
   const Hook measure{.after_steps = [&](TrainingRun& run) {
-    if (run.step() % 1000 == 0) sizes.push_back(resident_megabytes());
+    if (run.step() % 1000 == 0) sizes.push_back(allocated_megabytes());
   }};
   const LinearClassifier model({columns::numeric("x")},
                                {.config = {.model_dir = folder, .strategy = Strategy::on(chip)}});
   model.train(batches(), {.steps = 11'000, .hooks = {measure}});
   std::cout << "Megabytes at each thousand steps: " << tensor(sizes) << '\n';
-  // One buffer or event lost on each device at each step would be over 8.
+  // The smallest block, lost on each device at each step, would come to over 1.
   const double growth = sizes.back() - sizes.front();
-  check(growth < 4, growth, "The growth in megabytes", "must be under 4.");
+  check(growth < 0.5, growth, "The growth in megabytes", "must be under 0.5.");
 }
 
 }  // namespace
@@ -80,6 +78,7 @@ int main(int /*argc*/, char** argv) try {
   const std::string task = argv[2];
   if (task == "die") die(chip, argv[3]);
   if (task == "resume") resume(chip, argv[3]);
+  if (task == "memory" && allocated_megabytes() == 0) return 77;
   if (task == "memory") watch_memory(chip, argv[3]);
   if (task == "run") {
     const Tensor y = function([](const Tensor& x) { return x * x; }, {.placement = {"chip"}})(3.0);
