@@ -74,7 +74,7 @@ class ContinuousCore final : public detail::LayerCore {
     const ContinuousMode::Field field =
         [this, given = context.value_or(zeros(x.shape().with(1, 0), x.dtype()))](
             const Tensor& t, const Tensor& z) { return velocity(t, z, given); };
-    const Mapped start{x, zeros(x.shape().first(1), x.dtype())};
+    Mapped start{x, zeros(x.shape().first(1), x.dtype())};
     std::optional<Tensor> probes;
     if (ContinuousMode* mode = ContinuousMode::current()) {
       if (mode->visit()) {

@@ -16,9 +16,9 @@ class Module : public VariableOwner {
  public:
   const std::string& name() const { return name_; }
   /// Each variable with its path within this module, such as "dense0/kernel".
-  const NamedVariables& named_variables() const { return named_; }
+  const NamedVariables& named_variables() const { return named_; }  // NOLINT(*-shadowing-*)
   /// The values of the trainable ones under those paths, as `call_with` takes them.
-  TensorMap weights() const { return weights_among(named_); }
+  TensorMap weights() const { return weights_among(named_); }  // NOLINT(*-shadowing-*)
   /// The number of trainable numbers.
   std::int64_t parameter_count() const;
 

@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::int64_t total_steps = 120;
 
-// Each pass ends in a batch that the devices cannot share evenly.
-Dataset batches() {
+Dataset rows() {
   const Tensor x = random_normal(Key(1), {203, 3});
   return Dataset::from_tensors({{"x", x}}, (sum(x, 1) + random_normal(Key(2), {203}) > 0) + 0)
-      .shuffle(Key(3))
-      .batch(16)
-      .repeat();
+      .shuffle(Key(3));
 }
+
+// Each pass ends in a batch that the devices cannot share evenly.
+Dataset batches() { return rows().batch(16).repeat(); }
 
 LinearClassifier classifier(const std::string& folder, const Strategy& strategy, int loop = 4) {
   return LinearClassifier({columns::numeric("x")}, {.config = {.model_dir = folder,
@@ -57,15 +57,17 @@ double allocated_megabytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd) / 1e6;
 }
 
+// XLA keeps the events of up to 1,024 uses of each buffer. So all steps are alike here, and the
+// heap is measured at one point of that cycle.
 void watch_memory(const Accelerator& chip, const std::string& folder) {
   std::vector<double> sizes;
   const Hook measure{.after_steps = [&](TrainingRun& run) {
-    if (run.step() % 1000 == 0) sizes.push_back(allocated_megabytes());
+    if (run.step() % 1024 == 0) sizes.push_back(allocated_megabytes());
   }};
   const LinearClassifier model({columns::numeric("x")},
                                {.config = {.model_dir = folder, .strategy = Strategy::on(chip)}});
-  model.train(batches(), {.steps = 11'000, .hooks = {measure}});
-  std::cout << "Megabytes at each thousand steps: " << tensor(sizes) << '\n';
+  model.train(rows().repeat().batch(16), {.steps = 11'264, .hooks = {measure}});
+  std::cout << "Megabytes at each 1,024 steps: " << tensor(sizes) << '\n';
   // The smallest block, lost on each device at each step, would come to over 1.
   const double growth = sizes.back() - sizes.front();
   check(growth < 0.5, growth, "The growth in megabytes", "must be under 0.5.");

@@ -73,7 +73,8 @@ Feed Infeed::gather(std::int64_t step, std::int64_t last) {
   do {
     shards.push_back(upcoming());
     read_batch();
-  } while (++step < last && pending_ && step % loop != 0);
+    ++step;
+  } while (step < last && pending_ && step % loop != 0);
   Feed feed{shards, std::ssize(shards), shards.back(), first_position};
   if (!client_) return feed;
   // Each length would be compiled anew, so a loop that is cut short runs step by step.

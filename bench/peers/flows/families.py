@@ -3,8 +3,8 @@
 Usage: python families.py TABLE.csv EXE [--columns NAME...] [--rows N] [--jitter] [--kinds KIND...]
 
 Every fifth row is the test set. Both libraries hold out a tenth of the others, and run Adam in
-float32 on batches of 256, with a cosine decay from 0.003 and gradients clipped to a norm of 10. Both
-keep the best epoch. credence is given the raw columns. Zuko is given them standardised, and its
+float32 on batches of 256, with a cosine decay from 0.003 and gradients clipped to a norm of 10.
+Both keep the best epoch. credence is given the raw columns. Zuko gets them standardised, and its
 densities are converted back. For "ncsf" both get the angles 2 atan(z / 2) of the standardised
 columns z. A step's time is the median epoch's, validation included, over its steps.
 `--jitter` spreads rounded values over the gap between their two nearest distinct values.
@@ -71,7 +71,7 @@ def zuko_flow(kind: str, features: int) -> Any:
 def zuko_loss(kind: str, flow: Any, x: torch.Tensor) -> Any:
     if kind != "matching":
         return -flow().log_prob(x).mean()
-    noise, t = torch.randn_like(x), torch.rand(len(x))  # Zuko's time runs from the data to the noise
+    noise, t = torch.randn_like(x), torch.rand(len(x))  # Zuko's time runs from data to noise
     velocity = flow.transform.f(t, x + t[:, None] * (noise - x))
     return 0.5 * (velocity - (noise - x)).square().sum(1).mean()
 
