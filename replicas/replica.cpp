@@ -20,8 +20,8 @@ Replica& Replica::current() {
   return own_replica != nullptr ? *own_replica : only;
 }
 
-void Replica::leave_to_chief(const std::string& what, void* /*own*/,
-                             const std::function<void(std::span<void* const>)>& /*work*/) {
+void Replica::pass_to_chief(const std::string& what, void* /*own*/,
+                            const std::function<void(std::span<void* const>)>& /*work*/) {
   fail<GraphError>("The replicas share no memory, so {} cannot run.", what);
 }
 

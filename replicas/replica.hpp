@@ -33,10 +33,21 @@ class Replica {
   virtual std::vector<std::string> gather(const std::string& bytes) = 0;
   /// For replicas that share their memory: the chief does `work`, which must not throw, on the
   /// `own` of each, while the others wait.
-  virtual void leave_to_chief(const std::string& what, void* own,
-                              const std::function<void(std::span<void* const>)>& work);
+  template <class Share, class Work>
+  void leave_to_chief(const std::string& what, Share& own, const Work& work) {
+    pass_to_chief(what, &own, [&](std::span<void* const> addresses) {
+      std::vector<Share*> shares;
+      shares.reserve(addresses.size());
+      for (void* address : addresses) shares.push_back(static_cast<Share*>(address));
+      work(shares);
+    });
+  }
 
   double maximum(double value);
+
+ protected:
+  virtual void pass_to_chief(const std::string& what, void* own,
+                             const std::function<void(std::span<void* const>)>& work);
 
  private:
   int id_;

@@ -77,8 +77,8 @@ class ThreadReplica final : public Replica {
     return all;
   }
 
-  void leave_to_chief(const std::string& what, void* own,
-                      const std::function<void(std::span<void* const>)>& work) override {
+  void pass_to_chief(const std::string& what, void* own,
+                     const std::function<void(std::span<void* const>)>& work) override {
     group_.shares[id()] = own;
     arrive(what);
     if (is_chief()) work(group_.shares);

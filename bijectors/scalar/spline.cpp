@@ -1,3 +1,4 @@
+#include <credence/bijectors/scalar/rational_quadratic.hpp>
 #include <credence/bijectors/scalar/spline.hpp>
 #include <credence/bijectors/vector/vectors.hpp>
 #include <credence/tensor/operations.hpp>
@@ -40,26 +41,15 @@ struct Bin {
     left = at_end(given) - point;
     width = at_end(xs) - at_start(xs);
     height = at_end(ys) - at_start(ys);
-    mean_slope = height / width;
-    first_slope = at_start(all_slopes);
-    last_slope = at_end(all_slopes);
-  }
-
-  Tensor denominator(const Tensor& t, const Tensor& rest) const {
-    return mean_slope * (square(t) + square(rest)) + (first_slope + last_slope) * t * rest;
-  }
-
-  Tensor log_slope(const Tensor& t, const Tensor& rest) const {
-    const Tensor blend =
-        last_slope * square(t) + 2 * mean_slope * t * rest + first_slope * square(rest);
-    return log(square(mean_slope / denominator(t, rest)) * blend);
+    curve = {height / width, at_start(all_slopes), at_end(all_slopes)};
   }
 
   Tensor inside;
   Tensor start;   // of the bin, on the other axis than the point's
   Tensor passed;  // from the bin's start to the point
   Tensor left;    // from the point to the bin's end
-  Tensor width, height, mean_slope, first_slope, last_slope;
+  Tensor width, height;
+  detail::RationalQuadratic curve;
 };
 
 }  // namespace
@@ -90,26 +80,14 @@ RationalQuadraticSpline::RationalQuadraticSpline(const Parameter& bin_widths,
 
 Mapped RationalQuadraticSpline::do_forward(const Tensor& x) const {
   const Bin bin(parameters<4>(), x, false);
-  const Tensor t = bin.passed / bin.width;
-  const Tensor rest = bin.left / bin.width;
-  const Tensor share = t * (bin.mean_slope * t + bin.first_slope * rest) / bin.denominator(t, rest);
-  return {where(bin.inside, bin.start + bin.height * share, x),
-          where(bin.inside, bin.log_slope(t, rest), 0)};
+  const auto [share, log_det] = bin.curve.evaluate(bin.passed / bin.width, bin.left / bin.width);
+  return {where(bin.inside, bin.start + bin.height * share, x), where(bin.inside, log_det, 0)};
 }
 
 Mapped RationalQuadraticSpline::do_inverse(const Tensor& y) const {
   const Bin bin(parameters<4>(), y, true);
-  const Tensor u = bin.passed / bin.height;
-  const Tensor v = bin.left / bin.height;
-  // The odds t / (1 - t) solve a quadratic, whose discriminant in this form cannot go negative.
-  const Tensor lean = bin.first_slope * v - bin.last_slope * u;
-  const Tensor root =
-      where(lean > 0, lean, -lean) + sqrt(square(lean) + 4 * square(bin.mean_slope) * u * v);
-  const Tensor before = where(lean > 0, 2 * bin.mean_slope * u, root);
-  const Tensor after = where(lean > 0, root, 2 * bin.mean_slope * v);
-  const Tensor t = before / (before + after);
-  return {where(bin.inside, bin.start + bin.width * t, y),
-          where(bin.inside, -bin.log_slope(t, after / (before + after)), 0)};
+  const auto [share, log_det] = bin.curve.solve(bin.passed / bin.height, bin.left / bin.height);
+  return {where(bin.inside, bin.start + bin.width * share, y), where(bin.inside, log_det, 0)};
 }
 
 }  // namespace credence

@@ -104,14 +104,12 @@ class AcceleratedProgram::Placed {
     }
     using Vote = std::pair<const std::string*, Collectives>;
     Vote own(&plan(Collectives::fused).fingerprint, Collectives::fused);
-    const auto count = [&](std::span<void* const> votes) {
-      const auto differs = [&](void* vote) {
-        return *static_cast<Vote*>(vote)->first != *own.first;
-      };
+    const auto count = [&](const std::vector<Vote*>& votes) {
+      const auto differs = [&](const Vote* vote) { return *vote->first != *own.first; };
       if (std::ranges::none_of(votes, differs)) return;
-      for (void* vote : votes) static_cast<Vote*>(vote)->second = Collectives::apart;
+      for (Vote* vote : votes) vote->second = Collectives::apart;
     };
-    replica.leave_to_chief("a function with cross_replica_sum on '" + device_.name + "'", &own,
+    replica.leave_to_chief("a function with cross_replica_sum on '" + device_.name + "'", own,
                            count);
     return own.second;
   }

@@ -60,18 +60,18 @@ std::optional<DeviceArrays> DeviceModule::launch_together(DeviceArrays given) {
     std::exception_ptr error;
   };
   Launch own{std::move(given)};
-  const auto launch_all = [&](std::span<void* const> shares) {
-    const auto of = [&](std::size_t i) -> Launch& { return *static_cast<Launch*>(shares[i]); };
+  const auto launch_all = [&](const std::vector<Launch*>& launches) {
     try {
       std::vector<DeviceArrays> arguments;
-      for (std::size_t i = 0; i < shares.size(); ++i) arguments.push_back(of(i).arguments);
+      arguments.reserve(launches.size());
+      for (const Launch* each : launches) arguments.push_back(each->arguments);
       std::vector<DeviceArrays> results = launch(arguments);
-      for (std::size_t i = 0; i < results.size(); ++i) of(i).results = std::move(results[i]);
+      for (std::size_t i = 0; i < results.size(); ++i) launches[i]->results = std::move(results[i]);
     } catch (...) {
-      for (std::size_t i = 0; i < shares.size(); ++i) of(i).error = std::current_exception();
+      for (Launch* each : launches) each->error = std::current_exception();
     }
   };
-  Replica::current().leave_to_chief(call_, &own, launch_all);
+  Replica::current().leave_to_chief(call_, own, launch_all);
   if (own.error) std::rethrow_exception(own.error);
   return std::move(own.results);
 }

@@ -11,7 +11,7 @@
 namespace credence::detail::hlo {
 namespace {
 
-using scalar::small_shape, scalar::stirling_from;
+using scalar::log1pmx, scalar::small_shape, scalar::stirling_from;
 
 // The slowest sums, at the edges of the regions that are integrated, take under 200.
 constexpr int fixed_terms = 256;
@@ -61,13 +61,6 @@ Tensor mean_by_rule(std::span<const scalar::QuadratureNode> rule, const Tensor& 
   return scan(add, zeros_like(like), nodes).carry;
 }
 
-Tensor log1p_less_x(const Tensor& x) {
-  const Tensor s = x / (2 + x);
-  Tensor series = 0;
-  for (int k = 23; k > 1; k -= 2) series = (series + 1.0 / k) * square(s);
-  return where(abs(x) > 0.3, log1p(x) - x, (2 * series - x) * s);
-}
-
 // As `scalar::integrate_decay`, for a logarithm so near a parabola that its reach grows little.
 template <class F>
 Tensor area_of_decay(const F& log_f, const Tensor& slope, const Tensor& curvature) {
@@ -93,7 +86,7 @@ Tensor gamma_tail_in_tensors(const Tensors& arguments) {
   const Tensor wants_upper = arguments[2] != 0;
   const Tensor is_beyond = x >= a + 1;
   const Tensor is_small = a < small_shape && !is_beyond;
-  const Tensor is_central = a > 200 && abs(x - a) < 0.3 * a;
+  const Tensor is_central = scalar::is_gamma_central(a, x);
   const Tensor is_upper = where(is_central, x > a - 1, is_beyond);
 
   const Tensor series = product_series(
@@ -104,7 +97,7 @@ Tensor gamma_tail_in_tensors(const Tensors& arguments) {
       steed_fraction(first, [&](const Tensor& m) { return std::pair(m * (a - m), first + 2 * m); });
   const Tensor slope = where(is_upper, first, -first) / x;
   const auto fall = [&](const Tensor& t) {
-    return (a - 1) * log1p_less_x(where(is_upper, t, -t) / x) - slope * t;
+    return (a - 1) * log1pmx(where(is_upper, t, -t) / x) - slope * t;
   };
   const Tensor log_mass = where(a < stirling_from, a * log(x) - x, -deviance<Tensor>(a, x, a - x)) -
                           scalar::gamma_tail_normalizer(a);
@@ -138,10 +131,10 @@ Tensor lower_beta_tail(const Tensor& a, const Tensor& b, const Tensor& x, const 
   });
   const Tensor slope = (excess + x - y) / (x * y);
   const auto fall = [&](const Tensor& t) {
-    return (a - 1) * log1p_less_x(-t / x) + (b - 1) * log1p_less_x(t / y) - slope * t;
+    return (a - 1) * log1pmx(-t / x) + (b - 1) * log1pmx(t / y) - slope * t;
   };
   const Tensor area = area_of_decay(fall, slope, a / x / x + b / y / y);
-  const Tensor is_central = a > 1000 && b > 1000 && square(excess) < 9 * a * y;
+  const Tensor is_central = scalar::is_beta_central(a, b, y, excess);
   return where(a < small_shape, small,
                log_kernel + where(is_central, log(area / (x * y)), -log(fraction)));
 }

@@ -1,4 +1,5 @@
 // Rational-quadratic splines, on an interval and on the circle.
+#include <credence/bijectors/scalar/rational_quadratic.hpp>
 #include <credence/flows/maps/softly_bounded.hpp>
 #include <credence/flows/scalar_map.hpp>
 #include <credence/optim/settings.hpp>
@@ -59,60 +60,36 @@ class SplineBin {
     };
     const Tensor size = of_bin([&](std::size_t k) { return given.sizes[k]; });
     const Tensor passed = (place - of_bin([&](std::size_t k) { return given.starts[k]; })) / size;
-    share = where(passed > 1, 1, passed);
+    share_ = where(passed > 1, 1, passed);
     start_ = of_bin([&](std::size_t k) { return other.starts[k]; }) / other.total;
     size_ = of_bin([&](std::size_t k) { return other.sizes[k]; }) / other.total;
-    mean_slope = is_output ? size / (size_ * given.total) : size_ * given.total / size;
-    first_slope = slope_at(0);
-    last_slope = slope_at(1);
+    curve_ = {is_output ? size / (size_ * given.total) : size_ * given.total / size, slope_at(0),
+              slope_at(1)};
   }
 
-  Tensor denominator(const Tensor& t, const Tensor& rest) const {
-    return mean_slope * (square(t) + square(rest)) + (first_slope + last_slope) * t * rest;
-  }
-
-  Tensor log_slope(const Tensor& t, const Tensor& rest) const {
-    const Tensor blend =
-        last_slope * square(t) + 2 * mean_slope * t * rest + first_slope * square(rest);
-    return log(square(mean_slope / denominator(t, rest)) * blend);
-  }
-
-  // For the point that has passed `along` of its bin on the other axis.
-  Mapped result(const Tensor& along, const Tensor& log_det) const {
-    return {where(inside_, (start_ + size_ * along) * (2 * bound_) - bound_, point_),
-            where(inside_, log_det, 0)};
-  }
-
-  Tensor share;  // of its bin that the point has passed
-  Tensor mean_slope, first_slope, last_slope;
+  Mapped evaluate() const { return placed(curve_.evaluate(share_, 1 - share_)); }
+  Mapped solve() const { return placed(curve_.solve(share_, 1 - share_)); }
 
  private:
+  Mapped placed(const Mapped& in_bin) const {
+    return {where(inside_, (start_ + size_ * in_bin.value) * (2 * bound_) - bound_, point_),
+            where(inside_, in_bin.log_det, 0)};
+  }
+
   Tensor point_;
   double bound_;
   Tensor inside_;
+  Tensor share_;         // of its bin that the point has passed
   Tensor start_, size_;  // on the other axis, as shares of the whole
+  detail::RationalQuadratic curve_;
 };
 
 Mapped evaluate_spline(const Tensor& x, const MapParameters& raw, double bound) {
-  const SplineBin bin(raw, bound, x, false);
-  const Tensor& t = bin.share;
-  const Tensor rest = 1 - t;
-  return bin.result(t * (bin.mean_slope * t + bin.first_slope * rest) / bin.denominator(t, rest),
-                    bin.log_slope(t, rest));
+  return SplineBin(raw, bound, x, false).evaluate();
 }
 
 Mapped solve_spline(const Tensor& y, const MapParameters& raw, double bound) {
-  const SplineBin bin(raw, bound, y, true);
-  const Tensor& u = bin.share;
-  const Tensor v = 1 - u;
-  // The odds t / (1 - t) solve a quadratic, whose discriminant in this form cannot go negative.
-  const Tensor lean = bin.first_slope * v - bin.last_slope * u;
-  const Tensor root =
-      where(lean > 0, lean, -lean) + sqrt(square(lean) + 4 * square(bin.mean_slope) * u * v);
-  const Tensor before = where(lean > 0, 2 * bin.mean_slope * u, root);
-  const Tensor after = where(lean > 0, root, 2 * bin.mean_slope * v);
-  const Tensor t = before / (before + after);
-  return bin.result(t, -bin.log_slope(t, after / (before + after)));
+  return SplineBin(raw, bound, y, true).solve();
 }
 
 // Into the turn from -pi to pi.

@@ -45,6 +45,7 @@ class Training {
     for (const Variable& variable : options.averaging > 0 ? trained_ : std::vector<Variable>()) {
       averages_.emplace_back(variable.read(), VariableOptions{variable.name() + "/average", false});
     }
+    if (!options.checkpoint.empty()) checkpoint_.emplace(progress_file());
   }
 
   History run() {
@@ -71,7 +72,7 @@ class Training {
       if (writer && source_.has_validation()) {
         writer->scalar("loss/validation", history.validation_loss.back(), epochs_done());
       }
-      if (!options_.checkpoint.empty()) progress_file().save(progress_);
+      if (checkpoint_) checkpoint_->save(progress_);
       with_averages([&] { goes_on = options_.on_epoch(history); });
     }
     restore(variables_, progress_.best);
@@ -91,6 +92,7 @@ class Training {
     return values;
   }
 
+  // Is made before training, which changes those settings that a layer reads from its variables.
   ProgressFile progress_file() const {
     const TensorMap recipe{{"rows", source_.checksum()},
                            {"architecture", std::int64_t{architecture_checksum(flow_)}},
@@ -105,8 +107,8 @@ class Training {
   }
 
   void begin(const Step& evaluate) {
-    if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint)) {
-      progress_ = progress_file().load();
+    if (checkpoint_ && std::filesystem::exists(checkpoint_->path)) {
+      progress_ = checkpoint_->load();
       last_good_ = stored_values();
       taken_ = epochs_done() * source_.steps();
       return;
@@ -118,7 +120,7 @@ class Training {
     progress_.best = values_of(variables_);
     last_good_ = stored_values();
     progress_.lowest_loss = source_.has_validation() ? validation_loss(evaluate) : infinity;
-    if (!options_.checkpoint.empty()) progress_file().save(progress_);
+    if (checkpoint_) checkpoint_->save(progress_);
   }
 
   // Steps are numbered from 1, and the batches of validation from -1 down.
@@ -283,6 +285,7 @@ class Training {
   std::vector<Variable> variables_;
   std::vector<Variable> trained_;
   std::vector<Variable> averages_;  // of those, or none
+  std::optional<ProgressFile> checkpoint_;
   TrainingProgress progress_;
   std::int64_t taken_ = 0;
   StoredValues last_good_;

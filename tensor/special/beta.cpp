@@ -48,8 +48,7 @@ T log_lower_beta_tail(const T& a, const T& b, const T& x, const T& y, const T& n
   }
   const T log_kernel = log_beta_kernel(a, b, x, y, normalizer);
   const T excess = a * y - b * x;
-  // Near the mean the fraction takes some sqrt(min(a, b)) terms, so the density is integrated.
-  if (a > 1000 && b > 1000 && excess * excess < 9 * a * y) {
+  if (is_beta_central(a, b, y, excess)) {
     const T slope = (excess + x - y) / (x * y);
     const auto fall = [&](const T& t) {
       return (a - 1) * log1pmx(-t / x) + (b - 1) * log1pmx(t / y) - slope * t;

@@ -8,6 +8,19 @@ namespace credence::detail::scalar {
 /// Below this shape, a lower tail may be so near 1 that its logarithm needs its own series.
 inline constexpr double small_shape = 0.3;
 
+/// Near the mean, a series or a fraction takes about as many terms as the root of the smallest
+/// shape. In these regions the density is integrated instead.
+template <class T>
+auto is_gamma_central(const T& a, const T& x) {
+  return a > 200 && abs(x - a) < 0.3 * a;
+}
+
+/// `y` is 1 - x, and `excess` is a y - b x.
+template <class T>
+auto is_beta_central(const T& a, const T& b, const T& y, const T& excess) {
+  return a > 1000 && b > 1000 && excess * excess < 9 * a * y;
+}
+
 /// The logarithm of one tail of a distribution.
 template <class T>
 struct LogTail {
@@ -67,9 +80,7 @@ LogTail<T> smaller_gamma_tail(const T& a, const T& x, const T& normalizer) {
   }
   const T log_mass = (a < stirling_from ? a * log(x) - x : -deviance<T>(a, x, a - x)) -
                      known_or(normalizer, [&] { return gamma_tail_normalizer(a); });
-  // Near the mean the series and the fraction take some sqrt(a) terms, so the density is
-  // integrated.
-  if (a > 200 && abs(x - a) < 0.3 * a) {
+  if (is_gamma_central(a, x)) {
     const bool upper = x > a - 1;
     const T slope = abs(x - a + 1) / x;
     const auto fall = [&](const T& t) {

@@ -21,6 +21,18 @@ Tensor either(const Tensor& condition, const A& a, const B& b) {
   return where(condition, a(), b());
 }
 
+/// log(1 + x) - x.
+template <class T>
+T log1pmx(const T& x) {
+  const auto near_zero = [&] {
+    const T s = x / (2 + x);  // log(1 + x) = 2 atanh(s)
+    T series = 0;
+    for (int k = 23; k > 1; k -= 2) series = (series + 1.0 / k) * (s * s);
+    return (2 * series - x) * s;
+  };
+  return either(abs(x) > 0.3, [&] { return log1p(x) - x; }, near_zero);
+}
+
 /// Whether arithmetic on these is in float32.
 template <class T, class... Rest>
 bool is_single(const T& x, const Rest&... rest) {

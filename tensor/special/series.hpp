@@ -63,16 +63,6 @@ T continued_fraction(const T& first, const Terms& terms) {
          });
 }
 
-/// log(1 + x) - x.
-template <class T>
-T log1pmx(const T& x) {
-  if (abs(x) > 0.3) return log1p(x) - x;
-  const T s = x / (2 + x);  // log(1 + x) = 2 atanh(s)
-  T series = 0;
-  for (int k = 23; k > 1; k -= 2) series = (series + 1.0 / k) * (s * s);
-  return (2 * series - x) * s;
-}
-
 /// A point of a Gauss-Legendre rule on [0, 1].
 struct QuadratureNode {
   double position;

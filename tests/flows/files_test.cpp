@@ -110,6 +110,26 @@ TEST_CASE("flow files: bijectors of the catalogue, and layers of one's own") {
   CHECK_ERROR(ValueError, register_layer<Stretch<0>>("Chain", nullptr, nullptr), "'Chain'");
 }
 
+TEST_CASE("flows::fit: resumes a layer that is described by its trained values") {
+  register_layer<Stretch<2>>(
+      "DescribedStretch",
+      [](const Stretch<2>& layer) { return LayerSpec{{{"by", layer.variables()[0].read()}}}; },
+      [](const LayerSpec& spec) { return Stretch<2>(spec.settings["by"].shape(0)); });
+  const ScratchFolder folder;
+  const Tensor x = 3 * random_normal(Key(1), {100, 2});
+  FitOptions options{.epochs = 4, .batch_size = 30};
+  const Flow unbroken(Shape{2}, Stretch<2>(2));
+  fit(unbroken, x, options);
+
+  options.checkpoint = folder.path() + "/run.safetensors";
+  options.on_epoch = [](const History& history) { return history.training_loss.size() < 2; };
+  CHECK(fit(Flow(Shape{2}, Stretch<2>(2)), x, options).stopped_early);
+  const Flow resumed(Shape{2}, Stretch<2>(2));
+  options.on_epoch = [](const History&) { return true; };
+  fit(resumed, x, options);
+  CHECK(has_weights(resumed, weights_of(unbroken)));
+}
+
 TEST_CASE("flow files: one that is damaged or of another flow changes nothing") {
   const ScratchFolder folder;
   const std::string path = folder.path() + "/flow";
