@@ -7,7 +7,25 @@
 #include <credence/tensor/runtime/run_blocks.hpp>
 #include <optional>
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace credence::detail {
+namespace {
+
+// An order between threads that oneTBB keeps, out of ThreadSanitizer's sight.
+struct HandOver {
+#ifdef __SANITIZE_THREAD__
+  void release() { __tsan_release(this); }
+  void acquire() { __tsan_acquire(this); }
+#else
+  void release() {}
+  void acquire() {}
+#endif
+};
+
+}  // namespace
 
 int& thread_limit() {
   thread_local int limit = 0;
@@ -34,7 +52,16 @@ void run_blocks(void (*block)(void*, int), void* context, int count) noexcept {
     return;
   }
   if (!has_arena) arena.emplace(threads);
-  arena->execute([&] { tbb::parallel_for(0, count, run); });
+  HandOver fork;
+  HandOver join;
+  const auto run_apart = [&](int i) {
+    fork.acquire();
+    run(i);
+    join.release();
+  };
+  fork.release();
+  arena->execute([&] { tbb::parallel_for(0, count, run_apart); });
+  join.acquire();
 }
 
 }  // namespace credence::detail

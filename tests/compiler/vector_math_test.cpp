@@ -136,7 +136,7 @@ void check_accuracy(const BinaryCase& each) {
 }  // namespace
 
 TEST_CASE("inlined functions are right to a few ulps") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const std::vector<Case> cases{
       {"exp", exp, [](Wide x) { return std::exp(x); }, 1.5},
       {"expm1", expm1, [](Wide x) { return std::expm1(x); }, 2.5},
@@ -179,7 +179,7 @@ TEST_CASE("inlined functions are right to a few ulps") {
 }
 
 TEST_CASE("inlined functions of two arguments are right to a few ulps") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const std::vector<BinaryCase> cases{
       {"pow", pow, [](Wide x, Wide p) { return std::pow(x, p); }, 2.5},
       {"atan2", atan2, [](Wide y, Wide x) { return std::atan2(y, x); }, 2},

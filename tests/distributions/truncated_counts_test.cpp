@@ -59,7 +59,7 @@ TEST_CASE("Truncated: counts cut near 0 match the sum of their masses") {
 }
 
 TEST_CASE("Truncated: a count without its zeros needs no kernel function") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   for (std::size_t family = 0; family < 6; ++family) {
     CAPTURE(family);
     const auto log_prob = function([&](const Tensor& size) {

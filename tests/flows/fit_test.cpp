@@ -8,7 +8,7 @@
 using namespace credence::flows;
 
 TEST_CASE("flows::fit: the context reaches the first output") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor c = random_normal(Key(1), {8000, 1});
   const Tensor x = c + random_normal(Key(2), {8000, 1});
   const Flow flow = maf(Key(3), {.features = 1, .context = 1, .layers = 2, .hidden = {8}});

@@ -25,7 +25,7 @@ bool have_same_weights(const Flow& a, const Flow& b) {
 }  // namespace
 
 TEST_CASE("flows::fit: weights tilt the data, and rows of weight 0 do not count") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor x = concatenate({random_normal(Key(1), {6000, 1}), full({3000, 1}, not_a_number)});
   const Flow flow = tiny_flow(1);
   fit(flow, x,
@@ -40,7 +40,7 @@ TEST_CASE("flows::fit: weights tilt the data, and rows of weight 0 do not count"
 }
 
 TEST_CASE("flows::fit: a few heavy rows count in full, and too few are warned of") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Listener log;
   const Tensor is_heavy = arange(2000) < 10;
   const Tensor x = random_normal(Key(1), {2000, 1}) + expand_dims(10. * is_heavy, 1);
@@ -59,7 +59,7 @@ TEST_CASE("flows::fit: a few heavy rows count in full, and too few are warned of
 }
 
 TEST_CASE("flows::fit: a dataset gives what its tensors give, and a long one is streamed") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor x = random_normal(Key(1), {300, 3});
   const std::vector<Tensor> each = unstack(x, 1);
   const Dataset rows =
@@ -82,7 +82,7 @@ TEST_CASE("flows::fit: a dataset gives what its tensors give, and a long one is 
 }
 
 TEST_CASE("flows::fit: a run that is stopped and resumed ends as an unbroken one") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const ScratchFolder folder;
   const Tensor x = round(5 * exp(random_normal(Key(1), {400, 2})));
   FitOptions options{.epochs = 6, .batch_size = 40, .dequantize = 1, .averaging = 0.9};
@@ -164,7 +164,7 @@ TEST_CASE("flows: the mass of a cell, and a fit to counts") {
 }
 
 TEST_CASE("flows: an embedding learns with the flow, in any units, and is saved with it") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor theta = random_normal(Key(1), {4000, 1});
   const Tensor sets = 1000 + 50 * (expand_dims(theta, 1) + random_normal(Key(2), {4000, 3, 1}));
   const Flow flow =
@@ -209,7 +209,7 @@ TEST_CASE("flows: a network that is not registered opens with load_weights alone
 }
 
 TEST_CASE("flow matching: either pairing, a bounded flow, and a context") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor c = random_normal(Key(1), {6000, 1});
   const Tensor x = 3 + c + 0.5 * random_normal(Key(2), {6000, 1});
   const ContinuousOptions field{.features = 1, .context = 1, .hidden = {16}};

@@ -41,7 +41,7 @@ TEST_CASE("flows: a fit does not depend on the units of the data or of the conte
 }
 
 TEST_CASE("flows: wild rows decide neither the units, the weights nor the epoch") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor rows =
       concatenate({1000 + 10 * bent_rows(Key(1), 1980), 1e6 * random_normal(Key(2), {20, 2})});
   const Tensor fresh = 1000 + 10 * bent_rows(Key(3), 4000);

@@ -29,7 +29,7 @@ Verdict has_moments(const Fit& fit, const std::string& name, double centre, doub
 }  // namespace
 
 TEST_CASE("neutra: recovers the top of Neal's funnel in ten dimensions") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const CompiledModel model = compile(funnel_in_ten);
   const FlowApproximation found = flow_vi(model, {.seed = 1});
   CHECK(found.fit.approximation().elbo > -0.3);
@@ -40,7 +40,7 @@ TEST_CASE("neutra: recovers the top of Neal's funnel in ten dimensions") {
 }
 
 TEST_CASE("flow_vi and neutra: a conjugate model with a constraint") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor y = tensor({800., 2500.});
   const CompiledModel model =
       compile([&](Model& m) { m.observe("y", Exponential(m.sample("rate", Gamma(1, 700))), y); });

@@ -53,7 +53,7 @@ TEST_CASE("memory: refitting to new data stays flat") {
 }
 
 TEST_CASE("memory: further draws allocate nothing") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const CompiledModel model = compile(groups, data_from(1));
   const auto allocations_for = [&](int draws) {
     const std::int64_t before = allocations;
@@ -78,7 +78,7 @@ TEST_CASE("memory: a compiled gradient allocates nothing") {
 }
 
 TEST_CASE("memory: discarded machine code is given back") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const auto executable_bytes_after = [](int first, int last) {
     for (int i = first; i < last; ++i) {
       function([i](const Tensor& x) { return x * (i + 0.5); })(1.0);

@@ -3,7 +3,7 @@
 #include <tests/support/testing.hpp>
 
 TEST_CASE("npe: a conjugate posterior, despite simulations that fail") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const auto simulate = [](const Key& key, const Tensor& rate) {
     const Tensor total = Gamma(5, rate).sample(key);
     return where(total > 20, not_a_number, log(total));

@@ -27,7 +27,7 @@ struct Ridge {
 }  // namespace
 
 TEST_CASE("svi: each of the library's guides finds the best of its family on a ridge") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Ridge ridge;
   const CompiledModel model = compile(ridge);
   for (const Guide& guide : {Guide(), Guide::mean_field(), Guide::low_rank(1), Guide::flow()}) {
@@ -47,7 +47,7 @@ TEST_CASE("svi: each of the library's guides finds the best of its family on a r
 }
 
 TEST_CASE("svi: groups, masks, a summed-out class and two tables agree with laplace") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   constexpr std::int64_t rows = 30'000;
   const Tensor group = remainder(arange(rows), 4);
   const Tensor is_high = random_uniform(Key(1), {rows}) < 0.3;
@@ -77,7 +77,7 @@ TEST_CASE("svi: groups, masks, a summed-out class and two tables agree with lapl
 }
 
 TEST_CASE("svi: a guide of one's own, far from the posterior") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const Tensor y = 300 + random_normal(Key(1), {100'000});
   const Variable loc(0.0);
   const TransformedVariable scale(1.0, Softplus());
@@ -92,7 +92,7 @@ TEST_CASE("svi: a guide of one's own, far from the posterior") {
 }
 
 TEST_CASE("svi: an encoder learns the exact posterior of each row, and the model its weight") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   // z ~ N(0, 1) and x ~ N(w z, 1), so that the best w has w^2 = var(x) - 1.
   const Tensor x = std::sqrt(5.0) * random_normal(Key(1), {5000, 1});
   const Variable weight(0.5);

@@ -69,7 +69,7 @@ TEST_CASE("odeint: stiff equations match SciPy's solutions and sensitivities") {
 }
 
 TEST_CASE("odeint: derivatives stay right through the jumps of a forced relaxation oscillator") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   const auto solved = [](Arg p, const OdeOptions& options) {
     const auto slope = [&](Arg t, Arg y) {
       return van_der_pol_slope(y, p) + stack({0., 0.5 * sin(t / 100)});

@@ -248,7 +248,7 @@ TEST_CASE("odeint: a dose time has its derivatives compiled, batched and twice o
 }
 
 TEST_CASE("odeint: nuts finds the time of a dose") {
-  if (!has_native_backend()) return;
+  if (!runs_natively()) return;
   // The log of the level is linear in the time, so the posterior is Normal(24.5, sqrt(1 / 2)).
   const auto model = [](Model& m) {
     const Tensor when = m.sample("when", Normal(24, 1), {.support = Support::interval(10, 40)});

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <ostream>
+#include <credence/compiler/backend.hpp>
+#include <iostream>
 #include <tests/support/testing.hpp>
 
 namespace testing {
@@ -43,6 +44,11 @@ Verdict mentions(const std::string& text, const std::vector<std::string>& words)
     if (text.find(word) == std::string::npos) return {("no '" + word + "' in: ").append(text)};
   }
   return {};
+}
+
+bool runs_natively() {
+  if (!has_native_backend()) std::cout << "SKIPPED: there is no native back end.\n";
+  return has_native_backend();
 }
 
 }  // namespace testing

@@ -41,6 +41,10 @@ Verdict same(const credence::Tensor& got, const credence::Tensor& wanted);
 
 Verdict mentions(const std::string& text, const std::vector<std::string>& words);
 
+/// For a whole test of machine code, or one that the interpreter would take minutes over. Where
+/// there is no native back end, it marks the test as skipped.
+bool runs_natively();
+
 /// Whether `call` throws an `E` whose message holds each of `words`.
 template <class E>
 Verdict throws(const std::function<void()>& call, const std::vector<std::string>& words) {
