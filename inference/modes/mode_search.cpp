@@ -22,7 +22,7 @@ ModeSearch::Mode only_mode(const Target& target, const Peak& peak, const Peaks& 
   constexpr std::size_t most_kept_starts = 8;
   std::vector<const Ascent*> ascents;
   for (const Ascent& ascent : peak.ascents) ascents.push_back(&ascent);
-  const bool is_proper = peak.top().has_converged;
+  const bool is_proper = peak.top().has_converged && !peak.is_spike;
   std::ranges::stable_sort(ascents, std::greater(), [&](const Ascent* ascent) {
     return std::pair(ascent->is_near_origin && !is_proper, ascent->has_converged);
   });
@@ -277,13 +277,12 @@ class PilotRuns {
 ModeSearch modes_from_peaks(const Target& target, const SearchOptions& options,
                             const SamplerSetup& sampler, const Peaks& peaks) {
   std::optional<ModeSearch> mode_search;
-  if (std::ranges::count(peaks.all, false, &Peak::is_negligible) > 1) {
+  const Peak& highest = *std::ranges::find(peaks.all, false, &Peak::is_negligible);
+  // A spike says nothing of where the mass is.
+  if (highest.is_spike || std::ranges::count(peaks.all, false, &Peak::is_negligible) > 1) {
     mode_search = PilotRuns(target, options, sampler, peaks).run();
   }
-  if (!mode_search) {
-    const Peak& peak = *std::ranges::find(peaks.all, false, &Peak::is_negligible);
-    mode_search = {{only_mode(target, peak, peaks)}};
-  }
+  if (!mode_search) mode_search = {{only_mode(target, highest, peaks)}};
   mode_search->floor = peaks.floor;
   mode_search->is_complete = mode_search->is_complete && peaks.is_complete;
   return std::move(*mode_search);

@@ -87,6 +87,15 @@ bool is_same_basin(const VectorFunction& f, const Ascent& lower, const Evaluated
   });
 }
 
+// An ascent into a funnel seems to converge where rounding stops it.
+bool is_narrow_as_rounding(const VectorFunction& f, const Evaluated& top) {
+  constexpr double least_width = 1e-9;
+  Vector noise(top.position.size());
+  RandomStream(Key(0)).fill_normal(span_of(noise));
+  const Vector nudge = least_width * noise.array() * (1 + top.position.array().abs());
+  return !(f(top.position + nudge).value < top.value + static_cast<double>(noise.size()));
+}
+
 class PeakSearch {
  public:
   PeakSearch(const Target& target, const SearchOptions& options)
@@ -237,6 +246,7 @@ class PeakSearch {
                          (target_.dimension() <= quick_hessian ||
                           top.projected_height + widest_volume(top) >= least_mass_);
     peak.log_mass = applies ? laplace_log_mass(f_, top.end) : std::nullopt;
+    peak.is_spike = !peak.log_mass && is_narrow_as_rounding(f_, top.end);
   }
 
   // The log volume of a region a hundred times as wide as it is far from 0.

@@ -24,7 +24,8 @@ struct Ascent {
 struct Peak {
   std::vector<Ascent> ascents;
   std::optional<double> log_mass;  ///< by Laplace's method, where that applies
-  bool is_negligible = false;      ///< whether it is already plain that it has next to no mass
+  bool is_spike = false;  ///< whether it is too narrow for any chain, as the end of a funnel is
+  bool is_negligible = false;  ///< whether it is already plain that it has next to no mass
 
   const Ascent& top() const { return ascents.front(); }
   double height() const { return -top().end.value; }

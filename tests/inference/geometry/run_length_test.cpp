@@ -30,6 +30,8 @@ class Stopping final : public Sampler {
     return inner_->step(state, context);
   }
 
+  int steps_left() const { return *left_; }
+
  private:
   std::stop_source source_;
   std::shared_ptr<std::atomic<int>> left_;
@@ -61,13 +63,15 @@ TEST_CASE("resume: a run stopped anywhere in warmup ends as if it had never stop
                         .threads = 1,
                         .metric = metric,
                         .chain_inits = {{{"mu", 1.0}}, {{"tau", 2.0}}}};
-    const Fit unbroken = mcmc(model, nuts_sampler(), options);
+    const Stopping never(std::stop_source(), 0);
+    const Fit unbroken = mcmc(model, never, options);
+    const int pilot_steps = -never.steps_left() - (2 * 420);
     REQUIRE(!unbroken.run().chains[0].centring.empty());
     for (const int steps : {30, 60, 110, 190, 200, 339, 380, 400, 520}) {
       CAPTURE(steps);
       const std::stop_source source;
       options.stop = source.get_token();
-      const Fit part = mcmc(model, Stopping(source, steps), options);
+      const Fit part = mcmc(model, Stopping(source, pilot_steps + steps), options);
       REQUIRE(part.draws() == 0);
       CHECK(part.run().chains[0].state.contains("warmup/window") == (steps >= 60 && steps < 400));
       CHECK_ERROR(ValueError, resume(other, part), "log density");
