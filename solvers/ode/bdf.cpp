@@ -9,6 +9,7 @@
 #include <credence/tensor/runtime/fail.hpp>
 #include <exception>
 #include <limits>
+#include <vector>
 
 static_assert(SUNDIALS_VERSION_MAJOR == 6, "credence needs SUNDIALS 6 (Debian: libsundials-dev).");
 
@@ -72,7 +73,7 @@ void require_cvodes(bool succeeded) {
 
 struct Bdf::Memory {
   Memory(StiffSystem& equation, std::size_t rows, std::size_t columns)
-      : system(equation), newton(rows, columns) {}
+      : system(equation), newton(rows, columns), corrections(rows) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() {
@@ -123,12 +124,19 @@ struct Bdf::Memory {
   static int on_solve(SUNLinearSolver self, SUNMatrix /*a*/, N_Vector x, N_Vector b,
                       double /*tolerance*/) {
     scale_vector(1, b, x);
-    static_cast<Memory*>(self->content)->newton.solve(NV_DATA_S(x));
+    Memory& m = *static_cast<Memory*>(self->content);
+    const std::span<double> correction = elements(x);
+    m.newton.solve(correction.data());
+    const std::size_t columns = correction.size() / m.corrections.size();
+    for (std::size_t i = 0; i < m.corrections.size(); ++i) {
+      m.corrections[i] = std::max(m.corrections[i], std::abs(correction[i * columns]));
+    }
     return 0;
   }
 
   StiffSystem& system;
   NewtonMatrix newton;
+  std::vector<double> corrections;
   std::exception_ptr failure;
   // CVODES counts from the last restart, so its first steps may be too short to move the time.
   double origin = 0;
@@ -187,6 +195,7 @@ bool Bdf::step(double stop, double longest) {
   constexpr int most_unseen_steps = 100;
   CVodeSetStopTime(m.cvodes, stop - m.origin);
   CVodeSetMaxStep(m.cvodes, longest);
+  std::ranges::fill(m.corrections, 0);
   const double before = m.time;
   for (int count = 0; count < most_unseen_steps && m.time == before; ++count) {
     const int status = CVode(m.cvodes, stop - m.origin, m.values, &m.elapsed, CV_ONE_STEP);
@@ -220,6 +229,8 @@ std::span<const double> Bdf::errors() {
   CVodeGetEstLocalErrors(memory_->cvodes, memory_->scratch);
   return elements(memory_->scratch);
 }
+
+std::span<const double> Bdf::corrections() const { return memory_->corrections; }
 
 void Bdf::damp(std::span<double> values) const { memory_->newton.solve(values.data()); }
 

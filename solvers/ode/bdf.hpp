@@ -43,6 +43,9 @@ class Bdf {
   std::span<const double> derivative(double time, int count);
   /// The estimated errors of the last attempt.
   std::span<const double> errors();
+  /// The largest correction to each element of the first column during the last step, in the
+  /// attempts that failed too.
+  std::span<const double> corrections() const;
   /// Multiplies by the inverse of Newton's matrix, which damps the stiff components.
   void damp(std::span<double> values) const;
 

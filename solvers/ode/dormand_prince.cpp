@@ -125,12 +125,16 @@ Progress StepControl::begin(const Tensor& time, const Tensors& state, const Tens
           zeros({}, DType::int64),
           stride,
           options_.atol ? Tensors() : tree_map(size_of, state),
-          first_strain(part(state, 0, leaves))};
+          first_efforts(part(state, 0, leaves))};
 }
 
-Tensors StepControl::first_strain(const Tensors& state) const {
+std::vector<Effort> StepControl::first_efforts(const Tensors& state) const {
   if (options_.atol || options_.rtol == 0) return {};
-  return tree_map([](const Tensor& x) { return where(x == 0, most_strain, zeros_like(x)); }, state);
+  std::vector<Effort> efforts;
+  for (const Tensor& x : state) {
+    efforts.push_back({where(x == 0, most_strain, zeros_like(x)), zeros_like(x)});
+  }
+  return efforts;
 }
 
 // An element far below its absolute tolerance may grow back, and so keeps to rtol as well. No step
@@ -140,37 +144,44 @@ StepError StepControl::error_of(const Progress& from, const RungeKuttaStep& step
   const Tensors errors = weighted_stages(step, error_weights);
   const Tensor plain = scaled_norm(errors, from.state, step.state);
   StepError verdict{plain, false, {}};
-  if (from.strain.empty()) return verdict;
+  if (from.efforts.empty()) return verdict;
 
   // That part, for an exponential at four times the step that rtol allows.
   const double roughness = std::min(3.6 * std::pow(options_.rtol, 0.6), 3e-3);
-  // The demand eases after half of max_steps in extra attempts, to where a decay is nearly free.
-  const Tensor spent = from.extras * (2.0 / options_.max_steps);
-  const Tensor rtol =
-      options_.rtol + minimum(options_.rtol * fourth_power(fourth_power(spent)), 0.1);
+  // The demand on an element eases once it has called for half of max_steps in extra attempts, to
+  // where a decay is nearly free. So noise does not cost the others their accuracy. It eases for
+  // all before the attempts run out.
+  const auto most = static_cast<double>(options_.max_steps);
+  const Tensor least_charged = 4 * (from.extras - 1.25 * most);
   const Tensor is_near = plain <= 1;
-  for (std::size_t i = 0; i < from.strain.size(); ++i) {
+  for (std::size_t i = 0; i < from.efforts.size(); ++i) {
+    const auto& [strain, extras] = from.efforts[i];
     const DType dtype = errors[i].dtype();
     const double least = least_tolerance(dtype);
     const Tensor error = abs(errors[i]);
     const Tensor size = maximum(abs(from.state[i]), abs(step.state[i]));
-    const Tensor relative = error / (least + astype(rtol, dtype) * size);
+    const Tensor spent = maximum(extras, astype(least_charged, dtype)) * (2 / most);
+    const Tensor rtol =
+        options_.rtol + minimum(options_.rtol * fourth_power(fourth_power(spent)), 0.1);
+    const Tensor relative = error / (least + rtol * size);
     const Tensor bend =
         abs(step.slopes[2][i] - from.slope[i]) + abs(step.slopes.back()[i] - from.slope[i]);
     const Tensor is_rough =
         relative > 1 && error > astype(roughness * abs(step.length), dtype) * bend;
     // Where something spreads into zeros, only the largest of the faint elements is followed. The
     // others are fed from it, which swamps their own errors.
-    const Tensor is_strained = from.strain[i] >= excusing_strain;
+    const Tensor is_strained = strain >= excusing_strain;
     const Tensor faint = where(is_strained && size < 100 * absolute_[i], size, 0);
     const Tensor is_fed = is_strained && size < max(faint);
     // An excused step about doubles, so that it cannot skip the lengths at which it is smooth.
     const Tensor is_excused = is_fed || (is_strained && is_rough);
-    verdict.size = maximum(verdict.size, max(where(is_excused, minimum(relative, 0.02), relative)));
+    const Tensor demand = where(is_excused, minimum(relative, 0.02), relative);
+    verdict.size = maximum(verdict.size, max(demand));
     const Tensor change = where(is_rough || is_fed, where(is_near && size > 1e6 * least, 1., 0.),
                                 where(is_strained, -0.125, -1.));
-    verdict.strain.push_back(
-        where(size == 0, most_strain, clip(from.strain[i] + change, 0, most_strain)));
+    const Tensor is_to_blame = is_near && demand > astype(maximum(2 * plain, 0.1), dtype);
+    verdict.efforts.push_back({where(size == 0, most_strain, clip(strain + change, 0, most_strain)),
+                               extras + is_to_blame});
   }
   verdict.is_extra = is_near && verdict.size > 2 * plain;
   return verdict;
@@ -194,7 +205,7 @@ Progress StepControl::after(const Progress& from, const RungeKuttaStep& step,
               from.extras + error.is_extra,
               from.stride,
               {},
-              error.strain};
+              error.efforts};
   for (std::size_t i = 0; i < from.peak.size(); ++i) {
     to.peak.push_back(maximum(from.peak[i], abs(to.state[i])));
   }

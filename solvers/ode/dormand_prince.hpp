@@ -12,6 +12,13 @@ namespace credence::detail {
 /// A smooth right-hand side, of the float64 time and the state.
 using Slope = std::function<Tensors(const Tensor&, const Tensors&)>;
 
+/// What it has taken to hold each element of a tensor to the relative tolerance.
+struct Effort {
+  Tensor strain;  ///< how often of late it has been too rough to meet that
+  Tensor extras;  ///< the extra attempts that it called for, since the last time asked for
+  auto fields() { return std::tie(strain, extras); }
+};
+
 /// Where a solver stands.
 struct Progress {
   Tensor time;
@@ -23,12 +30,12 @@ struct Progress {
   Tensor stride;    ///< a step that shows next to no error grows only slowly beyond this
   Tensors peak;     ///< each element's largest size so far, if that is kept
   /// For the leading tensors of the state, which are held to a relative tolerance however small
-  /// they are: how often of late each element has been too rough to meet it.
-  Tensors strain;
+  /// they are.
+  std::vector<Effort> efforts;
   /// How many recent steps were held back by stability, if that is counted.
   std::optional<Tensor> stiffness;
   auto fields() {
-    return std::tie(time, step, state, slope, attempts, extras, stride, peak, strain, stiffness);
+    return std::tie(time, step, state, slope, attempts, extras, stride, peak, efforts, stiffness);
   }
 };
 
@@ -59,9 +66,9 @@ class Interpolant {
 
 /// How well a step went.
 struct StepError {
-  Tensor size;      ///< in units of the tolerance
-  Tensor is_extra;  ///< whether an absolute tolerance would have allowed a longer step
-  Tensors strain;   ///< after the step
+  Tensor size;                  ///< in units of the tolerance
+  Tensor is_extra;              ///< whether an absolute tolerance would have allowed a longer step
+  std::vector<Effort> efforts;  ///< after the step
 };
 
 /// Judges steps and chooses their lengths.
@@ -74,8 +81,8 @@ class StepControl {
   /// `span` is the greatest distance to go. The state proper is the first `leaves` tensors.
   Progress begin(const Tensor& time, const Tensors& state, const Tensors& slope, const Tensor& span,
                  std::size_t leaves) const;
-  /// The strain of `state`, the state proper, at the start.
-  Tensors first_strain(const Tensors& state) const;
+  /// Those of `state`, the state proper, at the start.
+  std::vector<Effort> first_efforts(const Tensors& state) const;
   StepError error_of(const Progress& from, const RungeKuttaStep& step) const;
   /// At the end of the step if its error is at most 1, and else still at its start.
   static Progress after(const Progress& from, const RungeKuttaStep& step, const StepError& error);

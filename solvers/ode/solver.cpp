@@ -212,6 +212,7 @@ OdeCheckpoint OdeSolver::set_out(OdeCheckpoint from, const Tensor& target,
   Progress& at = from.progress;
   at.attempts = zeros({}, DType::int64);
   at.extras = at.attempts;
+  for (Effort& effort : at.efforts) effort.extras = zeros_like(effort.extras);
   if (equation_.held.is_forced) at.step = where(is_first, cautious_step(at, target), at.step);
   return from;
 }
@@ -329,8 +330,8 @@ OdeSolution solve_ode(const Equation& equation, const Tensors& start, const Tens
   };
   const Tensor none = zeros({}, DType::int64);
   OdeCheckpoint any_start{{t0, t0, start, start, none, none, t0}};
-  any_start.progress.strain =
-      StepControl(options, {}).first_strain(part(start, 0, equation.leaves()));
+  any_start.progress.efforts =
+      StepControl(options, {}).first_efforts(part(start, 0, equation.leaves()));
   if (equation.held.count > 0) any_start.sides = sides_at(equation.free_modes());
   const auto stacked = [&](const Tensor& x) { return zeros(times.shape() + x.shape(), x.dtype()); };
   OdeSolution like = tree_map(stacked, row_of(any_start, any_start.progress));

@@ -165,13 +165,12 @@ class StiffRun final : public StiffSystem {
   std::span<const double> advance(double target) {
     const std::int64_t most = settings_.options.max_steps;
     std::int64_t steps = 0;
-    extras_ = 0;
+    tolerances_.set_out();
     for (bool is_first = true;; is_first = false) {
       for (; direction_ * (target - reached_) > 0; ++steps) {
-        if (steps - extras_ >= most || steps / 3 >= most) {
+        if (steps - tolerances_.extra_steps() >= most || steps / 3 >= most) {
           fail_to_arrive(target, fmt::format("max_steps, which is {}, is used up", most));
         }
-        if (extras_ > most / 2) tolerances_.ease();
         if (has_crossed_) cross();
         if (may_shift_ && has_stepped_) review_shifts();
         step(target);
@@ -228,8 +227,8 @@ class StiffRun final : public StiffSystem {
     if (has_crossed_ && settings_.is_forced && !is_aimed_) return aim_at(reached_);
     if (was_at_stop) is_aimed_ = false;
     note_peak(has_crossed_ ? values_at(reached_) : bdf_.values());
-    if (tolerances_.has_floors() && tolerances_.adapt(earlier_, bdf_.values(), bdf_.errors())) {
-      ++extras_;
+    if (tolerances_.has_floors()) {
+      tolerances_.adapt(earlier_, bdf_.values(), bdf_.errors(), bdf_.corrections());
     }
   }
 
@@ -345,7 +344,6 @@ class StiffRun final : public StiffSystem {
   Numbers forcing_values_;
   Numbers weights_;
   Numbers matrix_;
-  std::int64_t extras_ = 0;
   bool has_stepped_ = false;
   bool has_crossed_ = false;
   bool is_aimed_ = false;

@@ -154,6 +154,29 @@ TEST_CASE("odeint: the stiff method meets switches and pulses, and differentiate
   CHECK(near(compiled_end(undefined_later, 0., 9), 16. / 3, {1e-6}));
 }
 
+TEST_CASE("odeint: noise in one element costs no accuracy in another that falls and returns") {
+  if (!runs_natively()) return;
+  struct Case {
+    OdeMethod method;
+    double noise, start;
+  };
+  for (const Case& each : {Case{OdeMethod::stiff, 1, 0}, Case{OdeMethod::stiff, 1, 1},
+                           Case{OdeMethod::automatic, 1e3, 1}}) {
+    const auto slope = [&](Arg t, Arg z) {
+      const Tensor x = z[1] + each.start * t;
+      const Tensor rounding = exp(log(x + 1)) - x - 1;
+      return stack({(t - 10) * z[0], cos(z[1]), each.noise * rounding - 5 * each.start * z[2]});
+    };
+    const auto end = function(
+        [&](Arg z0) { return odeint(slope, z0, 0, tensor({20.}), {.method = each.method})[0][0]; });
+    for (int k = 0; k < 20; ++k) {
+      CAPTURE(each.noise, each.start, k);
+      // Some 1,000 steps each have an error of up to rtol.
+      CHECK(near(end(tensor({1, 0.05 * k, each.start})), 1, {1e-2}));
+    }
+  }
+}
+
 TEST_CASE("odeint: the stiff method follows tiny elements, and is not stalled by noise") {
   const auto beside_noise = [](Arg t, Arg z) {
     return stack({(t - 10) * z[0], cos(z[1]), 0.1 * z[1] + 0.2 * z[1] - 0.3 * z[1]});
