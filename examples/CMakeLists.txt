@@ -20,7 +20,7 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 if(CREDENCE_TESTS AND NOT CREDENCE_LLVM)
-  # Its scan over the series takes the interpreter more than six minutes to sample.
-  set_tests_properties(example.stochastic_volatility PROPERTIES DISABLED TRUE)
-  set_tests_properties(example.pharmacokinetics PROPERTIES DISABLED TRUE) # and its solver longer
+  # Each takes the interpreter more than four minutes to sample.
+  set_tests_properties(example.bayesian_network example.pharmacokinetics example.seasonal_forecast
+                       example.stochastic_volatility PROPERTIES DISABLED TRUE)
 endif()

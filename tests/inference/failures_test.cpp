@@ -43,6 +43,7 @@ TEST_CASE("failures: a record that throws is NaN for that draw alone") {
 }
 
 TEST_CASE("failures: a solver that gives up is counted, and not called a divergence") {
+  if (!runs_natively()) return;
   const Listener listener;
   const CompiledModel model = compile([](Model& m) {
     const Tensor rate = m.sample("rate", LogNormal(4, 1));

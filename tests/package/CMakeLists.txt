@@ -30,3 +30,6 @@ foreach(program core bayes distributions graph workflow flow estimator stats hyp
   set_tests_properties(package.api_${program} PROPERTIES FIXTURES_REQUIRED installed
                                                          SKIP_RETURN_CODE 77)
 endforeach()
+if(NOT (CREDENCE_NETCDF AND netCDF_FOUND))
+  set_tests_properties(package.api_regression PROPERTIES DISABLED TRUE) # it calls write_netcdf
+endif()

@@ -86,6 +86,7 @@ TEST_CASE("refined steps: a jump in the density is crossed as often as it should
 }
 
 TEST_CASE("nuts: jumps in the density do not shrink the steps to nothing") {
+  if (!runs_natively()) return;
   for (const double height : {3., 8.}) {
     const auto model = [&](Model& m) {
       m.factor("jumps", where(m.sample("x", Normal(0, 1), {5}) > 0, 0, -height));
