@@ -51,16 +51,23 @@ ModeSearch::Mode only_mode(const Target& target, const Peak& peak, const Peaks& 
 }
 
 // An ascent may have taken a scale to where a chain would need thousands of steps to get back from.
-Vector pilot_start(const Target& target, const Peak& peak, const LogDensity& density) {
+// There is no start for a peak that was only reached from the end of a funnel.
+std::optional<Vector> pilot_start(const Target& target, const Peak& peak, const VectorFunction& f) {
   if (peak.log_mass) return peak.top().end.position;
-  const auto near = std::ranges::find(peak.ascents, true, &Ascent::is_near_origin);
-  const Vector& early = (near == peak.ascents.end() ? peak.top() : *near).early;
-  Vector start = early;
-  for (const SiteBlock& site : target.sites()) {
-    if (site.is_real) continue;
-    for (double& x : start.segment(site.offset, site.size)) x = std::clamp(x, -2.0, 2.0);
+  for (const bool is_near_origin : {true, false}) {
+    for (const Ascent& ascent : peak.ascents) {
+      if (ascent.is_near_origin != is_near_origin) continue;
+      Vector clamped = ascent.early;
+      for (const SiteBlock& site : target.sites()) {
+        if (site.is_real) continue;
+        for (double& x : clamped.segment(site.offset, site.size)) x = std::clamp(x, -2.0, 2.0);
+      }
+      Evaluated start = f(clamped);
+      if (!start.is_finite()) start = f(ascent.early);
+      if (!is_narrow_as_rounding(f, start)) return start.position;
+    }
   }
-  return negated(density)(start).is_finite() ? start : early;
+  return std::nullopt;
 }
 
 // What the pilot chains have shown to be one region.
@@ -90,6 +97,8 @@ class PilotRuns {
     int converged = 0;
     int unconverged = 0;
     for (const Peak* peak : order) {
+      const std::optional<Vector> start = pilot_start(target, *peak, negated(density_));
+      if (!start) continue;
       const bool is_proper = peak->log_mass.has_value();
       if (is_proper ? ++converged > most_converged_pilots
                     : ++unconverged > most_unconverged_pilots) {
@@ -97,8 +106,8 @@ class PilotRuns {
         unvisited_ += 1;
         continue;
       }
-      regions_.push_back({pilot_start(target, *peak, density_), is_proper,
-                          peak->log_mass.value_or(-infinity), peak->ascents.size(),
+      regions_.push_back({*start, is_proper, peak->log_mass.value_or(-infinity),
+                          peak->ascents.size(),
                           Key(options.seed).fold_in(-5).fold_in(regions_.size())});
     }
   }

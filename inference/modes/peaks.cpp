@@ -87,15 +87,6 @@ bool is_same_basin(const VectorFunction& f, const Ascent& lower, const Evaluated
   });
 }
 
-// An ascent into a funnel seems to converge where rounding stops it.
-bool is_narrow_as_rounding(const VectorFunction& f, const Evaluated& top) {
-  constexpr double least_width = 1e-9;
-  Vector noise(top.position.size());
-  RandomStream(Key(0)).fill_normal(span_of(noise));
-  const Vector nudge = least_width * noise.array() * (1 + top.position.array().abs());
-  return !(f(top.position + nudge).value < top.value + static_cast<double>(noise.size()));
-}
-
 class PeakSearch {
  public:
   PeakSearch(const Target& target, const SearchOptions& options)
@@ -103,6 +94,7 @@ class PeakSearch {
 
   Peaks run() && {
     ascend_from_each(options_.supplied);
+    evaluations_ = 0;  // however long those took, the search is still to be made
     const auto run_rounds_until = [&](int evaluations, int starts, bool only_if_rugged) {
       while (evaluations_ < evaluations && starts_ < starts && !options_.stop.stop_requested()) {
         if (only_if_rugged && !is_rugged()) return;
@@ -293,6 +285,15 @@ LogDensity guarded_density(const Target& target) {
       return -infinity;
     }
   };
+}
+
+bool is_narrow_as_rounding(const VectorFunction& f, const Evaluated& point) {
+  constexpr double least_width = 1e-9;
+  Vector noise(point.position.size());
+  RandomStream(Key(0)).fill_normal(span_of(noise));
+  const Vector nudge = least_width * noise.array() * (1 + point.position.array().abs());
+  return !(std::abs(f(point.position + nudge).value - point.value) <
+           static_cast<double>(noise.size()));
 }
 
 Peaks find_peaks(const Target& target, SearchOptions options) {

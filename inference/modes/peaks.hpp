@@ -48,6 +48,10 @@ struct SearchOptions {
 /// If no start has a finite density and gradient, the `ValueError` says what stood in the way.
 Peaks find_peaks(const Target& target, SearchOptions options);
 
+/// Whether `f` changes so fast at `point` that rounding would trap a chain there. An ascent into a
+/// funnel seems to converge at such a place.
+bool is_narrow_as_rounding(const VectorFunction& f, const Evaluated& point);
+
 /// The target's log density, but -inf wherever the model throws one of the library's errors. A
 /// search goes where the posterior has no mass, and what fails there must not end the run.
 LogDensity guarded_density(const Target& target);

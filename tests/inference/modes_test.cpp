@@ -92,18 +92,26 @@ TEST_CASE("modes: rings, bananas and funnels are one mode") {
 
 TEST_CASE("modes: no chain starts where rounding ends a funnel") {
   const Listener listener;
-  const CompiledModel model = compile([](Model& m) {
+  const auto few_groups = [](Model& m) {
     const Tensor mu = m.sample("mu", Normal(0, 1));
     const Tensor x = m.sample("x", Normal(mu, m.sample("tau", HalfNormal(1))), {4});
     m.observe("y", Normal(x, 2), arange(4));
     m.observe("total", Normal(sum(m.sample("w", Normal(0, 1), {2})), 0.05), 1.0);
-  });
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    const TensorMap init = seed % 4 == 0 ? TensorMap{{"mu", 1.0}} : TensorMap();
-    const Fit fit = nuts(model, {.warmup = 0, .draws = 1, .seed = seed, .init = init});
-    CAPTURE(seed);
-    // The posterior has a mass of about 1e-6 below this.
-    for (const ChainInfo& chain : fit.run().chains) CHECK(chain.start["tau"].item<double>() > 1e-6);
+  };
+  const auto scale_by_logarithm = [](Model& m) {
+    const Tensor tau = exp(m.sample("log_tau", Normal(0, 1.5)));
+    m.record("tau", tau);
+    const Tensor x = m.sample("x", Normal(m.sample("mu", Normal(0, 1)), tau), {20});
+    m.observe("y", Normal(x, 2), 2.2 * random_normal(Key(20), {20}));
+  };
+  for (const CompiledModel& model : {compile(few_groups), compile(scale_by_logarithm)}) {
+    for (std::uint64_t seed = 0; seed < 24; ++seed) {
+      const TensorMap init = seed % 3 == 2 ? TensorMap{{"mu", 1.0}} : TensorMap();
+      const Fit fit = nuts(model, {.warmup = 0, .draws = 1, .seed = seed, .init = init});
+      CAPTURE(model.dimension(), seed);
+      // Either posterior has a mass of 1e-6 at most below this.
+      CHECK(min(fit["tau"]).item<double>() > 1e-6);
+    }
   }
 }
 
